@@ -1,0 +1,1 @@
+"""A team of coding agents for DeepSeek Harness."""

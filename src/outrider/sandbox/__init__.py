@@ -1,0 +1,1 @@
+"""Confining processes and file writes to what a policy allows."""
