@@ -1,0 +1,1 @@
+"""Roles, categories, skills, commands and notices: Markdown files and their loaders."""

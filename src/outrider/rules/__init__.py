@@ -1,0 +1,1 @@
+"""What a project tells its agents: instruction files and path-scoped rules."""
