@@ -1,0 +1,59 @@
+"""Confinement by mounts: the machine read-only, with the open folders mounted over it."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+_BASE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
+_ISOLATION = ("--unshare-pid", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
+# Root in a container often works on files that belong to the host's user.
+_ROOT_KEEPS = ("CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER")
+
+
+@cache
+def program(search_path: str | None) -> str | None:
+    """The path of a bwrap that works. Containers and AppArmor often forbid its namespaces."""
+    found = shutil.which("bwrap", path=search_path)
+    if found is None:
+        return None
+    try:
+        trial = [found, *_common(), "/bin/sh", "-c", ":"]
+        subprocess.run(trial, input=b"", capture_output=True, env={}, timeout=10, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return str(Path(found).absolute())
+
+
+def options(
+    opened: Sequence[Path], closed: Sequence[Path], cwd: Path, env: Mapping[str, str]
+) -> int:
+    """A descriptor to give to `bwrap --args`, which keeps `env` out of the process list."""
+    mounts = dict.fromkeys(opened, "--bind")
+    for path in closed:
+        if path.name == "hooks" and path.with_name("config").exists():
+            path.mkdir(exist_ok=True)  # only what exists can be mounted
+        if path.exists() and any(map(path.is_relative_to, opened)):
+            mounts[path] = "--ro-bind"
+    for path in [path for path, how in mounts.items() if how == "--ro-bind"]:
+        # A mount point cannot be renamed, so `.git` cannot be swapped for a doctored copy.
+        for parent in path.parents:
+            nearest = next((p for p in (parent, *parent.parents) if p in mounts), None)
+            if nearest and mounts[nearest] == "--bind":
+                mounts[parent] = "--bind"
+
+    words = [*_common(), "--chdir", str(cwd)]
+    for path in sorted(mounts):  # outer folders first
+        words += [mounts[path], str(path), str(path)]
+    for name, value in env.items():
+        words += ["--setenv", name, value]
+    descriptor = os.memfd_create("bwrap-options")
+    os.pwrite(descriptor, b"".join(os.fsencode(word) + b"\0" for word in words), 0)
+    return descriptor
+
+
+def _common() -> list[str]:
+    kept = _ROOT_KEEPS if os.geteuid() == 0 else ()
+    return [*_BASE, *_ISOLATION, *(word for name in kept for word in ("--cap-add", name))]

@@ -1,0 +1,1 @@
+"""Running shell commands in the sandbox: persistently, once, or in the background."""

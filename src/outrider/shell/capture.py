@@ -1,0 +1,80 @@
+"""Moving a command's output from a pipe to a file, never holding much of it in memory."""
+
+import asyncio
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+MAX_OUTPUT = 2**30
+_CHUNK = 2**20  # the most a pipe can hold, so one read empties it
+
+
+class Capture:
+    """Copies from `pipe` to a new file in `scratch` until `finish`.
+
+    Commands can write to `scratch`, so the file is created exclusively and used by descriptor.
+    """
+
+    def __init__(self, pipe: int, scratch: Path) -> None:
+        self._pipe = pipe
+        self._loop = asyncio.get_running_loop()
+        self._file, self.path = _new_file(scratch)
+        self.size = 0
+        self.full: asyncio.Future[str] = self._loop.create_future()  # why the command must stop
+        os.set_blocking(pipe, False)
+        self._loop.add_reader(pipe, self._copy)
+
+    def read(self, offset: int, size: int) -> bytes:
+        return os.pread(self._file, size, offset)
+
+    def finish(self) -> None:
+        """Take what is still in the pipe, without waiting for background writers to close it."""
+        self._copy()
+        self._loop.remove_reader(self._pipe)
+        with suppress(OSError):  # a full disk
+            if self.full.done():
+                self._write(f"\n[Stopped: {self.full.result()}.]\n".encode())
+            if not self._in_place():  # as after `rm -rf "$TMPDIR"/*`
+                copy, self.path = _new_file(self.path.parent)
+                with os.fdopen(copy, "wb") as new, os.fdopen(os.dup(self._file), "rb") as old:
+                    old.seek(0)
+                    shutil.copyfileobj(old, new)
+
+    def close(self) -> None:
+        os.close(self._file)
+
+    def _copy(self) -> None:
+        if self.full.done():
+            return
+        try:
+            chunk = os.read(self._pipe, _CHUNK)
+            self._write(chunk)
+        except BlockingIOError:
+            return
+        except OSError as error:
+            self.full.set_result(f"the output could not be saved ({error.strerror})")
+        else:
+            if self.size > MAX_OUTPUT:
+                self.full.set_result(f"the output passed the limit of {MAX_OUTPUT >> 20} MiB")
+        if self.full.done() or not chunk:
+            self._loop.remove_reader(self._pipe)
+
+    def _write(self, data: bytes) -> None:
+        while data:
+            written = os.write(self._file, data)
+            self.size += written
+            data = data[written:]
+
+    def _in_place(self) -> bool:
+        try:
+            return os.path.samestat(self.path.lstat(), os.fstat(self._file))
+        except OSError:
+            return False
+
+
+def _new_file(folder: Path) -> tuple[int, Path]:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor, name = tempfile.mkstemp(prefix="out-", suffix=".log", dir=folder)
+    return descriptor, Path(name)
