@@ -1,0 +1,1 @@
+"""What the model reads, cut to size: command output, files and search results."""

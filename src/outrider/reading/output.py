@@ -1,0 +1,60 @@
+"""Present a command's output: whole if short, paged if asked for, and otherwise digested."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from outrider.errors import ToolError
+from outrider.reading.digest import Digest, weight
+from outrider.reading.intent import asks_to_see, sets_own_limit
+from outrider.reading.lines import as_displayed, without_escapes
+from outrider.reading.scan import Scan
+
+BUDGET_CHARS = 4000  # about 1,300 tokens of a typical log
+PAGE_BUDGETS = 5  # a page of output that the model asked to see is this many budgets long
+
+
+@dataclass(frozen=True)
+class Shown:
+    text: str
+    cut: bool  # if so, the text names the output file, which must be kept
+
+
+def present(output: Path, command: str, *, failed: bool, budget_chars: int = BUDGET_CHARS) -> Shown:
+    page_chars = budget_chars * PAGE_BUDGETS
+    try:
+        file = output.open("rb")
+    except OSError as error:
+        raise ToolError(
+            f"Cannot read the command's output at {output}: {error.strerror}."
+        ) from None
+    with file:
+        start = file.read(4 * page_chars).decode(errors="replace")
+        whole = not file.read(1)
+        text = as_displayed(start).rstrip("\n")
+        if whole and len(text) <= budget_chars:
+            return Shown(text, cut=False)
+        asked = asks_to_see(command)
+        if whole and len(text) <= page_chars and (asked or sets_own_limit(command)):
+            return Shown(text, cut=False)
+        file.seek(0)
+        if asked:
+            total = sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b""))
+            return Shown(_page(without_escapes(start)[:page_chars], total, output), cut=True)
+        scan = Scan(file)
+        where = f"Read or grep the whole at {output}]"
+        digest = Digest(scan, budget_chars - weight(where) - 120, failed=failed)
+        held = f"; not shown: {counts} lines" if (counts := digest.left_out()) else ""
+        return Shown(f"{digest.render()}\n[Cut from {scan.total} lines{held}. {where}", cut=True)
+
+
+def _page(start: str, total: int, output: Path) -> str:
+    lines, newline, _ = start.rpartition("\n")
+    if not newline:
+        return (
+            f"{start}\n[Line 1 is cut here. See more with `cut -c {len(start) + 1}-` on {output}]"
+        )
+    shown = lines.count("\n") + 1
+    return (
+        f"{lines}\n[Lines 1-{shown} of {max(total, shown + 1)}. "
+        f"Continue with read on {output}, offset={shown + 1}]"
+    )

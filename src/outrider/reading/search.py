@@ -1,0 +1,169 @@
+"""Find text and files with the ripgrep that ships with dsh."""
+
+import asyncio
+import contextlib
+import os
+import re
+from bisect import insort
+from collections.abc import AsyncIterator, Callable
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+from outrider.errors import ToolError
+
+MAX_FILES, MAX_MATCHES, MAX_COLUMNS, MAX_CHARS = 40, 100, 200, 10_000
+MAX_PATHS = 150
+_NOTHING = "No {}. Ignored files are skipped, unless path names them."
+_COMMON = ("--no-config", "--hidden", "--no-require-git", "--no-messages", "--null", "-g", "!.git")
+_T = TypeVar("_T", str, tuple[str, int])
+
+
+async def grep(pattern: str, path: Path, cwd: Path, include: str | None) -> str:
+    """Counts every match, then fetches only those shown: totals are exact and memory is small."""
+    if not pattern:
+        raise ToolError("pattern is empty. Give a regular expression; glob lists files.")
+    path = cwd / path
+    if not (path.is_dir() or path.is_file()):
+        raise ToolError(f"{path} is not a file or folder. Find it with glob.")
+    folder, target = (path, ".") if path.is_dir() else (path.parent, f"./{path.name}")
+    wanted = _matcher(include or "*")
+    search = ["--engine=auto", "--crlf", "--with-filename", "-e", pattern]
+    if "\\n" in pattern.replace("\\\\", "") or "\n" in pattern:
+        search.append("--multiline")
+
+    first: list[tuple[str, int]] = []
+    files = matches = 0
+    async with _ripgrep([*search, "--count", target], folder) as output:
+        while name := await _name(output):
+            count = int(await output.readline())
+            if wanted(name) or wanted(_relative(folder / name, cwd)):
+                files, matches = files + 1, matches + count
+                _keep_first(first, (name, count), MAX_FILES)
+    if not first:
+        return _NOTHING.format("matches")
+
+    counts = dict(first)
+    each = max(n for n in range(1, MAX_MATCHES + 1) if _sum_capped(counts, n) <= MAX_MATCHES)
+    search += ["-nj1", "--text", f"-m{each}", f"-M{MAX_COLUMNS}", "--max-columns-preview", "--"]
+    found: dict[str, list[str]] = {name: [] for name in counts}
+    async with _ripgrep([*search, *(f"./{name}" for name in counts)], folder) as output:
+        while name := await _name(output):
+            number, _, text = (await output.readline()).decode(errors="replace").partition(":")
+            if len(found[name]) < each:  # one multi-line match can be any length
+                found[name].append(f"{number}|{text.rstrip()}")
+
+    lines: list[str] = []
+    shown, room = 0, MAX_CHARS
+    for name, hits in found.items():
+        lines.append(_relative(folder / name, cwd))
+        fitting = [hit for hit in hits if (room := room - len(hit)) > 0]
+        lines += fitting
+        shown += len(fitting)
+        if counts[name] > len(fitting):
+            lines.append(f"[{counts[name] - len(fitting)} more]")
+    if shown < matches:
+        lines.append(
+            f"[Shown: {shown} of {matches} matching lines, {len(found)} of {files} files. "
+            "Narrow the pattern, path or include]"
+        )
+    return "\n".join(lines)
+
+
+async def glob(pattern: str, path: Path, cwd: Path) -> str:
+    """A pattern without a slash matches names at any depth."""
+    if not pattern:
+        raise ToolError("pattern is empty. Give a glob such as **/*.py.")
+    if not (path := cwd / path).is_dir():
+        raise ToolError(f"{path} is not a folder. Leave path out to search the whole project.")
+    # Start at the folder that the pattern spells out: quicker, and it may be an ignored one.
+    if spelled := re.match(r"[^*?\[{!]*/", pattern):
+        path, pattern = path / spelled[0], f"./{pattern[spelled.end() :] or '**'}"
+    wanted = _matcher(pattern)
+    first: list[str] = []
+    total = 0
+    if path.is_dir():
+        async with _ripgrep(["--files"], path) as output:
+            while name := await _name(output):
+                if wanted(name):
+                    total += 1
+                    _keep_first(first, name, MAX_PATHS)
+    lines = [_relative(path / name, cwd) for name in first]
+    if total > len(first):
+        lines.append(f"[Shown: {len(first)} of {total} files. Narrow the pattern or path]")
+    return "\n".join(lines) or _NOTHING.format("files match")
+
+
+def _matcher(pattern: str) -> Callable[[str], bool]:
+    """Not ripgrep's --glob, which would bring ignored files back."""
+    if pattern == "*":
+        return lambda _: True
+    from wcmatch import glob as globs
+    from wcmatch._wcparse import PatternLimitException
+
+    flags = globs.GLOBSTAR | globs.BRACE | globs.DOTGLOB | globs.NEGATE | globs.NEGATEALL
+    if "/" not in pattern:
+        flags |= globs.MATCHBASE
+    try:
+        return globs.compile(pattern.removeprefix("./"), flags=flags).match
+    except PatternLimitException:
+        raise ToolError("The glob's braces expand to too many patterns. Use * instead.") from None
+
+
+def _sum_capped(counts: dict[str, int], cap: int) -> int:
+    return sum(min(count, cap) for count in counts.values())
+
+
+def _keep_first(kept: list[_T], item: _T, most: int) -> None:
+    insort(kept, item)
+    del kept[most:]
+
+
+def _relative(path: Path, cwd: Path) -> str:
+    name = os.path.normpath(path).removeprefix(f"{cwd}/")
+    return os.fsencode(name).decode(errors="replace")
+
+
+async def _name(output: asyncio.StreamReader) -> str:
+    try:
+        return os.fsdecode((await output.readuntil(b"\0"))[:-1]).removeprefix("./")
+    except asyncio.IncompleteReadError:
+        return ""
+
+
+@cache
+def _program() -> str:
+    from deepseek_harness_runtime import bundled_runtime_path
+
+    return f"{bundled_runtime_path()}-rg"
+
+
+@contextlib.asynccontextmanager
+async def _ripgrep(arguments: list[str], folder: Path) -> AsyncIterator[asyncio.StreamReader]:
+    try:
+        process = await asyncio.create_subprocess_exec(
+            *(_program(), *_COMMON, "--no-ignore-messages", *arguments),
+            cwd=folder,
+            stdin=asyncio.subprocess.DEVNULL,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.PIPE,
+        )
+    except (OSError, ValueError) as error:
+        raise ToolError(f"Cannot search {folder}: {error}") from None
+    assert process.stdout and process.stderr
+    complaint = asyncio.create_task(process.stderr.read())
+    try:
+        yield process.stdout
+    except BaseException:
+        with contextlib.suppress(ProcessLookupError):
+            process.kill()
+        raise
+    finally:
+        await process.stdout.read()
+        await process.wait()
+    if process.returncode not in (0, 1) and (message := (await complaint).decode(errors="replace")):
+        reasons = re.findall(r"^error: (.+)", message, re.MULTILINE)
+        raise ToolError(
+            f"Bad regular expression: {reasons[0] if reasons else message.strip()[:300]}. "
+            r"To match ( ) [ ] { } . * + ? | literally, put \ before each."
+        )
