@@ -1,0 +1,1 @@
+"""Every edit format plans changes in bytes; one function commits them."""
