@@ -20,6 +20,7 @@ ModelChoice = Annotated[
 ]
 Url = Annotated[str, Meta(pattern=r"^https?://\S+\Z", examples=["http://127.0.0.1:8000/v1"])]
 Variable = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*\Z", examples=["VARIABLE_NAME"])]
+ProviderName = Annotated[str, Meta(pattern=r"^[^/\s]+\Z", examples=["my-server"])]
 Text = Annotated[str, Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=1, le=10**12)]
 Seconds = Annotated[float, Meta(gt=0, le=_WEEK)]
@@ -78,7 +79,7 @@ class RoleSettings(Table, frozen=True):
         ModelChoice | None, _doc("`provider/model`, or `session` to follow the session's model.")
     ] = None
     effort: Annotated[
-        Effort | None, _doc("Reasoning effort; the nearest that the model supports is used.")
+        Effort | None, _doc("Reasoning effort for the first model: the nearest that it supports.")
     ] = None
     temperature: Annotated[Temperature | None, _doc("Sampling temperature.")] = None
     max_tokens: Annotated[Count | None, _doc("The longest reply, in tokens.")] = None
@@ -220,7 +221,7 @@ class Config(Table, frozen=True):
     writable: Annotated[
         list[Text], _doc("Folders outside the workspace that the sandbox may write.")
     ] = []
-    providers: Annotated[dict[str, Provider], _doc("Model servers, by name.")] = {}
+    providers: Annotated[dict[ProviderName, Provider], _doc("Model servers, by name.")] = {}
     prices: Annotated[
         dict[ModelName, Price], _doc("Prices by `provider/model`. They override the price library.")
     ] = {}

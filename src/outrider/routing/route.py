@@ -7,6 +7,17 @@ from typing import Literal, Self
 from outrider.errors import UsageError
 
 DEEPSEEK = "deepseek-official"
+# The host's providers that bill by the token, each with its id in the price library.
+CLOUDS = {
+    DEEPSEEK: "deepseek",
+    "amazon-bedrock": "aws",
+    "azure-openai-responses": "azure",
+    "google-vertex": "google",
+    "xai": "x-ai",
+    **{name: name for name in ("anthropic", "cerebras", "deepseek", "fireworks", "google", "groq")},
+    **{name: name for name in ("minimax", "mistral", "moonshotai", "openai", "openrouter")},
+    **{name: name for name in ("together", "zai")},
+}
 EditFormat = Literal["replace", "hashline", "patch"]
 
 # First match wins: a DeepSeek distillation may carry another family's name as well.
