@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from outrider.errors import UsageError
-from outrider.paths import git_root
+from outrider.paths import git_root, home
 
 T = TypeVar("T")
 
@@ -17,7 +17,7 @@ BUILT_IN = Path(__file__).parent
 MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 6
 MAX_ENTRIES = 10_000
-SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__"})
+DEPENDENCIES = frozenset({"node_modules", "__pycache__", ".git", ".venv", "site-packages"})
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Source:
             raise UsageError(f"{self.path}: missing, not a regular file, or a link that leads out.")
         try:
             # Non-blocking, in case a pipe has just taken the file's place.
-            with open(os.open(self.path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            with os.fdopen(os.open(self.path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
                 data = file.read(MAX_BYTES + 1) or b""
         except OSError as error:
             raise UsageError(f"{self.path}: {error.strerror}. Make it readable.") from None
@@ -82,9 +82,8 @@ class Source:
                 name = child.path.name.lower()
                 if name.endswith(suffixes) and child.is_file():
                     yield child
-                elif depth < MAX_DEPTH and len(pending) < MAX_ENTRIES:
-                    if name not in SKIPPED_FOLDERS:
-                        pending.append((child, depth + 1))
+                elif depth < MAX_DEPTH and len(pending) < MAX_ENTRIES and name not in DEPENDENCIES:
+                    pending.append((child, depth + 1))
 
     def _is(self, kind: Callable[[int], bool]) -> bool:
         try:
@@ -109,6 +108,15 @@ def project_folders(cwd: Path) -> list[Source]:
     ]
 
 
+def own_pages(cwd: Path, kind: str) -> Iterator[Source]:
+    """The user's Markdown files of one kind, such as `roles`, and then the project's."""
+    own = Source(home() / kind)
+    project = (folder / ".outrider" / kind for folder in project_folders(cwd))
+    # In the home directory itself, `.outrider` is the user's and no project's.
+    for folder in (own, *(f for f in project if f.path != own.path)):
+        yield from (file for file in folder.walk(".md") if file.path.stem.lower() != "readme")
+
+
 def folders_below(top: Source, touched: Path) -> list[Source]:
     """The folders between `top` and a file below it, outermost first, leaving out dependencies."""
     folder = Path(os.path.realpath((top.path / touched).parent))
@@ -116,7 +124,7 @@ def folders_below(top: Source, touched: Path) -> list[Source]:
         return []
     found = []
     for name in folder.relative_to(top.path).parts:
-        if name in SKIPPED_FOLDERS or name in (".git", ".venv", "site-packages"):
+        if name in DEPENDENCIES:
             break
         top /= name
         found.append(top)

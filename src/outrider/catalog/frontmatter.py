@@ -48,6 +48,10 @@ class Page:
                 found += _split_commas(_flatten(part))
         return found
 
+    def summary(self) -> str:
+        """The description, or else the body's first line."""
+        return self.text("description") or self.body.partition("\n")[0].lstrip("# ")[:200]
+
     def flag(self, *names: str) -> bool | None:
         """A true or false value; None if absent."""
         key = self.key(*names)
@@ -64,6 +68,11 @@ class Page:
 def fold(name: str) -> str:
     """`maxSteps`, `max_steps` and `Max-Steps` are one name."""
     return re.sub(r"[-_ ]", "", name).lower()
+
+
+def handle(name: str) -> str:
+    """A role's, skill's or command's name as it is typed: `Code Review` is `code-review`."""
+    return "-".join(name.lower().split())
 
 
 def boolean(value: object) -> bool | None:

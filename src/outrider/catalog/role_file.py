@@ -34,7 +34,10 @@ _TOOLS = {
     **dict.fromkeys(_EDIT_FAMILY, "edit"),
     **{fold(name): name for name in (*_SNAKE_CASE, "exit_plan_mode")},
     **{name: name for name in ("bash", "read", "glob", "grep", "task", "skill", "lsp")},
-    **{"ls": "glob", "list": "glob", "agent": "task", "question": "ask_user_question"},
+    "ls": "glob",
+    "list": "glob",
+    "agent": "task",
+    "question": "ask_user_question",
 }
 
 

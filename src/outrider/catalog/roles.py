@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from outrider.catalog.files import BUILT_IN, Source, project_folders
-from outrider.catalog.frontmatter import read_page
+from outrider.catalog.files import BUILT_IN, Source, own_pages
+from outrider.catalog.frontmatter import handle, read_page
 from outrider.catalog.role_file import role_fields
 from outrider.errors import UsageError
 from outrider.paths import home
@@ -39,13 +39,9 @@ class Role:
 def load_roles(cwd: Path) -> dict[str, Role]:
     """The built-in roles, overridden by the user's and then by the project's."""
     roles = dict(_built_in())
-    own = Source(home() / "roles")
-    folders = [folder / ".outrider/roles" for folder in project_folders(cwd)]
-    for folder in (own, *(f for f in folders if f.path != own.path)):
-        for source in folder.walk(".md"):
-            if source.path.stem.lower() != "readme":
-                role = _apply(source, roles)
-                roles[role.name] = role
+    for source in own_pages(cwd, "roles"):
+        role = _apply(source, roles)
+        roles[role.name] = role
     return roles
 
 
@@ -78,7 +74,7 @@ def _built_in() -> dict[str, Role]:
 
 def _parse(source: Source) -> tuple[str, dict[str, Any]]:
     page = read_page(source)
-    name = "-".join((page.text("name") or source.path.stem).lower().split())
+    name = handle(page.text("name") or source.path.stem)
     if not re.fullmatch(r"\w[\w.-]{0,63}", name):
         raise page.error("name", "must be at most 64 letters, digits and hyphens")
     return name, role_fields(page)
