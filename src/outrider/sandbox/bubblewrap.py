@@ -32,10 +32,10 @@ def options(
 ) -> int:
     """A descriptor to give to `bwrap --args`, which keeps `env` out of the process list."""
     mounts = dict.fromkeys(opened, "--bind")
-    for path in closed:
+    for path in (path for path in closed if any(map(path.is_relative_to, opened))):
         if path.name == "hooks" and path.with_name("config").exists():
             path.mkdir(exist_ok=True)  # only what exists can be mounted
-        if path.exists() and any(map(path.is_relative_to, opened)):
+        if path.exists():
             mounts[path] = "--ro-bind"
     for path in [path for path, how in mounts.items() if how == "--ro-bind"]:
         # A mount point cannot be renamed, so `.git` cannot be swapped for a doctored copy.

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 
 _SECRET = re.compile(
     r"^DSH_|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|(API|ACCESS|PRIVATE)_?KEY"
-    r"|TOKENS?(_|$)|(^|_)(KEYS?|PASS|PAT|AUTH|JWT|COOKIE)(_\d+)?$|_PWD$",
+    r"|TOKEN(_|$)|(^|_)(KEYS?|PASS|PAT|AUTH|JWT|COOKIE)(_\d+)?$|_PWD$",
     re.IGNORECASE,
 )
 _GIT_SETTING = re.compile(r"GIT_CONFIG_KEY_\d+")  # git refuses to run if one of these is missing

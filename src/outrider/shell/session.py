@@ -17,10 +17,10 @@ from outrider.shell.capture import Capture
 
 # Requests arrive on descriptor 61 as NUL-terminated fields: directory, command. Reports leave on
 # 62: status, directory, and a script that restores the exports and functions. Output goes to 63.
-# The loop's own streams lead nowhere, which hides it from `set -x` and from traps, and the `for`
+# The loop's own streams lead nowhere, which hides it from `set -x` and DEBUG traps; the `for`
 # absorbs a stray `break`. It is one line, so that bash's line numbers count from the command.
 _DRIVER = r"""
-exec 61<&0 62>&1 63>&2 </dev/null >/dev/null 2>&1;
+exec 61<&0 62>&1 63>&2 </dev/null >&2;
 __outrider_report() {
   builtin set +eu +o pipefail;
   builtin printf '%s\0%s\0' "$1" "$PWD" >&62 || builtin exit;
@@ -35,10 +35,10 @@ while IFS= builtin read -r -d '' -u 61 __outrider_dir &&
   builtin export -n __outrider_dir __outrider_command;
   for _ in once; do
     { [[ $PWD == "$__outrider_dir" && . -ef $PWD ]] || builtin cd -- "$__outrider_dir" 2>&63; } &&
-    builtin eval -- "$__outrider_command" </dev/null >&63 2>&63 61<&- 63>&-;
+    builtin eval -- "$__outrider_command" </dev/null >&63 2>&63 61<&- 62>&- 63>&-;
   done;
   __outrider_report "$?";
-done
+done >/dev/null 2>&1
 """.replace("\n", " ")
 _BASH_SETS = ("_", "PWD", "OLDPWD", "SHLVL")
 _OURS = ("TMPDIR", *CACHE_VARIABLES, *UNATTENDED)

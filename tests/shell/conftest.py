@@ -1,0 +1,1 @@
+from confinement import sandbox, sleeper, workspace  # noqa: F401

@@ -1,0 +1,45 @@
+import asyncio
+import os
+
+import pytest
+
+from outrider.errors import ToolError
+from outrider.sandbox.policy import Policy
+from outrider.shell.jobs import Jobs
+
+
+@pytest.fixture
+async def jobs():
+    jobs = Jobs()
+    yield jobs
+    await jobs.close()
+
+
+@pytest.fixture
+def start(jobs, sandbox, workspace, tmp_path):
+    policy, scratch = Policy("workspace-write", workspace), tmp_path / "scratch"
+    return lambda text: jobs.start(text, policy, cwd=workspace, env=os.environ, scratch=scratch)
+
+
+async def test_output_arrives_once_and_the_job_outlasts_its_ampersand(jobs, start, workspace):
+    os.mkfifo(workspace / "gate")
+    job = await start("echo one; { cat gate >&2; } & exit 3")
+    with await asyncio.to_thread((workspace / "gate").open, "w") as gate:
+        assert (await jobs.wait(job.id, 0)).exit_code is None
+        assert jobs.running() == [job]
+        assert jobs.new_output(job.id) == "one\n"
+        gate.write("two\n")
+    assert (await jobs.wait(job.id, 60)).exit_code == 3
+    assert jobs.new_output(job.id, limit=2) == f"[2 earlier bytes are in {job.output}]\no\n"
+    assert (jobs.new_output(job.id), jobs.running()) == ("", [])
+    assert job.output.read_text() == "one\ntwo\n"
+
+
+async def test_kill_and_close(jobs, start, sleeper):
+    first, second = await start(str(sleeper)), await start(str(sleeper))
+    assert (await jobs.kill(first.id)).exit_code == 137
+    assert jobs.running() == [second]
+    with pytest.raises(ToolError, match="Jobs started: job1, job2"):
+        await jobs.kill("job9")
+    await jobs.close()
+    assert sleeper.processes() == []
