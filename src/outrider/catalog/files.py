@@ -68,7 +68,8 @@ class Source:
             names = sorted(entry.name for entry in self.path.iterdir())
         except OSError:
             return []
-        return [self / name for name in names[:MAX_ENTRIES] if not name.startswith(".")]
+        # An unprintable name could not be shown to the model or the user.
+        return [self / n for n in names[:MAX_ENTRIES] if n.isprintable() and not n.startswith(".")]
 
     def walk(self, *suffixes: str) -> "Iterator[Source]":
         """Files below this folder whose names end in a suffix (in any case), shallowest first."""

@@ -15,6 +15,7 @@ MAX_CHARACTERS = 32_000
 MAX_NESTING = 10
 
 _OPENING = re.compile(r"\s*---+[ \t]*\n")
+_FENCED = re.compile(r"(`{3,9})\w*\n(---\n.*\n)\1", re.DOTALL)
 _CLOSING = re.compile(r"^(?:---+|\.\.\.)[ \t]*$", re.MULTILINE)
 _KEY = re.compile(r"""["']?([A-Za-z_][\w-]*)["']?[ \t]*:(.*)""")
 _COMMENT = re.compile(r"(?:^|[ \t])#(?:[ \t].*)?$|[ \t]{2}#.*")
@@ -86,6 +87,8 @@ def read_page(source: Source) -> Page:
 def split(text: str, origin: str = "front matter") -> Page:
     """Separate the fields from the body. UsageError, naming `origin`, if that would be a guess."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    if pasted := _FENCED.fullmatch(text.strip()):  # copied from a chat or a web page
+        text = pasted[2]
     opening = _OPENING.match(text)
     if not opening:
         return Page(origin, {}, text.strip())
@@ -122,6 +125,8 @@ def _value(lines: list[str], where: str) -> object:
     text = "\n".join(lines).rstrip()
     if "\n" not in text and not text.startswith(tuple("\"'[{|>&")):
         return _unquote(_COMMENT.sub("", text))
+    if re.fullmatch(r"\[[\w ,.*/-]*\]", text):
+        return _loose_value(lines)
     import yaml
 
     document = f"value: {text}\n"
@@ -175,4 +180,5 @@ def _flatten(value: object) -> str:
     if isinstance(value, dict):
         pairs = (f"{key}: {_flatten(item)}" if item else key for key, item in value.items())
         return "{" + ",".join(pairs) + "}"
-    return str(value)
+    # YAML leaves an escaped emoji as two surrogates, which no JSON encoder accepts.
+    return str(value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")

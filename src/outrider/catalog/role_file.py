@@ -72,12 +72,14 @@ def role_fields(page: Page) -> dict[str, Any]:
                 if not re.fullmatch(r"[1-9][0-9]{0,8}", text):
                     raise page.error(key, "must be a positive whole number, such as 200")
                 fields[name] = int(text)
-            case "tools" if isinstance(value, dict):
-                if any(boolean(on) is None for on in value.values()):
-                    raise page.error(key, "must give each tool true or false")
-                off = [tool for tool, on in value.items() if not boolean(on)]
+            case "tools" | "permission" if isinstance(value, dict):
+                # A role cannot ask first or filter commands, so anything short of a yes denies.
+                on = [
+                    t for t, rule in value.items() if boolean(rule) or str(rule).lower() == "allow"
+                ]
+                off = [tool for tool in value if tool not in on]
                 if "*" in off:
-                    fields[name] = _tools(page, key, [tool for tool in value if tool not in off])
+                    fields["tools"] = _tools(page, key, on)
                 denied += _tools(page, key, [tool for tool in off if tool != "*"])
             case "tools":
                 everything = text.lower() in ("*", "[*]", "all")
@@ -86,11 +88,7 @@ def role_fields(page: Page) -> dict[str, Any]:
                 denied += _tools(page, key, page.items(key))
                 fields[name] = ()
             case "permission":
-                if not isinstance(value, dict):
-                    raise page.error(key, "must give each tool `allow` or `deny`")
-                # A role cannot ask or filter commands, so anything short of `allow` denies.
-                limited = [tool for tool, rule in value.items() if str(rule).lower() != "allow"]
-                denied += _tools(page, key, limited)
+                raise page.error(key, "must give each tool `allow` or `deny`")
             case "permission_mode" if text.lower() == "plan":
                 fields["writes"] = "nothing"
     if denied:
