@@ -1,0 +1,188 @@
+"""Snapshots of a workspace: taking them, comparing them, and planning the way back."""
+
+import asyncio
+import hashlib
+import os
+import re
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from outrider.editing.change import Change
+from outrider.errors import OutriderError
+from outrider.paths import home
+from outrider.snapshots.capture import Capture, Captured, Limits, TooLargeError, is_plain
+from outrider.snapshots.ignores import covered
+from outrider.snapshots.repository import (
+    EXECUTABLE,
+    FILE,
+    SKIPPED,
+    Entry,
+    Repository,
+    joined,
+    split,
+)
+from outrider.snapshots.restore import mode_of, plan, unseen
+
+_REFUSAL_SECONDS = 600  # how long a workspace found too large is not measured again
+_DAY = 24 * 3600
+
+
+class Snapshots:
+    """A snapshot is a git tree id: equal ids mean equal files. Paths are absolute.
+
+    Beside each tree lies a note of what existed but was ignored, so that undo can tell a new file
+    from one that only came into view. Its age tells `prune` when the tree was last taken.
+    """
+
+    def __init__(self, workspace: Path, store: Path, limits: Limits | None = None) -> None:
+        self.workspace = workspace.resolve()
+        self.skipped: list[Path] = []  # too large or unreadable, as of the latest `take`
+        self._limits = limits or Limits()
+        key = hashlib.sha256(os.fsencode(self.workspace)).hexdigest()[:20]
+        self._repository = Repository(self.workspace, store.resolve() / key)
+        self._private = [
+            f"{folder.relative_to(self.workspace)}/"
+            for folder in (home().resolve(), store.resolve(), self._repository.folder)
+            if self.workspace in folder.parents
+        ]
+        self._capture = Capture(self._repository, self._private, self._limits)
+        self._included: set[str] = set()
+        self._latest: tuple[Captured, str] | None = None
+        self._refusal: tuple[float, TooLargeError] | None = None
+
+    async def take(self) -> str:
+        if self.workspace == Path("/"):
+            raise TooLargeError(self.workspace, "it is the whole file system")
+        if self._refusal and time.monotonic() < self._refusal[0]:
+            raise self._refusal[1]
+        async with self._repository.locked():
+            self._add_to_list("forced", self._included)
+            try:
+                captured = await self._capture.run()
+            except TooLargeError as error:
+                self._refusal = time.monotonic() + _REFUSAL_SECONDS, error
+                raise
+            tree = captured.tree
+            if self._latest and self._latest[0] == captured and self._has(self._latest[1]):
+                tree = self._latest[1]
+            elif captured.skipped:
+                tree = await self._repository.overlay(tree, captured.skipped)
+            self._note(tree, captured.ignored)
+            self._latest = captured, tree
+            self.skipped = [self.workspace / name for name in captured.skipped]
+            return tree
+
+    def include(self, paths: Iterable[Path]) -> None:
+        """Puts these files in later snapshots even if they are ignored."""
+        self._included.update(name for path in paths if (name := self._name(path)))
+
+    async def amend(self, tree: str, changes: Iterable[Change]) -> str:
+        """`tree` with the earlier state of the ignored files among `changes`, which it includes.
+
+        Call it before committing each edit and go on with the id it returns. The first state
+        given for a file stands. Unless a file was ignored, git is not run.
+        """
+        files = (change for change in changes if not change.was_link)
+        named = [(name, change) for change in files if (name := self._name(change.path))]
+        self._included.update(name for name, _ in named)
+        async with self._repository.locked():
+            ignored = self._ignored(tree)
+            hidden = {name: change for name, change in named[::-1] if unseen(name, ignored)}
+            entries = {}
+            for name, change in hidden.items():
+                if change.before is not None and len(change.before) <= self._limits.file_bytes:
+                    hashing = ("hash-object", "-w", "--no-filters", "--stdin")
+                    blob = await self._repository.make(*hashing, stdin=[change.before])
+                    executable = mode_of(self.workspace / name) == EXECUTABLE
+                    entries[name] = Entry(EXECUTABLE if executable else FILE, blob)
+            known = [name for name in hidden if name in entries or hidden[name].before is None]
+            if entries:
+                tree = await self._repository.overlay(tree, entries)
+            self._note(tree, ignored | {f"/{name}" for name in known})
+            return tree
+
+    async def changed(self, a: str, b: str) -> list[Path]:
+        if a == b:
+            return []
+        async with self._repository.locked():
+            return [self.workspace / name for name in await self._diff(a, b)]
+
+    async def changes(
+        self, a: str, b: str, only: Callable[[Path], bool] | None = None
+    ) -> list[Change]:
+        """With contents, so without skipped files. A symlink's content is its target."""
+        if a == b:
+            return []
+        async with self._repository.locked():
+            pairs = {
+                self.workspace / name: (old, new)
+                for name, (old, new) in (await self._diff(a, b)).items()
+                if SKIPPED not in (old.mode, new.mode)
+            }
+            wanted = await asyncio.to_thread(list, filter(only, pairs))
+            blobs = await self._repository.contents(e for path in wanted for e in pairs[path])
+        return [Change(path, *(blobs.get(entry.id) for entry in pairs[path])) for path in wanted]
+
+    async def changed_lines(self, a: str, b: str) -> int:
+        """Lines added plus lines removed, in text files."""
+        async with self._repository.locked():
+            self._require(a, b)
+            output = await self._repository.git("diff-tree", "-r", "--shortstat", "-M", a, b)
+        return sum(map(int, re.findall(rb"(\d+) (?:insertion|deletion)", output)))
+
+    async def plan_restore(self, before: str, after: str) -> tuple[list[Change], list[Path]]:
+        """The changes that lead from `after` back to `before`, and the files left alone.
+
+        Those are the files changed since `after`, skipped ones, and ones that `before` ignored.
+        """
+        async with self._repository.locked():
+            diff = await self._diff(before, after)
+            ignored = self._ignored(before)
+            blobs = await self._repository.contents(e for pair in diff.values() for e in pair)
+        return await asyncio.to_thread(plan, self.workspace, diff, ignored, blobs)
+
+    async def prune(self, keep: Iterable[str], grace_seconds: float = _DAY) -> None:
+        """Drops all other snapshots, except recent ones, which another process may be using."""
+        kept = set(keep)
+        async with self._repository.locked():
+            notes = list((self._repository.folder / "notes").iterdir())
+            cutoff = time.time() - grace_seconds
+            old = {n for n in notes if n.name not in kept and n.stat().st_mtime <= cutoff}
+            for note in old:
+                note.unlink()
+            if old:
+                await self._repository.keep_only(note.name for note in notes if note not in old)
+
+    async def _diff(self, a: str, b: str) -> dict[str, tuple[Entry, Entry]]:
+        self._require(a, b)
+        return await self._repository.diff(a, b)
+
+    def _name(self, path: Path) -> str | None:
+        real = Path(os.path.realpath(self.workspace / path))
+        name = str(real.relative_to(self.workspace)) if self.workspace in real.parents else ""
+        return name if is_plain(name) and not covered(name, self._private) else None
+
+    def _has(self, tree: str) -> bool:
+        return tree.isalnum() and (self._repository.folder / "notes" / tree).exists()
+
+    def _require(self, *trees: str) -> None:
+        for tree in trees:
+            if not self._has(tree):
+                raise OutriderError(
+                    f"{self.workspace} has no snapshot {tree[:12]}: it was pruned, "
+                    "or taken in another folder. Only recent turns can be undone."
+                )
+
+    def _ignored(self, tree: str) -> set[str]:
+        self._require(tree)
+        return set(split(self._repository.load(f"notes/{tree}")))
+
+    def _note(self, tree: str, ignored: set[str]) -> None:
+        self._add_to_list(f"notes/{tree}", ignored)
+        (self._repository.folder / "notes" / tree).touch()
+
+    def _add_to_list(self, file: str, names: set[str]) -> None:
+        listed = set(split(self._repository.load(file)))
+        if not names <= listed:
+            self._repository.save(file, joined(listed | names))
