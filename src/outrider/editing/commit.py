@@ -27,6 +27,7 @@ class Denied(ToolError):
 
 def commit(changes: Sequence[Change], allows_write: Callable[[Path], bool], journal: Path) -> None:
     """Blocks on the disk and on other commits, so run it in a thread."""
+    changes = [c for c in changes if c.before is not None or c.after is not None]
     if not changes:
         return
     token = os.urandom(8).hex()
@@ -89,8 +90,7 @@ def _write(entry: Entry, changes: Sequence[Change]) -> None:
         entry.advance(".ready")
         for step in entry.steps:
             _require_unchanged(step)  # staging a large change takes a while
-            if step.before != "absent" or step.after != "absent":
-                step.swap()
+            step.swap()
         entry.advance(".done")
     except BaseException:
         entry.take_back()

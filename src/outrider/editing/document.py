@@ -48,7 +48,8 @@ class Document:
         content = content.removeprefix("\ufeff") if self._encoding.bom else content
         if "\n" in self._raw:  # otherwise there are no endings to follow
             content = view.to_lf(content)
-        return self.replace([(0, len(self.text))], content)
+        result = self._apply(self._raw, [(0, len(self._raw), content)], whole=True)
+        return self._encoding.encode(result)
 
     def splice(self, splices: Iterable[Splice]) -> bytes:
         """Apply splices that all count lines as they are now. Insertions keep their order."""
@@ -92,7 +93,7 @@ class Document:
         end = self._starts[min(following, len(self._starts) - 1)]
         return "\r\n" if self._raw.endswith("\r\n", 0, end) else "\n"
 
-    def _apply(self, raw: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    def _apply(self, raw: str, edits: Iterable[tuple[int, int, str]], whole: bool = False) -> str:
         parts: list[str] = []
         typed: list[str] = []
         position = 0
@@ -105,7 +106,8 @@ class Document:
             position = stop
         result = "".join(parts) + raw[position:]
         if self._legacy:
-            self._refuse_damage("".join(typed), result)
+            converted = whole and not view.UNDECODABLE.search(result)
+            self._refuse_damage("".join(typed), converted)
         return result
 
     def _merge(self, old: str, new: str, ending: str, typed: list[str]) -> str:
@@ -126,13 +128,14 @@ class Document:
             position = stop
         return "".join(parts + kept[position:])
 
-    def _refuse_damage(self, typed: str, result: str) -> None:
+    def _refuse_damage(self, typed: str, converted: bool) -> None:
+        """Only an overwrite that leaves no legacy byte may turn the file into UTF-8."""
         if view.PLACEHOLDER in typed:
             raise ToolError(
                 f"{view.PLACEHOLDER} stands for bytes of {self.path} that are not UTF-8, and "
                 "writing it would destroy them. Make smaller edits that leave those in place."
             )
-        if not typed.isascii() and view.UNDECODABLE.search(result):
+        if not (typed.isascii() or converted):
             raise ToolError(
                 f"{self.path} is not UTF-8, so non-ASCII text would mix two encodings. "
                 "Use ASCII or escapes, or make this edit in the shell in the file's own encoding."

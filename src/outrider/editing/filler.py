@@ -8,7 +8,8 @@ _DOCUMENTATION = ("/**", "/*!", "///", "//!", "#!", "#:", "---")
 _WORTH_KEEPING = re.compile(
     r"\b(copyright|licen[cs]ed?|spdx|todo|fixme|hack|safety|noqa|nolint|nosec|pragma|eslint|"
     r"pylint|prettier|shellcheck|rubocop|because|since|so|otherwise|unless|until|but|must|never|"
-    r"cannot|avoids?|prevents?|workaround|requires?|see|only|not)\b|n't\b|https?:|@\w|#\d|^\w+:\w"
+    r"cannot|avoids?|prevents?|workaround|requires?|see|only|not|instead|rather)\b"
+    r"|n't\b|https?:|@\w|#\d|^\w+:\w"
 )
 _FILLER = re.compile(
     r"\b(simply|basically|obviously|essentially|needless to say|as you can see|as requested)\b"

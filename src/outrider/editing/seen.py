@@ -40,7 +40,7 @@ class Seen:
         """A few lines were quoted to the agent: enough to edit them, not to overwrite the file."""
         lines, digest, key = split_lines(data), xxh3_128_digest(data), os.path.realpath(path)
         with self._lock:
-            file = self._files[key] = self._files.pop(key, None) or _File(digest)
+            file = self._files[key] = self._files.pop(key, _File(digest))
             file.read = read or (file.read and file.digest == digest)
             file.digest = digest
             for number in range(1, len(lines) + 1) if numbers is None else numbers:
