@@ -79,8 +79,6 @@ def parse_value(text: str, key: Key) -> object:
 
 
 def _rewrite(text: str, values: Mapping[Key, object | None], path: Path, *, project: bool) -> str:
-    import tomlkit
-
     bom = _BOM if text.startswith(_BOM) else ""
     crlf = text.count("\r\n") == text.count("\n") > 0
     body = text.removeprefix(bom).replace("\r\n", "\n") if crlf else text.removeprefix(bom)
@@ -90,48 +88,70 @@ def _rewrite(text: str, values: Mapping[Key, object | None], path: Path, *, proj
         key: unmask(key, msgspec.to_builtins(value), keys.find(data, key))
         for key, value in values.items()
     }
-    for key, value in changes.items():
-        _assign(data, key, value, lambda _: {})
+    steps = [step for key, value in changes.items() for step in _steps(key, value, data)]
+    for key, value in steps:
+        _assign(data, key, value)
     layers.accept(data, path, project=project)
 
-    def table(parent: object) -> object:
-        inline = isinstance(parent, tomlkit.items.InlineTable)
-        return tomlkit.inline_table() if inline else {}
+    for key, value in steps:
+        if (edited := _edited(body, key, value)) is None:
+            raise UsageError(f"Cannot change {keys.dotted(key)} in {path} safely. Edit it by hand.")
+        body = edited
+    after = bom + (body.replace("\r\n", "\n").replace("\n", "\r\n") if crlf else body)
+    if len(after.encode()) > layers.MAX_BYTES:
+        raise UsageError(f"That would make {path} too large to load. Use a shorter value.")
+    return after
 
-    # tomlkit can misplace a key among dotted or scattered tables, so its output is read back.
-    with suppress(ValueError, tomlkit.exceptions.TOMLKitError):
-        for key, value in changes.items():
-            document = tomlkit.parse(body)
-            _assign(document, key, value, table)
-            body = document.as_string()
-        if _settings(tomllib.loads(body)) == _settings(data):
-            after = bom + (body.replace("\r\n", "\n").replace("\n", "\r\n") if crlf else body)
-            if len(after.encode()) <= layers.MAX_BYTES:
-                return after
-    raise UsageError(f"Cannot make this change to {path} safely. Edit the file by hand.")
+
+def _edited(text: str, key: Key, value: object) -> str | None:
+    """tomlkit can misplace a new table among dotted keys, so its output is read back.
+
+    An inline table is the second try, since it cannot take in the lines after it.
+    """
+    import tomlkit
+
+    wanted = tomllib.loads(text)
+    _assign(wanted, key, value)
+    for new_table in (dict, tomlkit.inline_table):
+        with suppress(ValueError, tomlkit.exceptions.TOMLKitError):
+            document = tomlkit.parse(text)
+            _assign(document, key, value, new_table)
+            edited = document.as_string()
+            edited.encode()  # refuses half a Unicode character
+            if _settings(tomllib.loads(edited)) == _settings(wanted):
+                return edited
+    return None
 
 
 def _settings(data: Data) -> dict[Key, object]:
     return {key: value for key, value in keys.leaves(data) if value != {}}
 
 
-def _assign(table: Any, key: Key, value: object, new_table: Callable[[object], object]) -> None:
-    name, rest = key[0], key[1:]
-    if rest and value is None:
-        if isinstance(table.get(name), dict):
-            _assign(table[name], rest, None, new_table)
-    elif value is None:
+def _steps(key: Key, value: object, data: Data) -> Iterator[tuple[Key, object]]:
+    """A table is replaced entry by entry, so that the comments on its entries stay."""
+    saved = keys.find(data, key)
+    if isinstance(value, dict) and value:
+        names = dict.fromkeys(saved if isinstance(saved, dict) else ())
+        for name, entry in (names | value).items():
+            yield from _steps((*key, name), entry, data)
+    else:
+        yield key, value
+
+
+def _assign(table: Any, key: Key, value: object, new_table: Callable[[], Any] = dict) -> None:
+    while len(key) > 1 and isinstance(table.get(key[0]), dict):
+        table, key = table[key[0]], key[1:]
+    name, *rest = key
+    if value is not None:
+        for inner in reversed(rest):
+            outer = new_table()
+            outer[inner] = value
+            value = outer
+        saved = table.get(name)
+        if saved != value or isinstance(saved, bool) != isinstance(value, bool):
+            table[name] = value
+    elif not rest:
         table.pop(name, None)
-    elif rest or isinstance(value, dict):
-        if not isinstance(table.get(name), dict):
-            table[name] = new_table(table)
-        if rest:
-            _assign(table[name], rest, value, new_table)
-        elif isinstance(value, dict):  # entry by entry, so that their comments stay
-            for inner, entry in {**dict.fromkeys(table[name]), **value}.items():
-                _assign(table[name], (inner,), entry, new_table)
-    elif table.get(name) != value or isinstance(value, bool) != isinstance(table[name], bool):
-        table[name] = value
 
 
 @contextmanager

@@ -69,7 +69,7 @@ def shape_of(kind: Any) -> Data:
     """The JSON Schema of a type, leaving aside that it may be unset."""
     (shape,), tables = msgspec.json.schema_components([kind], ref_template="{name}")
     shape = next(each for each in shape.get("anyOf", [shape]) if each.get("type") != "null")
-    return tables[shape["$ref"]] if "$ref" in shape else shape
+    return dict(tables[shape["$ref"]] if "$ref" in shape else shape)
 
 
 def check(key: Key, value: object) -> None:

@@ -1,5 +1,6 @@
 """One source of settings: reading it, judging it, and laying it over those below."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,13 @@ LIMITS = frozenset(
 # ...and add to these.
 RESTRICTIONS = frozenset({"disabled_tools", "disabled_skills", "deny_tools", "verify_paths"})
 
+_CHOICES = ("mode", "role", "permission", "edit_format", "comments", "effort", "api")
+_DEEPEST = 4  # roles.NAME.ultrawork.effort
+# tomllib needs time and memory that grow with the square of a key's parts.
+_ENDLESS_KEY = re.compile(
+    r"""(?:^|[\[{,])(?:[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.){32}""", re.M
+)
+
 BUILT_IN: Data = {"agents": {"opencode": {"command": list(OPENCODE_COMMAND)}}}
 
 
@@ -47,6 +55,8 @@ def read(path: Path, encoding: str = "utf-8-sig") -> str:
 
 def parse(text: str, path: Path) -> Data:
     try:
+        if _ENDLESS_KEY.search(text):
+            raise RecursionError
         return tomllib.loads(text)
     except ValueError as error:
         raise UsageError(f"{path} is not valid TOML: {error}.") from None
@@ -61,12 +71,20 @@ def accept(data: Data, path: Path, *, project: bool) -> Data:
             f"{path}: a project cannot set {name}, because a cloned repository is not trusted. "
             f"Remove it there and, if you want it, set it in {user_file()}."
         )
-    build(merge(BUILT_IN, data), str(path))
-    layer = dict(data)
+    layer: Data = _lower_choices((), data)
+    build(merge(BUILT_IN, layer), str(path))
     for table in ("roles", "categories"):  # [roles.Oracle] would otherwise do nothing, silently
         for name, settings in layer.pop(table, {}).items():
             layer = merge(layer, {table: {name.lower(): settings}})
     return layer
+
+
+def _lower_choices(key: Key, value: Any) -> Any:
+    if key[2:3] in (("env",), ("headers",)) or len(key) > _DEEPEST:
+        return value
+    if isinstance(value, dict):
+        return {name: _lower_choices((*key, name), inner) for name, inner in value.items()}
+    return value.lower() if isinstance(value, str) and key[-1] in _CHOICES else value
 
 
 def build(data: Data, source: str) -> Config:

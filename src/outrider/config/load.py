@@ -19,6 +19,7 @@ __all__ = ["Origin", "load", "masked", "origins", "project_file", "user_file"]
 
 _IN_PROJECT = Path(".outrider/config.toml")
 _FLAGS = "Command line"
+_WORKER = "sisyphus-junior"  # the role that every category runs on
 _REMEMBERED = 256
 _loaded: dict[object, Config] = {}
 
@@ -98,8 +99,30 @@ def _layers(user: Path, project: Path | None) -> list[tuple[Path, Data]]:
     stack = [(user, _read(user, project=False))]
     if project:
         trusted = msgspec.to_builtins(_combine(stack, {}))
-        stack.append((project, layers.tighten(_read(project, project=True), trusted)))
+        layer = _read(project, project=True)
+        if any(key[-1] == "max_steps" for key, _ in keys.leaves(layer)):
+            trusted = layers.merge(trusted, _step_limits(project.parent.parent, layer, trusted))
+        stack.append((project, layers.tighten(layer, trusted)))
     return stack
+
+
+def _step_limits(root: Path, project: Data, trusted: Data) -> Data:
+    """Where the user set no `max_steps`, the limit that a project may lower is the role's own."""
+    from outrider.catalog.roles import Role, load_roles
+
+    roles = load_roles(root)
+
+    def of_role(name: str) -> int:
+        own = roles.get(name, Role(name)).max_steps
+        return int(keys.find(trusted, ("roles", name, "max_steps")) or own)
+
+    def of_category(name: str) -> int:
+        return int(keys.find(trusted, ("categories", name, "max_steps")) or of_role(_WORKER))
+
+    return {
+        table: {name: {"max_steps": limit(name)} for name in project.get(table, ())}
+        for table, limit in (("roles", of_role), ("categories", of_category))
+    }
 
 
 def _read(path: Path, *, project: bool) -> Data:

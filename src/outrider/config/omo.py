@@ -1,5 +1,6 @@
 """Finding a user's oh-my-openagent settings, and planning their import."""
 
+import json
 import os
 import re
 from dataclasses import dataclass
@@ -70,6 +71,7 @@ def _read(path: Path) -> Data:
 
     try:
         data = json5.loads(layers.read(path) or "{}")
+        data = json.loads(json.dumps(data))  # json5 leaves an escaped emoji in two halves
     except ValueError as error:
         reason = re.sub(r"^<string>:(\d+)", r"line \1:", str(error))
         reason = "".join(filter(str.isprintable, reason))

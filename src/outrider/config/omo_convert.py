@@ -1,5 +1,6 @@
 """Translating oh-my-openagent's settings into ours. Whatever is left behind is listed."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -122,7 +123,11 @@ class Conversion:
                 case "variant", _ if settings.get("reasoningEffort"):
                     self._skip(at, "reasoningEffort is used instead")
                 case "variant" | "reasoningEffort", _:
-                    effort = value.lower().replace("none", "off") if type(value) is str else value
+                    effort = (
+                        value.strip().lower().replace("none", "off")
+                        if type(value) is str
+                        else value
+                    )
                     self._set(at, (*table, "effort"), effort)
                 case "fallback_models", _:
                     self._fallbacks(at, table, value if isinstance(value, list) else [value])
@@ -216,6 +221,7 @@ class Conversion:
 
     def _set(self, at: Key, key: Key, value: object) -> None:
         try:
+            json.dumps([key, value], ensure_ascii=False).encode()
             keys.check(key, value)
         except UsageError as error:
             self._skip(at, str(error).rstrip("."))

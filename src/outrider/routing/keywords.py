@@ -3,7 +3,7 @@
 import re
 
 _FENCE = re.compile(r"^[ \t>]*(`{3,}(?![^\n]*`)|~{3,}).*?(?:^[ \t>]*\1|\Z)", re.M | re.S)
-_INLINE = re.compile(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)", re.S)
+_INLINE = re.compile(r"(?<!`)(`{1,4})(?!`).+?(?<!`)\1(?!`)", re.S)
 # Part of a path, address, flag or longer name does not count. Chinese is written without
 # spaces, so only Latin letters join a word.
 _JOINS = r"0-9a-zÀ-ɏ_/\\@=\-"
