@@ -3,10 +3,11 @@
 import os
 import re
 from dataclasses import dataclass
+from itertools import dropwhile
 from pathlib import Path
 
-from outrider.checks.runners import HINT, Runner, program, runner
-from outrider.checks.shell_line import Call, calls
+from outrider.checks.runners import HINT, Runner, launcher_length, program, runner
+from outrider.checks.shell_line import calls
 
 _READ_ONLY = {"echo", "printf", "true", ":", "cat", "head", "tail", "grep", "wc", "ls", "pwd", "cd"}
 _SETUP = _READ_ONLY - {"grep"} | {"source", ".", "set", "exit", "pushd", "popd", "tee"}
@@ -18,6 +19,7 @@ _FILTERS = re.compile(
     r"|exclude|example|tag|shard|project|bin|test-name-pattern|test(?:Name|Path\w*)Patterns?)"
     r"|-Dtest|-pl"
 )
+_BY_NAME = re.compile(r"(?:-[kt]|-run|--grep) (?!not )")
 _SWITCH_FILTERS = {"--lf", "--last-failed", "--sw", "--lib", "--doc", "-short", "--onlyChanged"}
 _TAKES_VALUE = re.compile(
     r"-[ncoprWj]|-(?:count|timeout|tags|parallel|coverprofile)|--(?:tb|maxfail|cov(?:-\w+)*|color"
@@ -61,9 +63,14 @@ def runs(command: str, check: str) -> bool:
     """Whether the line runs any part of `check`, or its test runner on whatever selection."""
     wanted = [call for call in calls(check, Path("/")) if call.words[0] not in _SETUP]
     names = {tests.name for call in wanted if (tests := runner(call.words))}
-    others = [_plain(call) for call in wanted if not runner(call.words)]
+    names |= {"jest", "vitest", "mocha", "ava", "node"} if "npm" in names else set()
+    others = [_plain(call.words) for call in wanted if not runner(call.words)]
     for call in calls(command, Path("/")):
-        tests, words = runner(call.words), _plain(call)
+        words = call.words
+        if words[0] in ("xargs", "sudo", "watch"):
+            words = list(dropwhile(re.compile(r"-|\d|\{\}").match, words[1:]))
+            words = words[launcher_length(words) :] or call.words
+        tests, words = runner(words), _plain(words)
         if (tests and tests.name in names) or any(words[: len(o)] == o for o in others):
             return True
     return False
@@ -76,7 +83,8 @@ def narrows(new: TestRun, old: TestRun) -> bool:
         return False
     if inner.filters > outer.filters and _within(outer.paths, inner.paths):
         return True  # `pytest tests`, then `pytest -k cart`
-    if not _within(inner.paths, outer.paths):
+    freed = any(map(_BY_NAME.match, outer.filters - inner.filters))
+    if freed or not _within(inner.paths, outer.paths):
         return False
     return inner.filters > outer.filters or not _within(outer.paths, inner.paths)
 
@@ -101,6 +109,8 @@ def _selection(run: TestRun) -> _Selection | None:
 def _read_arguments(tests: Runner) -> tuple[list[str], set[str]]:
     targets: list[str] = []
     filters = {tests.part} - {""}
+    if tests.name == "go" and not any("..." in word for word in tests.arguments):
+        filters.add("without the packages below")
     words = iter(tests.arguments)
     for word in words:
         option, _, value = word.partition("=")
@@ -125,6 +135,6 @@ def _within(inner: list[Path], outer: list[Path]) -> bool:
     return all(any(path.is_relative_to(folder) for folder in outer) for path in inner)
 
 
-def _plain(call: Call) -> list[str]:
-    words = program(call.words) or call.words
-    return [Path(words[0]).name, *words[1:]]
+def _plain(words: list[str]) -> list[str]:
+    name, *arguments = program(words) or words
+    return [Path(name).name, *arguments]

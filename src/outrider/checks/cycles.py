@@ -5,7 +5,7 @@ import re
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import zip_longest
 from typing import Literal
 
 Verdict = Literal["ok", "warn", "stalled"]
@@ -22,7 +22,7 @@ _VOLATILE = re.compile(
     | \b(?:duration(?:_ms)?|elapsed|time|seed|pid)"?[:=\ ]+[\d.:]+
     | \b0x[0-9a-f]{8,}
     | \b(?:saved|output|log)(?:\ (?:to|in|at)|:)\ \S*/\S+
-    | /pytest-\d+ | /tmp\w{8}\b
+    | /out-\w+\.log | /pytest-\d+ | /tmp\w{8}\b
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -39,14 +39,13 @@ class _Call:
     result: str
     waits: bool
 
-    @cached_property
-    def steady_result(self) -> str:
-        return _VOLATILE.sub("", self.result)
-
     def repeats(self, other: "_Call") -> bool:
-        """Results are searched only when the same request gave different text."""
-        return self.request == other.request and (
-            self.result == other.result or self.steady_result == other.steady_result
+        """Only lines that differ are searched for noise, and only up to the first real change."""
+        return self.request == other.request and all(
+            mine == theirs or _VOLATILE.sub("", mine) == _VOLATILE.sub("", theirs)
+            for mine, theirs in zip_longest(
+                self.result.splitlines(), other.result.splitlines(), fillvalue=""
+            )
         )
 
 

@@ -81,12 +81,15 @@ _RUNNERS = {
     "bazel": r"bazel(?:isk)? test",
     "ctest": r"ctest|meson test",
     "bats": r"bats",
-    "make": rf"(?:g?make|just|task){_OPTIONS} (?:check|{_SCRIPT})",
+    # Not with a second target, which might do anything.
+    "make": rf"(?:g?make|just|task){_OPTIONS} (?:check|{_SCRIPT})"
+    r"(?!.* [a-z][\w:-]*(?: |$))",
     "script": r"(?:run[_-]?)?tests?\.sh|run[_-]?tests?(?:\.py|\.js)?",
 }
 # Nothing else on a line is worth parsing for.
 HINT = re.compile(
-    r"test|spec|check|verify|\b(?:[tn]ox|nose2|jest|mocha|ava|jasmine|cypress|pest|bats| t)\b"
+    r"test|spec|check|verify|phpunit"
+    r"|\b(?:[tn]ox|nose2|jest|mocha|ava|jasmine|cypress|pest|bats| t)\b"
 )
 
 # Arguments with which a runner tests nothing, never ends, or rewrites what it compares against.
@@ -174,5 +177,7 @@ def runner(words: Sequence[str]) -> Runner | None:
             gives_verdict = not re.search(r"watch|update|:ui|debug", part) and not any(
                 word in refused or re.fullmatch(_NO_VERDICT, word) for word in words[1:]
             )
-            return Runner(name, part, tuple(words[match[0].count(" ") + 1 :]), gives_verdict)
+            end = match[0].count(" ")
+            early = [words[i] for i in range(1, end) if "-" in (words[i][:1], words[i - 1][:1])]
+            return Runner(name, part, (*early, *words[end + 1 :]), gives_verdict)
     return None

@@ -81,21 +81,27 @@ class _Reader:
         steps = _steps(parent) if depth < MAX_DEPTH else []
         piped = ("|", "|&")
         joined_by = ";"  # what leads to the current pipeline
+        # Past this step only `&&` and pipes remain, so a failure there fails the whole.
+        last_break = max(
+            (i for i, step in enumerate(steps[:-1]) if step.then not in ("&&", *piped)), default=-1
+        )
+        negated = False
         for index, step in enumerate(steps):
+            negated |= step.node.kind() == "negated_command"
             in_pipe = step.then in piped or (index > 0 and steps[index - 1].then in piped)
-            later = [each.then for each in steps[index:-1]]
             own = (
                 decides
                 and joined_by != "||"
                 and steps[-1].then != "&"
                 and (step.then not in piped or scope.pipefail)
-                and all(operator in ("&&", *piped) for operator in later)
+                and index > last_break
+                and not negated
             )
             forked = in_pipe or step.then == "&" or step.node.kind() in _SUBSHELLS
             self._step(step, replace(scope) if forked else scope, own, writes, depth + 1)
             self.derailed |= step.then == "&"
             if step.then not in piped:
-                joined_by = step.then
+                joined_by, negated = step.then, False
 
     def _step(self, step: _Step, scope: _Scope, decides: bool, writes: bool, depth: int) -> None:
         node, kind = step.node, step.node.kind()
@@ -113,11 +119,8 @@ class _Reader:
             name = node.field("name") or node.field("variable")
             scope.private |= {name.text()} if name else set()
         self.derailed |= kind == "function_definition"
-        if "$" in node.text() or kind not in ("word", "string", "raw_string", "command_name"):
-            grouping = kind in ("subshell", "compound_statement")
-            self._sequence(node, scope, decides and grouping, writes, depth)
-        elif "`" in node.text():
-            self._sequence(node, scope, False, writes, depth)
+        grouping = kind in ("subshell", "compound_statement")
+        self._sequence(node, scope, decides and grouping, writes, depth)
 
     def _command(self, step: _Step, scope: _Scope, decides: bool, writes: bool, depth: int) -> None:
         parts = [part for part in step.node.children() if not part.kind().endswith("_redirect")]

@@ -60,12 +60,14 @@ _ASSERTION = re.compile(
     r"(?i:\b(?:debug_|prop_|self \. |XCT)?(?:assert|refute))|\b(?:expect|is_expected|verify) (?!\")"
     r"|\b(?:should|must_|EXPECT_)\w*|\b(?:raises|warns|fail|panic !|require \.|REQUIRE|CHECK) "
     r"|\bt \. (?:Error|Fatal|Fail|is\b|true|false|deepEqual|equal|throws)|\. to(?:Be|Equal|Have)"
+    r"|^unittest \. main"
 )
 _SKIP = re.compile(
     r"\b(?:mark|pytest|unittest|self|this|t|ctx|it|test|describe|context|suite) \. (?:\w+ \. )?"
     r"(?:[sS]kip\w*|xfail|importorskip|expectedFailure|todo|fixme|fail(?:s|ing)|runIf)\b"
     r"|^(?:x(?:it|test|describe|context|specify)|skip|pending)\b(?! [=.])|\bskip : (?!false)"
-    r"|@ (?:skip\w*|expectedFailure|Disabled\w*|Ignore|tag :skip)|\[ (?:ignore|Ignore|should_panic)\b"
+    r"|@ (?:skip\w*|expectedFailure|Disabled\w*|Ignore|tag :skip)"
+    r"|\[ (?:ignore|Ignore|should_panic)\b"
     r"|\bSkip =|\b(?:SkipTest|markTest\w+|GTEST_SKIP|XCTSkip\w*|assume(?:True|False))\b"
     r"|__test__ = False|# \[ cfg (?!test \])[^\]]*|\b(?:sys|os|process|pytest) \. _?[eE]xit 0\b"
 )
@@ -177,12 +179,13 @@ class _Reader:
         if skip := _SKIP.search(shape):
             condition = " ".join(tokens) if re.search("(?i)skip(if|unless)", shape) else ""
             place.skips[-1].add(f"{place.guards}{skip[0]} {_NAME.sub('', condition)}")
-            return
+            if not defines:
+                return
         if _ASSERTION.search(shape) and not defines:
             reach = "helper" if not place.in_test else "maybe" if self.returned else "test"
             self.found.assertions[f"{reach} {place.guards}{' '.join(tokens)}"] += 1
         elif not re.match(r"(?:print\w*|console \. \w+|t \. Logf?|puts|if __name__) ", shape):
-            self.found.values.update(values)
+            self.found.values.update(f"{tokens[0]} {value}" for value in values)
         if place.in_test and not place.in_helper and _RETURN.fullmatch(shape):
             self.returned = True
 
@@ -208,7 +211,19 @@ def _gather(root: SgNode, statement: _Statement) -> None:
             statement.blocks.append(node)
         elif kind != "concatenated_string" and _STRING.fullmatch(kind) and node.is_named():
             statement.tokens.append('"' + re.sub(r"""\\?["'`]""", "", node.text()))
+        elif kind in ("float", "integer", "number"):
+            statement.tokens.append(_number(node.text()))
+        elif kind in ("argument_list", "arguments") and node.text() == "()":
+            statement.tokens.append("()")  # `assert done()` is not `assert done`
         elif children := node.children():
             pending += children[::-1]
         elif (token := node.text().strip()) and token not in _NOISE and token != "\\":
             statement.tokens.append(token)
+
+
+def _number(text: str) -> str:
+    """One spelling for the many that formatters turn into each other, such as `.5` and `0.50`."""
+    try:
+        return text if text.isdigit() else str(complex(text)).strip("()")
+    except ValueError:
+        return text.lower()

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import io
 import os
 import stat
 import time
@@ -82,7 +83,9 @@ class Capture:
         scan = await self._scan()
         if scan.ignored:
             forced = split(repository.load("forced")) + await self._tracked_but_ignored(scan)
-            scan.dirty.update(name for name in forced if covered(name, scan.ignored))
+            wanted = [name for name in forced if covered(name, scan.ignored)]
+            scan.dirty.update(wanted)
+            scan.ignored.update(f"/{name}" for name in wanted)  # see `unseen`
         present, skipped = await asyncio.to_thread(self._sort, scan.dirty)
 
         commit, _, tree = repository.load("latest").decode().partition(" ")
@@ -202,7 +205,7 @@ class Capture:
         for name in names:
             with contextlib.suppress(OSError):
                 flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-                with open(os.open(f"{self._workspace}/{name}", flags), "rb", buffering=0) as file:
+                with io.FileIO(os.open(f"{self._workspace}/{name}", flags)) as file:
                     content = file.read() or b""
                 chunk += b"blob\ndata %d\n%b\n" % (len(content), content)
             if len(chunk) > 1 << 20:

@@ -122,7 +122,7 @@ class Snapshots:
             }
             wanted = await asyncio.to_thread(list, filter(only, pairs))
             blobs = await self._repository.contents(e for path in wanted for e in pairs[path])
-        return [Change(path, *(blobs.get(entry.id) for entry in pairs[path])) for path in wanted]
+        return [Change(p, blobs.get(pairs[p][0].id), blobs.get(pairs[p][1].id)) for p in wanted]
 
     async def changed_lines(self, a: str, b: str) -> int:
         """Lines added plus lines removed, in text files."""
