@@ -1,0 +1,142 @@
+"""The parts of ACP's messages that we read.
+
+The library's own models drop a prompt's token usage, and log a malformed message instead of
+raising.
+"""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+import msgspec
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
+
+
+class Message(msgspec.Struct, rename="camel"):
+    pass
+
+
+class Error(Message):
+    code: int
+    message: str
+
+
+class Envelope(Message):
+    jsonrpc: str
+    method: str | None = None
+    error: Error | None = None
+
+
+class Capabilities(Message):
+    load_session: bool = False
+    session_capabilities: dict[str, Any] | None = None
+
+
+class AgentInfo(Message):
+    name: str = ""
+    version: str = ""
+
+
+class Hello(Message):
+    protocol_version: int
+    agent_capabilities: Capabilities | None = None
+    agent_info: AgentInfo | None = None
+
+
+class Choice(Message):
+    """A value, or a group of them."""
+
+    value: str | None = None
+    options: "list[Choice]" = []
+
+
+class Option(Message):
+    id: str
+    category: str | None = None
+    current_value: str | bool | None = None
+    options: list[Choice] = []
+
+    @property
+    def values(self) -> list[str]:
+        choices = (choice for group in self.options for choice in group.options or [group])
+        return [choice.value for choice in choices if choice.value]
+
+
+class Session(Message):
+    session_id: str | None = None
+    config_options: list[Option] | None = None
+
+    @property
+    def model(self) -> Option | None:
+        return next((o for o in self.config_options or () if "model" in (o.id, o.category)), None)
+
+
+class ToolCall(Message):
+    tool_call_id: str = ""
+    kind: str | None = None
+    title: str | None = None
+    raw_input: Any = None
+
+
+class Cost(Message):
+    amount: Annotated[float, msgspec.Meta(ge=0)]
+    currency: str
+
+
+class Update(ToolCall, kw_only=True):
+    session_update: str
+    message_id: str | None = None
+    content: Any = None
+    cost: Cost | None = None
+    config_options: list[Option] | None = None
+    meta: dict[str, Any] | None = msgspec.field(default=None, name="_meta")
+
+
+class Content(Message):
+    text: str = ""
+
+
+class Retry(Message):
+    """opencode v2's notice that a model request failed and will be repeated."""
+
+    error: dict[str, Any]
+    next_retry_at: Annotated[datetime, msgspec.Meta(tz=True)]
+
+
+class Notification(Message):
+    session_id: str
+    update: Update
+
+
+class PermissionOption(Message):
+    option_id: str
+    kind: str
+
+
+class Permission(Message):
+    session_id: str
+    tool_call: ToolCall
+    options: list[PermissionOption]
+
+
+class Usage(Message):
+    total_tokens: Count | None = None
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    thought_tokens: Count | None = None
+    cached_read_tokens: Count | None = None
+    cached_write_tokens: Count | None = None
+
+    def totals(self) -> tuple[int, int, int]:
+        """Input with the cached tokens, the cached tokens, and output with the reasoning."""
+        read, written = self.input_tokens or 0, self.output_tokens or 0
+        cached = self.cached_read_tokens or 0
+        if self.total_tokens != read + written:  # opencode counts these parts separately
+            read += cached + (self.cached_write_tokens or 0)
+            written += self.thought_tokens or 0
+        return read, cached, written
+
+
+class Stop(Message):
+    stop_reason: str
+    usage: Usage | None = None
