@@ -5,7 +5,7 @@ import contextlib
 import os
 import re
 from bisect import insort
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -83,8 +83,8 @@ async def glob(pattern: str, path: Path, cwd: Path) -> str:
     first: list[str] = []
     total = 0
     if path.is_dir():
-        async with _ripgrep(["--files"], path) as output:
-            while name := await _name(output):
+        async with contextlib.aclosing(files_under(path)) as names:
+            async for name in names:
                 if wanted(name):
                     total += 1
                     _keep_first(first, name, MAX_PATHS)
@@ -92,6 +92,13 @@ async def glob(pattern: str, path: Path, cwd: Path) -> str:
     if total > len(first):
         lines.append(f"[Shown: {len(first)} of {total} files. Narrow the pattern or path]")
     return "\n".join(lines) or _NOTHING.format("files match")
+
+
+async def files_under(folder: Path) -> AsyncGenerator[str]:
+    """The relative name of every file that is not ignored, in no particular order."""
+    async with _ripgrep(["--files"], folder) as output:
+        while name := await _name(output):
+            yield name
 
 
 def _matcher(pattern: str) -> Callable[[str], bool]:
