@@ -7,10 +7,10 @@ import sys
 
 import psutil
 import pytest
+from peers import scripted_agent
 
 from outrider.config.schema import AgentSettings
 from outrider.delegation.pool import Delegates
-from peers import scripted_agent
 
 PLAIN = scripted_agent()
 
@@ -58,6 +58,11 @@ async def test_only_the_final_message_comes_back(run):
 
 async def test_a_large_task_and_answer_pass(run):
     assert (await run("é" * 600_000)).answer == "é" * 600_000
+
+
+async def test_half_an_emoji_is_no_reason_to_fail(run):
+    outcome = await run("tool \ud83d; say cut \ud83d")
+    assert (outcome.failure, outcome.answer) == (None, "cut \ufffd")
 
 
 async def test_no_answer_and_no_cost_are_not_passed_off_as_either(run):
@@ -160,6 +165,9 @@ async def test_provider_errors_have_categories(run):
     named = ("auth", "free-limit", "quota", "rate-limit", "model-unavailable")
     cases = {f"fail {category}": category for category in named} | {
         "fail Insufficient Balance": "quota",
+        "fail Internal error: Payment Required": "quota",
+        "fail Internal error: Not Found": "model-unavailable",
+        "fail Internal Server Error": "model-unavailable",
         "fail The author is out": "error",
         "retry rate-limit": "rate-limit",
         "stop max_tokens": "incomplete",

@@ -1,7 +1,8 @@
+from peers import scripted_agent
+
 from outrider.config.schema import AgentSettings
 from outrider.delegation.probes import Health, cached_models, health, try_model
 from outrider.testing.acp_agent import MODELS
-from peers import scripted_agent
 
 
 async def test_health_lists_and_caches_the_models_without_sending_a_task():

@@ -8,13 +8,14 @@ _CODES: dict[int, Category] = {-32000: "auth", -32003: "quota", -32004: "rate-li
 # Only opencode v2 names its errors; other agents pass on the provider's words. First match wins.
 _SIGNS: dict[Category, str] = {
     "free-limit": r"free.?(usage|limit|tier)",
-    "quota": r"quota|insufficient.(balance|credit|funds)|billing|budget-limit|\b402\b",
+    "quota": r"quota|insufficient.(balance|credit|funds)|billing|budget-limit"
+    r"|payment required|\b402\b",
     "auth": r"\bauth(entic|oriz|\b)|unauthori|forbidden|api.?key|credential|\b40[13]\b"
     r"|CatalogNotReady|no provider",
     "rate-limit": r"rate.?limit|too many requests|overloaded|\b429\b",
     "incomplete": r"output-limit",
     "model-unavailable": r"provider\.(internal|transport)|unavailable|\b(404|50[0234])\b"
-    r"|model.{0,60}(not.?found|not exist)|unknown model",
+    r"|model.{0,60}(not.?found|not exist)|unknown model|error: not found|server error|bad gateway",
 }
 _MAX_QUOTE = 1000
 

@@ -15,7 +15,7 @@ _INHERITED = re.compile(
     r"PATH|HOME|USER|LOGNAME|SHELL|TERM|TMPDIR|TZ|LANG|LC_[A-Z]+|XDG_[A-Z]+_HOME"
     r"|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS"
 )
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 _SHORTEST_SECRET = 6  # hiding a value such as "1" would garble every answer
 
 
@@ -37,6 +37,8 @@ class Launch:
     secrets: dict[str, str] = field(repr=False)  # by variable name
 
     def redact(self, text: str) -> str:
+        """An agent's text, fit to keep: no secret, and no half of a character cut by JavaScript."""
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         for name, value in sorted(self.secrets.items(), key=lambda item: -len(item[1])):
             text = text.replace(value, f"${name}")
         return text

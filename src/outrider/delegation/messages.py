@@ -79,7 +79,7 @@ class ToolCall(Message):
 
 
 class Cost(Message):
-    amount: Annotated[float, msgspec.Meta(ge=0)]
+    amount: Annotated[float, msgspec.Meta(ge=0, le=1e9)]
     currency: str
 
 

@@ -55,13 +55,16 @@ class Run:
             problem = await self._watch()
         finally:
             await self._stop(work)
-        if problem is not None and not isinstance(problem, Failed):
+        failure = None
+        if isinstance(problem, Failed):
+            failure = Failure(problem.category, self._redact(str(problem)))
+        elif problem:
             raise problem
         return Outcome(
             **vars(self._progress),
             answer=self._redact(self._transcript.answer)[:_MAX_ANSWER],
             seconds=time.monotonic() - self._started,
-            failure=Failure(problem.category, self._redact(str(problem))) if problem else None,
+            failure=failure,
             warnings=tuple(map(self._redact, self._transcript.warnings)),
         )
 

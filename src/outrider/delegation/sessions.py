@@ -1,5 +1,6 @@
 """Getting a session ready for a task: new or resumed, and on the model that was asked for."""
 
+import asyncio
 import difflib
 from pathlib import Path
 
@@ -7,12 +8,14 @@ from outrider.config.schema import AgentSettings
 from outrider.delegation.agent import Agent
 from outrider.delegation.failures import provider_advice
 from outrider.delegation.messages import Capabilities, Session
+from outrider.delegation.opencode import refuse_plugins
 from outrider.delegation.outcome import Failed
 
 
 async def enter(agent: Agent, cwd: Path, resume: str | None) -> tuple[str, Session]:
     """The session's id and options."""
     able = (await agent.hello()).agent_capabilities or Capabilities()
+    await asyncio.to_thread(refuse_plugins, agent.version, cwd)
     if resume and resume in agent.sessions:
         return resume, agent.sessions[resume]
     if not resume:

@@ -43,7 +43,7 @@ class Wire:
             if not line.strip():
                 continue
             try:
-                message: dict[str, Any] = msgspec.json.decode(line)
+                message: dict[str, Any] = json.loads(line)  # msgspec refuses half an emoji
                 msgspec.convert(message, Envelope)
             except (ValueError, RecursionError):
                 self._keep(line + b"\n")
