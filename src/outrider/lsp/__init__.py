@@ -1,0 +1,1 @@
+"""A client for language servers: navigation, diagnostics and renaming."""
