@@ -43,7 +43,8 @@ def _bind(tool: Json, values: dict[str, str]) -> Call | None:
 
 def to_call(action: Abstract, request: Request, cwd: Path | None) -> Call:
     """Use the native tool, else `str_replace_editor`, else the shell. Raises `LookupError`."""
-    offered = {tool["name"].lower(): tool for tool in request.tools}
+    # Oh My Pi puts an underscore before its tools' names on the Messages API.
+    offered = {tool["name"].lower().lstrip("_"): tool for tool in request.tools}
     values = dict(vars(action))
     if cwd and "path" in values:
         values["path"] = str(cwd / values["path"])

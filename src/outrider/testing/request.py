@@ -10,10 +10,10 @@ from typing import Any, Literal
 from outrider.testing.actions import Action, Call, Json
 
 Api = Literal["messages", "completions", "responses"]
-_APIS: dict[str, Api] = {
-    "/messages": "messages",
-    "/chat/completions": "completions",
-    "/responses": "responses",
+ENDPOINTS: dict[Api, str] = {
+    "messages": "/messages",
+    "completions": "/chat/completions",
+    "responses": "/responses",
 }
 _RESULTS = ("tool_result", "function_call_output", "custom_tool_call_output")
 _TITLE = re.compile(r"\btitle\b", re.IGNORECASE)
@@ -22,7 +22,7 @@ _TITLE = re.compile(r"\btitle\b", re.IGNORECASE)
 def api_of(path: str) -> Api | None:
     """The model API that a URL path belongs to."""
     path = path.partition("?")[0]
-    return next((api for suffix, api in _APIS.items() if path.endswith(suffix)), None)
+    return next((api for api, suffix in ENDPOINTS.items() if path.endswith(suffix)), None)
 
 
 def dumps(value: object) -> str:

@@ -1,0 +1,1 @@
+"""Paired experiments on coding agents, and the keyless comparison of their overhead."""
