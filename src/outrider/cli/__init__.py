@@ -1,0 +1,36 @@
+"""The command line: one module per command, imported only when it is run."""
+
+import os
+import sys
+
+from outrider.errors import OutriderError, UsageError
+
+COMMANDS = {
+    "run": "Do a task in the current directory.",
+    "demo": "Watch Outrider fix a sample project, with a scripted model and no key.",
+    "runs": "List past sessions and what they cost.",
+    "undo": "Take back the last turn's file changes.",
+    "roles": "List the roles and the models that they resolve to.",
+    "config": "Show or change the settings.",
+    "doctor": "Check this machine and the settings.",
+    "import": "Import settings from another tool.",
+    "bench": "Compare modes, models and rivals in paired experiments.",
+}
+
+
+def main() -> None:
+    from outrider.cli.app import dispatch
+    from outrider.cli.text import plain
+
+    try:
+        code = dispatch(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        code = 130
+    except BrokenPipeError:  # the reader, such as `head`, has what it wanted
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 1
+    except (OutriderError, OSError) as error:
+        print(f"outrider: {plain(str(error))}", file=sys.stderr)
+        code = 2 if isinstance(error, UsageError) else 1
+    sys.exit(code)

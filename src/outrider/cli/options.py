@@ -1,0 +1,17 @@
+"""Parameters that several commands share."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+Directory = Annotated[
+    Path, Parameter(name=["-C", "--directory"], help="The project's folder.", show_default=False)
+]
+Json = Annotated[bool, Parameter(name="--json", help="Print JSON.", show_default=False)]
+HERE = Path()
+
+
+def read_task(task: str) -> str:
+    return sys.stdin.buffer.read().decode("utf-8-sig", errors="replace") if task == "-" else task

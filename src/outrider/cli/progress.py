@@ -1,0 +1,129 @@
+"""A run's progress on stderr: live on a terminal, plain lines when piped."""
+
+import sys
+from typing import TYPE_CHECKING, Self
+
+import msgspec
+
+from outrider.cli.text import one_line, plain, spending
+from outrider.results import ALLOW, REFUSE, Event, Question, Result, Usage
+
+if TYPE_CHECKING:
+    from rich.status import Status
+
+DIFF_LINES = 40
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_STATUS_STYLES = {"verified": "bold green", "done": "bold"}
+_MARKS = {"completed": "x", "in_progress": ">", "blocked": "!", "cancelled": "-"}
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._status: Status | None = None
+        self._said: dict[str, str] = {}  # each agent's text since its last tool call
+        if sys.stderr.isatty():
+            from rich.console import Console
+
+            self._status = Console(stderr=True).status("Starting")
+
+    def __enter__(self) -> Self:
+        if self._status:
+            self._status.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._status:
+            self._status.stop()
+
+    def line(self, text: str, style: str = "") -> None:
+        if self._status:
+            self._status.console.out(plain(text), style=style, highlight=False)
+        else:
+            print(plain(text), file=sys.stderr, flush=True)
+
+    def show(self, event: Event) -> None:
+        data, lead = event.data, event.agent == event.session_id
+        who = "" if lead else f"  [{event.role}] "
+        match event.kind:
+            case "text" if lead:
+                self._said[event.agent] = self._said.get(event.agent, "") + event.text
+            case "tool":
+                self._narrate(event.agent)
+                self.line(f"{who}> {data['name']} {one_line(event.text, 160)}".rstrip(), "bold")
+            case "tool-result" if data["failed"]:
+                self.line(f"{who}  {one_line(event.text, 200)}", "red")
+            case "diff":
+                self._diff(event, who)
+            case "todos":
+                for todo in data["todos"]:
+                    mark = _MARKS.get(todo["status"], " ")
+                    self.line(f"{who}  [{mark}] {one_line(todo['content'], 120)}", "dim")
+            case "check" if data["passed"]:
+                self.line("The check passed.", "green")
+            case "check":
+                self._narrate(event.agent)
+                tail = "".join(f"\n  {line}" for line in data["output"].splitlines()[-8:])
+                self.line(f"The check failed.{tail}", "red")
+            case "notice":
+                self.line(f"{who}{event.text}", "yellow")
+            case "started" | "ended" if not lead:
+                self.line(
+                    f"{who}{data.get('status', 'started')} {one_line(event.text, 120)}", "dim"
+                )
+            case "started" if self._status:
+                self._status.update("Working")
+            case "usage" if self._status:
+                self._status.update(f"Working · {spending(msgspec.convert(data, Usage))}")
+
+    def _narrate(self, agent: str) -> None:
+        """Text that turned out not to be the answer."""
+        if said := self._said.pop(agent, "").strip():
+            self.line(said, "italic")
+
+    def _diff(self, event: Event, who: str) -> None:
+        data = event.data
+        self.line(f"{who}  {data['path']} (+{data['added']} -{data['removed']})")
+        if self._status:
+            lines = event.text.splitlines()[2:]
+            for line in lines[:DIFF_LINES]:
+                self.line(f"  {line[:200]}", _DIFF_STYLES.get(line[:1], "dim"))
+            if lines[DIFF_LINES:]:
+                self.line(f"  … {len(lines) - DIFF_LINES} more lines", "dim")
+
+    def summary(self, result: Result) -> None:
+        if result.reason:
+            self.line(result.reason, "red")
+        count = len(result.files_changed)
+        self.line(
+            f"{result.status} · {count} file{'' if count == 1 else 's'} changed · "
+            f"{spending(result.usage)} · session {result.session_id}",
+            _STATUS_STYLES.get(result.status, "bold red"),
+        )
+
+    def ask(self, question: Question) -> str | None:
+        self.__exit__()
+        try:
+            self.line(f"\n{question.text}", "bold yellow")
+            if question.detail:
+                self.line(question.detail)
+            if question.kind == "approval":
+                return ALLOW if _input("Allow? [y/N] ").lower() in ("y", "yes", "allow") else REFUSE
+            numbered = {str(n): option for n, option in enumerate(question.options, 1)}
+            for number, option in numbered.items():
+                self.line(f"  {number}. {option}")
+            answer = _input("Number, or your own answer: " if numbered else "Answer: ")
+            return numbered.get(answer, answer)
+        except EOFError:
+            return None
+        finally:
+            self.__enter__()
+
+
+def _input(prompt: str) -> str:
+    print(prompt, end="", file=sys.stderr, flush=True)  # stdout is for the answer alone
+    return input().strip()
+
+
+def at_terminal() -> bool:
+    """Whether there is a person to ask."""
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()

@@ -1,0 +1,47 @@
+"""`outrider undo`"""
+
+from cyclopts import App
+
+from outrider.cli.options import HERE, Directory, Json
+from outrider.cli.text import plain, print_json
+from outrider.client.prepare import workspace
+from outrider.store.store import Store
+from outrider.undo import undo as take_back
+
+app = App()
+
+
+@app.default
+async def undo(
+    id: str | None = None,
+    /,
+    *,
+    force: bool = False,
+    json: Json = False,
+    directory: Directory = HERE,
+) -> None:
+    """Take back the last turn's file changes. Run it again to take the undo back.
+
+    Files that you have changed since are left alone, and so are ignored files that the shell
+    changed. Your git index, branches and stash are never touched.
+
+    ```
+    outrider undo
+    outrider undo 3fa9
+    ```
+
+    Parameters
+    ----------
+    id
+        A session, to undo its last turn instead of the latest one in this directory.
+    force
+        Undo a turn that was killed, although later changes of yours are taken back with it.
+    """
+    with Store() as store:
+        session = None if id is None else store.history.find(id)
+        cwd = workspace(session.cwd if session else directory)
+        undone = await take_back(store, cwd, session.id if session else None, force=force)
+    if json:
+        print_json(undone)
+    else:
+        print(plain(undone.summary()))

@@ -1,0 +1,121 @@
+"""Checks a task and its options, so that wrong usage is refused before anything starts."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from outrider.config.load import load
+from outrider.config.schema import Config
+from outrider.errors import UsageError
+from outrider.results import RunRequest
+from outrider.routing.session import require_usable
+from outrider.sandbox.backend import backend
+from outrider.store.history import SessionRecord
+from outrider.store.store import Store
+
+MAX_TASK = 4_000_000  # characters; more than any model's context holds
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The flags of `outrider run`. None leaves a setting as the session or config.toml has it."""
+
+    mode: str | None = None
+    role: str | None = None
+    model: str | None = None
+    base_url: str | None = None
+    check: str | None = None
+    budget: float | None = None
+    max_steps: int | None = None
+    permission: str | None = None
+    resume: str | None = None
+    continue_last: bool = False
+    output_schema: dict[str, Any] | None = None
+
+
+def workspace(cwd: str | os.PathLike[str]) -> Path:
+    path = Path(cwd).expanduser().resolve()
+    if not path.is_dir():
+        raise UsageError(f"{cwd} is not a folder. Give the project's directory.")
+    return path
+
+
+def new_session_id() -> str:
+    return os.urandom(6).hex()
+
+
+def prepare(task: str, cwd: Path, options: Options) -> tuple[RunRequest, Config]:
+    _check(task, options)
+    with Store() as store:
+        earlier = _earlier(store, cwd, options)
+        settings = store.history.flags(earlier.id) if earlier else {}
+    if earlier:
+        cwd = workspace(earlier.cwd)
+    settings |= flags(options)
+    config = load(cwd, settings)
+    require_ready(config)
+    request = RunRequest(
+        session_id=earlier.id if earlier else new_session_id(),
+        resume=earlier is not None,
+        task=task.encode(errors="replace").decode(),
+        cwd=str(cwd),
+        settings=settings,
+        max_steps=options.max_steps,
+        output_schema=options.output_schema,
+    )
+    return request, config
+
+
+def flags(options: Options) -> dict[str, Any]:
+    """The options that are settings, shaped like config.toml."""
+    given: dict[str, Any] = {
+        "mode": options.mode,
+        "role": options.role,
+        "model": options.model,
+        "check": options.check,
+        "budget_usd": options.budget,
+        "permission": options.permission,
+    }
+    if options.base_url:
+        from outrider.client.server import server_settings  # urllib is slow to import
+
+        given |= server_settings(options.base_url, options.model)
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def require_ready(config: Config) -> None:
+    require_usable(config)
+    if config.permission != "full-access":
+        backend()
+    for program in ("git", "bash"):
+        if not shutil.which(program):
+            raise UsageError(f"Outrider needs {program}, which is not on PATH. Install it.")
+
+
+def _check(task: str, options: Options) -> None:
+    if not task.strip():
+        raise UsageError('The task is empty. Say what to do: outrider run "Fix the failing test"')
+    if len(task) > MAX_TASK:
+        raise UsageError(
+            f"The task is over {MAX_TASK:,} characters. Put it in a file and name that."
+        )
+    if options.max_steps is not None and options.max_steps < 1:
+        raise UsageError("--max-steps must be 1 or more.")
+    if options.resume is not None and options.continue_last:
+        raise UsageError("Give either --resume or --continue, not both.")
+    if options.output_schema is not None:
+        from outrider.checks.json_schema import require_valid
+
+        require_valid(options.output_schema)
+
+
+def _earlier(store: Store, cwd: Path, options: Options) -> SessionRecord | None:
+    if options.resume is not None:
+        return store.history.find(options.resume)
+    if not options.continue_last:
+        return None
+    for record in store.history.recent(1, cwd):
+        return record
+    raise UsageError(f"There is no session to continue in {cwd}. Leave out --continue.")

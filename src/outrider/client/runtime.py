@@ -1,0 +1,146 @@
+"""A running dsh and sidecar. Each ends when its socket closes, so neither can outlive us."""
+
+import asyncio
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from outrider.config.schema import Provider
+from outrider.errors import OutriderError, UsageError
+from outrider.host.launch import start_headless
+from outrider.paths import home
+from outrider.redact import redact
+from outrider.results import Event, Question, Result, RunRequest
+from outrider.rpc import INVALID_PARAMS, MAX_MESSAGE_BYTES, Disconnected, Peer, RemoteError
+from outrider.store.store import Store
+
+SIDECAR = (sys.executable, "-P", "-m", "outrider.sidecar")
+GRACE = 5  # seconds for a process to end by itself
+
+
+@dataclass(frozen=True)
+class Listener:
+    on_event: Callable[[Event], None] | None = None
+    ask: Callable[[Sequence[Question]], Awaitable[list[str] | None]] | None = None
+
+
+class _Asked(msgspec.Struct):
+    session_id: str
+    questions: list[Question]
+
+
+class Runtime:
+    """Serves any number of sessions, at once, in any folders. Providers are fixed at its start."""
+
+    def __init__(self, providers: Mapping[str, Provider]) -> None:
+        self.providers = providers
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115  closed in `close`
+        self._listeners: dict[str, Listener] = {}
+        self._peer: Peer | None = None
+        self._stops: set[asyncio.Task[None]] = set()
+        self._connecting = asyncio.Lock()
+        self._socket, client_end = socket.socketpair()
+        bridge_end, sidecar_end = socket.socketpair()
+        log = sys.stderr.buffer if os.environ.get("OUTRIDER_DEBUG") else self._log
+        with client_end, bridge_end, sidecar_end:
+            self._dsh = start_headless(providers, bridge_end, log)
+            self._sidecar = subprocess.Popen(
+                [*SIDECAR, str(client_end.fileno())],
+                cwd="/",
+                env=os.environ | {"OUTRIDER_HOME": str(home())},
+                stdin=sidecar_end.fileno(),
+                stdout=log,
+                stderr=log,
+                pass_fds=[client_end.fileno()],
+                start_new_session=True,
+            )
+
+    @property
+    def alive(self) -> bool:
+        ended = self._peer is not None and self._peer.closed.is_set()
+        return not ended and self._dsh.poll() is None and self._sidecar.poll() is None
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._listeners)
+
+    async def run(self, request: RunRequest, listener: Listener) -> Result:
+        if request.session_id in self._listeners:
+            raise UsageError("That session is busy with another task. Wait for it, or stop it.")
+        self._listeners[request.session_id] = listener
+        request.interactive = listener.ask is not None
+        try:
+            return msgspec.convert(await self.call("run", request), Result)
+        except Disconnected:
+            return await self._crashed(request.session_id)
+        finally:
+            del self._listeners[request.session_id]
+
+    def stop(self, session_id: str | None = None) -> None:
+        """Stop one session, or all. Its `run` then returns with the status `stopped`."""
+        for id in self._listeners:
+            if session_id in (None, id):
+                task = asyncio.create_task(self._stop(id))
+                self._stops.add(task)
+                task.add_done_callback(self._stops.discard)
+
+    async def _stop(self, session_id: str) -> None:
+        with contextlib.suppress(OutriderError):  # its `run` reports a dead sidecar
+            await self.call("stop", {"session_id": session_id})
+
+    async def call(self, method: str, params: object) -> Any:
+        async with self._connecting:
+            if self._peer is None:
+                streams = await asyncio.open_connection(sock=self._socket, limit=MAX_MESSAGE_BYTES)
+                self._peer = Peer("The sidecar", *streams, self._handle)
+                self._serving = asyncio.create_task(self._peer.serve())
+        try:
+            return await self._peer.call(method, params)
+        except RemoteError as error:
+            kind = UsageError if error.code == INVALID_PARAMS else OutriderError
+            raise kind(str(error)) from None
+
+    async def close(self) -> None:
+        if self._peer:
+            self._peer.close()
+            await self._serving
+        self._socket.close()
+        await asyncio.gather(_reap(self._sidecar), _reap(self._dsh))
+        self._log.close()
+
+    async def _handle(self, method: str, params: Any) -> object:
+        listener = self._listeners.get(params["session_id"], Listener())
+        if method == "event" and listener.on_event:
+            listener.on_event(msgspec.convert(params, Event))
+        elif method == "ask" and listener.ask:
+            return await listener.ask(msgspec.convert(params, _Asked).questions)
+        return None
+
+    async def _crashed(self, session_id: str) -> Result:
+        who = "dsh" if await _reap(self._sidecar) == 0 else "Outrider's sidecar"
+        await _reap(self._dsh)
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 1500))
+        said = redact(self._log.read().decode(errors="replace")).strip()
+        reason = f"{who} stopped unexpectedly, so the run has ended. Resume it with --continue."
+        with Store() as store:
+            store.history.end(session_id, "error")
+            usage, agents = store.ledger.total(session_id), store.ledger.by_agent(session_id)
+        return Result(
+            session_id, "error", "", [], None, [], usage, agents, f"{reason}\n{said}".strip()
+        )
+
+
+async def _reap(process: subprocess.Popen[bytes]) -> int:
+    deadline = asyncio.get_running_loop().call_later(GRACE, process.kill)
+    try:
+        return await asyncio.to_thread(process.wait)
+    finally:
+        deadline.cancel()

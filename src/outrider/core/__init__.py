@@ -1,0 +1,1 @@
+"""Sessions and agents, and the two interfaces that extend them: features and tools."""

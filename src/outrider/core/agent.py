@@ -1,0 +1,204 @@
+"""One agent: its role, its rights, its turn and what it has been told."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_args
+
+import msgspec
+import xxhash
+
+from outrider.catalog.roles import Role, load_roles
+from outrider.config.schema import RoleSettings
+from outrider.core.feature import Halt, Writes
+from outrider.core.terminal import Terminal
+from outrider.core.tool import Tool
+from outrider.editing.seen import Seen
+from outrider.errors import UsageError
+from outrider.host.protocol import History, Note
+from outrider.results import CheckResult, Event, EventKind, Status
+from outrider.routing.route import Route
+from outrider.sandbox.policy import Policy
+
+if TYPE_CHECKING:
+    from outrider.core.session import Session
+
+PLANS = ".omo"
+
+
+class State(msgspec.Struct):
+    """Something kept for an agent across restarts. Released keys and fields keep their names."""
+
+    key: ClassVar[str]
+
+
+S = TypeVar("S", bound=State)
+
+
+class Identity(State):
+    key = "identity"
+    role: str = ""
+    label: str = ""
+    category: str | None = None
+    model: str | None = None  # overrides the role's, as for a member of the council
+    own_tools: bool = False  # its role's tool list holds although its parent's is shorter
+    writes: Writes = "workspace"
+
+
+class Sent(State):
+    """Identifies the prompt and tool list of the agent's latest step."""
+
+    key = "sent"
+    digest: str = ""
+
+
+@dataclass
+class Turn:
+    words: str = ""  # what the user typed, or a child's task
+    steps: int = 0
+    answer: str = ""  # the model's latest text
+    status: Status = "done"
+    reason: str | None = None
+    halt: Halt | None = None  # once set, no tool runs and no request is sent
+    warnings: list[str] = field(default_factory=list)
+    files_changed: list[str] = field(default_factory=list)
+    check: CheckResult | None = None
+    output: Any = None
+    ending: bool = False
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Agent:
+    def __init__(self, session: Session, id: str, parent: Agent | None) -> None:
+        self.session, self.id, self.parent = session, id, parent
+        self.depth: int = parent.depth + 1 if parent else 0
+        self.route = Route("", "")
+        self.history = History()
+        self.seen = Seen()
+        self.terminal = Terminal(self)
+        self.turn = Turn()
+        self.turn.ended.set()
+        self.tools: dict[str, Tool[Any]] = {}  # those it may use in the current step
+        self.steered = asyncio.Event()  # a message is waiting for its next step
+        self.active_at = time.monotonic()
+        self.busy = 0  # tools and hooks under way; while there are any, silence is not a stall
+        self._notes: dict[object, Note] = {}
+        self._states: dict[str, Any] = {}
+        self.identity = self.state(Identity)
+        self.role = Role(self.identity.role)
+
+    @property
+    def is_lead(self) -> bool:
+        return self.parent is None
+
+    @property
+    def running(self) -> bool:
+        return not self.turn.ended.is_set()
+
+    def state(self, kind: type[S]) -> S:
+        if kind.key not in self._states:
+            saved = self.session.store.history.load(self.id, kind.key)
+            self._states[kind.key] = msgspec.json.decode(saved, type=kind) if saved else kind()
+        state: S = self._states[kind.key]
+        return state
+
+    def save(self, state: State) -> None:
+        self._states[state.key] = state
+        self.session.store.history.save(self.id, state.key, msgspec.json.encode(state))
+
+    def become(self, role: str) -> None:
+        """Take the role as its files now describe it."""
+        roles = load_roles(self.session.cwd)
+        if role not in roles or self.session.config.roles.get(role, RoleSettings()).disabled:
+            known = ", ".join(r.name for r in self.session.roles() if not r.hidden)
+            raise UsageError(f"There is no role {role!r}, or it is disabled. Choose from: {known}.")
+        self.role = roles[role]
+        if self.identity.role != role:
+            self.identity.role = role
+            self.save(self.identity)
+
+    @property
+    def settings(self) -> RoleSettings:
+        """The user's changes to its role, under those to its category."""
+        config = self.session.config
+        own = config.roles.get(self.role.name, RoleSettings())
+        category = config.categories.get(self.identity.category or "")
+        if category is None:
+            return own
+        unset = RoleSettings()
+        changed = {
+            n: v
+            for n in unset.__struct_fields__
+            if (v := getattr(category, n)) != getattr(unset, n)
+        }
+        denied = {"deny_tools": [*own.deny_tools, *category.deny_tools]}
+        return msgspec.structs.replace(own, **changed | denied)
+
+    @property
+    def writes(self) -> Writes:
+        """The least of what its role, its parent and every feature allow."""
+        limits: list[Writes] = [self.role.writes, self.identity.writes]
+        limits += [feature.writes(self) for feature in self.session.features]
+        limits += [self.parent.writes] if self.parent else []
+        return min(limits, key=get_args(Writes).index)
+
+    @property
+    def policy(self) -> Policy:
+        session, writes = self.session, self.writes
+        if writes == "nothing" or session.permission == "read-only":
+            return Policy("read-only", session.cwd)
+        if writes == "plans":
+            plans = session.cwd / PLANS  # a repository could make it a link to anywhere
+            return Policy("read-only", session.cwd, () if plans.is_symlink() else (plans,))
+        extra = (Path(folder).expanduser() for folder in session.config.writable)
+        return Policy(session.permission, session.cwd, tuple(folder.resolve() for folder in extra))
+
+    def may_use(self, tool: Tool[Any]) -> bool:
+        names = {tool.name, *tool.groups}
+        config = self.session.config
+        if "task" in names and not (self.role.delegates and self.depth < config.max_depth):
+            return False
+        return self._grants(names, by_list=True) and names.isdisjoint(config.disabled_tools)
+
+    def _grants(self, names: set[str], *, by_list: bool) -> bool:
+        role = self.role
+        denied = {*role.deny_tools, *self.settings.deny_tools}
+        denied |= {"edit"} if role.writes == "nothing" else set()
+        if names & denied or (by_list and role.tools is not None and names.isdisjoint(role.tools)):
+            return False
+        inherits = by_list and not self.identity.own_tools
+        return self.parent is None or self.parent._grants(names, by_list=inherits)
+
+    def tell(self, text: str, topic: str | None = None) -> None:
+        """Add a message to its next step.
+
+        Under a topic, the text is sent only if the model's context does not hold it already: so
+        once, and again when it changes or after compaction has removed it.
+        """
+        digest = topic and xxhash.xxh3_64_hexdigest(text.encode())
+        self._notes.pop(topic, None)
+        if topic is None or self.history.topics.get(topic) != digest:
+            summary = text.partition("\n")[0][:100]
+            self._notes[topic or object()] = Note(text, summary, topic, digest)
+
+    @property
+    def untold(self) -> list[Note]:
+        return list(self._notes.values())
+
+    def take_notes(self) -> list[Note]:
+        notes, self._notes = self.untold, {}
+        self.history.topics.update({n.topic: n.digest for n in notes if n.topic and n.digest})
+        return notes
+
+    def emit(self, kind: EventKind, text: str = "", /, **data: Any) -> None:
+        self.session.emit(Event(kind, self.session.id, self.id, self.role.name, text, data))
+
+    def warn(self, text: str) -> None:
+        """Tell the user now, and again in the run's result."""
+        warnings = self.session.lead.turn.warnings
+        if text not in warnings:
+            warnings.append(text)
+            self.emit("notice", text)

@@ -1,0 +1,92 @@
+"""Tool arguments: a compact JSON Schema going out, and lenient parsing coming in."""
+
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from outrider.errors import ToolError
+
+A = TypeVar("A")
+_SIMPLE = {
+    inspect.StrType: "string",
+    inspect.IntType: "integer",
+    inspect.FloatType: "number",
+    inspect.BoolType: "boolean",
+    inspect.DictType: "object",
+}
+
+
+@cache
+def schema(struct: type) -> dict[str, Any]:
+    """msgspec's own has references, titles, defaults and null branches, which all cost tokens."""
+    return _schema(inspect.type_info(struct))
+
+
+def _schema(kind: inspect.Type) -> dict[str, Any]:
+    match kind:
+        case inspect.Metadata():
+            return _schema(kind.type) | (kind.extra_json_schema or {})
+        case inspect.UnionType():  # the first is advertised, and the others are tolerated
+            return _schema(next(t for t in kind.types if not isinstance(t, inspect.NoneType)))
+        case inspect.LiteralType():
+            return {"type": "string", "enum": list(kind.values)}
+        case inspect.ListType():
+            return {"type": "array", "items": _schema(kind.item_type)}
+        case inspect.StructType():
+            shown = [f for f in kind.fields if not _hidden(f.type)]
+            properties = {f.encode_name: _schema(f.type) for f in shown}
+            required = [f.encode_name for f in shown if f.required]
+            optional = {"required": required} if required else {}
+            return {"type": "object", "properties": properties} | optional
+    return {"type": _SIMPLE[type(kind)]}
+
+
+HIDDEN = msgspec.Meta(extra={"hidden": True})  # accepted, but taught only by an error message
+
+
+def _hidden(kind: inspect.Type) -> bool:
+    return isinstance(kind, inspect.Metadata) and bool(kind.extra)
+
+
+def fold(name: str) -> str:
+    """`filePath`, `file_path` and `FilePath` are one name."""
+    return name.replace("_", "").replace("-", "").lower()
+
+
+def decode(tool: str, text: str) -> object:
+    try:
+        return msgspec.json.decode(text or "{}")
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ToolError(
+            f"The arguments of {tool} are not valid JSON ({error}). Send one JSON object."
+        ) from None
+
+
+def as_object(tool: str, given: object) -> dict[str, Any]:
+    if isinstance(given, str):  # small models often send the object as JSON text
+        given = decode(tool, given)
+    if not isinstance(given, dict):
+        raise ToolError(f'The arguments of {tool} must be a JSON object: {{"name": value}}.')
+    return given
+
+
+# Other harnesses' spellings, which models have learnt. They apply where the tool has the target.
+_SYNONYMS = {"path": "filepath", "cmd": "command", "oldstr": "oldstring", "newstr": "newstring"}
+
+
+def parse(tool: str, struct: type[A], given: dict[str, Any]) -> A:
+    if not issubclass(struct, msgspec.Struct):
+        return msgspec.convert(given, struct)
+    fields = {fold(name): name for name in struct.__struct_encode_fields__}
+    named = {}
+    for key, value in given.items():
+        name = fields.get(fold(key)) or fields.get(_SYNONYMS.get(fold(key), ""))
+        if name and value is not None:
+            named[name] = value
+    try:
+        return msgspec.convert(named, struct, strict=False)
+    except msgspec.ValidationError as error:
+        wanted = msgspec.json.encode(schema(struct)).decode()
+        raise ToolError(f"Bad arguments for {tool}: {error}. It takes {wanted}") from None

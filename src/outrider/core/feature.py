@@ -1,0 +1,125 @@
+"""A feature is one behaviour: a small class that overrides a few of these hooks."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from outrider.errors import OutriderError
+
+if TYPE_CHECKING:
+    from outrider.core.agent import Agent
+    from outrider.core.session import Session
+    from outrider.core.tool import Call, Tool, ToolResult
+    from outrider.editing.change import Change
+    from outrider.host.protocol import Failure, RequestEvent, ResponseEvent, ToolSchema
+    from outrider.results import Status
+
+Writes = Literal["nothing", "plans", "workspace"]
+RunTool = Callable[[], Awaitable["ToolResult"]]
+
+
+class Halt(OutriderError):
+    """Raised by a hook to end the agent's turn with this status. No further request is sent."""
+
+    def __init__(self, status: Status, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+@dataclass
+class Step:
+    """What the next request will carry. Changing `system` or `listed` costs a cache miss."""
+
+    system: str
+    listed: list[ToolSchema]
+    bare: bool = False  # send only the user's words, and hold back what the agent was told
+
+
+@dataclass
+class Request:
+    """One attempt to reach a model: a step, its retry, or a compaction."""
+
+    id: int
+    event: RequestEvent
+    text: list[str] = field(default_factory=list)  # the reply so far
+    streamed: int = 0  # characters of text, reasoning and tool calls
+
+    @property
+    def model(self) -> str:
+        return f"{self.event.provider}/{self.event.model}"
+
+
+@dataclass(frozen=True)
+class Command:
+    """A slash command. `run` gives the reply to show, or None to let the model take the turn."""
+
+    name: str
+    description: str
+    run: Callable[[Agent, str], Awaitable[str | None]]
+    hint: str = ""
+
+
+class Feature:
+    """One instance serves one session, with all its agents. Hooks run in the mode's order."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+
+    def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
+        """The tools that it adds. Those the agent may not use are dropped afterwards."""
+        return ()
+
+    async def discover_tools(self, agent: Agent) -> None:
+        """The model is looking for a tool: the moment to fetch any that are slow to list."""
+
+    def commands(self) -> Iterable[Command]:
+        return ()
+
+    def writes(self, agent: Agent) -> Writes:
+        """The most that the agent may write, as far as this feature is concerned."""
+        return "workspace"
+
+    async def turn_started(self, agent: Agent) -> None:
+        pass
+
+    async def user_spoke(self, agent: Agent, words: str) -> None:
+        """The person typed `words` to the lead, to begin a turn or during one."""
+
+    async def choose_route(self, agent: Agent) -> None:
+        """Set `agent.route`, before the step's prompt and tools are worked out from it."""
+
+    async def before_step(self, agent: Agent, step: Step) -> None:
+        pass
+
+    async def before_request(self, agent: Agent, request: Request) -> None:
+        """May wait. If any feature raises, the request is not sent."""
+
+    def after_request(self, agent: Agent, request: Request, response: ResponseEvent) -> None:
+        pass
+
+    def request_failed(self, agent: Agent, failure: Failure) -> bool:
+        """True retries at once on `agent.route`. Otherwise dsh's own retry policy applies."""
+        return False
+
+    async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
+        """Raise ToolError to refuse the call."""
+        return await run()
+
+    async def before_edit(self, call: Call, changes: Sequence[Change]) -> None:
+        """Sees every edit tool's changes before they are written. Raise ToolError to refuse."""
+
+    async def after_edit(self, call: Call, changes: Sequence[Change]) -> str | None:
+        """Text to add to the edit's result."""
+        return None
+
+    async def before_finish(self, agent: Agent) -> str | None:
+        """The model has stopped. The first feature to give a text sends it back to work."""
+        return None
+
+    async def turn_ended(self, agent: Agent) -> None:
+        """Runs however the turn ended, last feature first. `agent.turn.status` is settled."""
+
+    async def close(self) -> None:
+        pass

@@ -1,0 +1,149 @@
+"""One conversation with a person: the lead, its descendants, and the features that govern them."""
+
+import asyncio
+import importlib
+import shutil
+import tempfile
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from outrider.catalog.modes import Mode
+from outrider.catalog.roles import Role, load_roles
+from outrider.config.load import load
+from outrider.core.agent import Agent
+from outrider.core.feature import Command, Feature
+from outrider.errors import UsageError
+from outrider.host.operations import Host
+from outrider.host.protocol import AgentInfo
+from outrider.results import ALLOW, REFUSE, Event, Question, Result, RunRequest
+from outrider.routing.fallback import Cooldowns
+from outrider.sandbox.policy import Permission
+from outrider.store.store import Store
+
+F = TypeVar("F", bound=Feature)
+Ask = Callable[[Sequence[Question]], Awaitable[list[str] | None]]
+
+
+@dataclass
+class Services:
+    """What all the sessions of one sidecar share."""
+
+    host: Host
+    store: Store
+    cooldowns: Cooldowns = field(default_factory=Cooldowns)
+    listeners: list[Callable[[Event], None]] = field(default_factory=list)
+    closers: list[Callable[[], Awaitable[None]]] = field(default_factory=list)  # run at exit
+
+
+class Session:
+    def __init__(self, services: Services, id: str, cwd: Path, mode: Mode) -> None:
+        self.services, self.host, self.store = services, services.host, services.store
+        self.id, self.cwd, self.mode = id, cwd, mode
+        self.config = load(cwd)
+        self.info = AgentInfo(id, str(cwd))  # what the host last said about the lead
+        self.request: RunRequest | None = None  # None in the web UI, where dsh is the client
+        self.ask_client: Ask | None = None
+        self.features: list[Feature] = []
+        self.lead = Agent(self, id, None)
+        self.agents = {id: self.lead}
+        self.features += [_feature_class(name)(self) for name in mode.features]
+        self._asking = asyncio.Lock()
+
+    @property
+    def flags(self) -> dict[str, Any]:
+        return self.request.settings if self.request else {}
+
+    def refresh(self) -> None:
+        """Reread the settings and the lead's role, so that a saved change applies at once."""
+        self.config = load(self.cwd, self.flags)
+        chosen = self.lead.identity.role or self.config.role or self.mode.role
+        self.lead.become(self.mode.role if self.mode.fixed_role else chosen)
+
+    @property
+    def permission(self) -> Permission:
+        return self.info.permission or self.config.permission
+
+    @cached_property
+    def scratch(self) -> Path:
+        """A private temporary folder, writable under every policy."""
+        return Path(tempfile.mkdtemp(prefix="outrider-")).resolve()
+
+    def feature(self, kind: type[F]) -> F:
+        return next(feature for feature in self.features if isinstance(feature, kind))
+
+    def roles(self) -> list[Role]:
+        off = {name for name, settings in self.config.roles.items() if settings.disabled}
+        return [role for role in load_roles(self.cwd).values() if role.name not in off]
+
+    def commands(self) -> dict[str, Command]:
+        return {c.name: c for feature in self.features for c in feature.commands()}
+
+    async def command(self, line: str) -> str | None:
+        """Carry out `line` if it is a slash command. A text is the whole reply to it."""
+        first, *rest = line.split(maxsplit=1) or [""]
+        name = first[1:].lower()
+        if not first.startswith("/") or not name.replace("-", "").replace("_", "").isalnum():
+            return None
+        commands = self.commands()
+        if name in commands:
+            return await commands[name].run(self.lead, "".join(rest).strip())
+        if Path(first).exists():  # "/tmp is full" is a task
+            return None
+        known = ", ".join(f"/{name}" for name in sorted(commands))
+        raise UsageError(f"There is no command {first}. The commands are {known}.")
+
+    def child(self, id: str, parent: Agent) -> Agent:
+        if id not in self.agents:
+            self.agents[id] = Agent(self, id, parent)
+        return self.agents[id]
+
+    def emit(self, event: Event) -> None:
+        for listener in self.services.listeners:
+            listener(event)
+
+    async def ask(self, questions: Sequence[Question]) -> list[str] | None:
+        """The user's answers, or None if nobody is there to ask."""
+        async with self._asking:
+            if self.request is None:
+                return await self.host.ask(self.id, questions)
+            return await self.ask_client(questions) if self.ask_client else None
+
+    async def approve(self, tool: str, what: str, detail: str = "") -> bool | None:
+        """Whether the user allows it, or None if nobody is there to ask."""
+        if self.request is None:
+            async with self._asking:
+                return await self.host.approve(self.id, tool, f"{what}\n{detail}".strip())
+        answers = await self.ask([Question(what, [ALLOW, REFUSE], detail, "approval")])
+        return None if answers is None else answers == [ALLOW]
+
+    def result(self) -> Result:
+        turn, ledger = self.lead.turn, self.store.ledger
+        return Result(
+            session_id=self.id,
+            status=turn.status,
+            answer=turn.answer,
+            files_changed=turn.files_changed,
+            check=turn.check,
+            warnings=turn.warnings,
+            usage=ledger.total(self.id),
+            agents=ledger.by_agent(self.id),
+            reason=turn.reason,
+            output=turn.output,
+        )
+
+    async def close(self) -> None:
+        await asyncio.gather(*(agent.terminal.close() for agent in self.agents.values()))
+        for feature in reversed(self.features):
+            await feature.close()
+        if "scratch" in vars(self):
+            shutil.rmtree(self.scratch, ignore_errors=True)
+
+
+def _feature_class(name: str) -> type[Feature]:
+    """The one Feature that the module defines."""
+    module = importlib.import_module(f"outrider.features.{name}")
+    (found,) = (c for c in Feature.__subclasses__() if c.__module__ == module.__name__)
+    return found

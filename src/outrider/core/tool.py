@@ -1,0 +1,87 @@
+"""A tool is a typed function with a description. Its schema comes from its argument struct."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from outrider.core import arguments
+from outrider.errors import ToolError
+from outrider.host.protocol import ToolSchema
+
+if TYPE_CHECKING:
+    from outrider.core.agent import Agent
+    from outrider.core.session import Session
+    from outrider.host.rows import Plugins
+    from outrider.shell.session import Ran
+
+A = TypeVar("A")
+
+
+@dataclass
+class ToolResult:
+    text: str
+    failed: bool = False
+    paths: list[Path] = field(default_factory=list)  # the files that it read or edited
+    ran: Ran | None = None  # if it was a shell command in the agent's own shell
+    meta: dict[str, Any] = field(default_factory=dict)  # for the UI; the model never sees it
+
+    def add(self, note: str) -> None:
+        self.text = f"{self.text}\n{note}"
+
+
+@dataclass(frozen=True)
+class Tool(Generic[A]):
+    name: str
+    description: str
+    args: type[A]  # a msgspec struct, or `dict` together with `parameters`
+    run: Callable[[Call, A], Awaitable[str | ToolResult]]
+    listed: bool = False  # in every request; the rest are reached through the lookup tool
+    parallel: bool = False  # may run beside the other parallel calls of the same reply
+    writes: bool = False  # may change the workspace, so the turn's snapshot must exist first
+    groups: tuple[str, ...] = ()  # other names that roles allow or deny it by: edit, task, mcp
+    parameters: Mapping[str, Any] | None = None
+    in_host: bool = False  # dsh has a tool of this name, which `run` calls
+
+    @property
+    def schema(self) -> ToolSchema:
+        struct: type = self.args
+        given = self.parameters or arguments.schema(struct)
+        return ToolSchema(self.name, self.description, dict(given))
+
+
+@dataclass
+class Call:
+    agent: Agent
+    id: int
+    tool: Tool[Any]
+    arguments: dict[str, Any]
+
+    @property
+    def session(self) -> Session:
+        return self.agent.session
+
+    def path(self, given: str) -> Path:
+        """The file that the model means. Relative paths start at the workspace."""
+        if "\0" in given:
+            raise ToolError("A path cannot hold a NUL character.")
+        path = Path(given)
+        return self.session.cwd / (path.expanduser() if path.parts[:1] == ("~",) else path)
+
+    async def in_host(self, plugins: Plugins, given: object) -> ToolResult:
+        """Run dsh's tool of the same name, loading its plugins if need be."""
+        await self.session.host.require(plugins, self.agent.id)
+        return ToolResult(*await self.session.host.run_tool(self.id, self.tool.name, given))
+
+    async def run(self) -> ToolResult:
+        args = arguments.parse(self.tool.name, self.tool.args, self.arguments)
+        result = await self.tool.run(self, args)
+        return ToolResult(result) if isinstance(result, str) else result
+
+
+def description(module_file: str, name: str | None = None) -> str:
+    """The Markdown file beside a module: its namesake, or `name`.md."""
+    path = Path(module_file)
+    return path.with_name(f"{name or path.stem}.md").read_text(encoding="utf-8").strip()

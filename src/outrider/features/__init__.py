@@ -1,0 +1,1 @@
+"""One behaviour per module. A mode lists the modules that are on."""

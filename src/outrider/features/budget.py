@@ -1,0 +1,109 @@
+"""A hard cap on what the whole agent tree spends.
+
+A request is sent only if the cap would still not be reached were every request in flight to cost
+its worst case. So near the cap agents take turns, and at most one request passes it.
+"""
+
+import asyncio
+from dataclasses import dataclass
+
+from outrider.core.agent import Agent, State
+from outrider.core.feature import Feature, Halt, Request
+from outrider.core.session import Session
+from outrider.features.ledger import price_now
+from outrider.host.protocol import ResponseEvent
+from outrider.results import Question
+from outrider.routing.prices import cost
+
+LONGEST_REPLY = 256_000  # tokens, where the request states no limit
+
+
+class Raised(State):
+    """Limits that the user raised when asked. Each holds until its setting changes."""
+
+    key = "budget"
+    limits: dict[str, tuple[float, float]] = {}  # noqa: RUF012  setting -> (its value, the limit)
+
+
+@dataclass(frozen=True)
+class Meter:
+    """Dollars, or tokens for a model with no known price."""
+
+    setting: str
+    advice: str
+
+    def show(self, amount: float) -> str:
+        return f"${amount:,.2f}" if self is DOLLARS else f"{amount:,.0f} unpriced tokens"
+
+
+DOLLARS = Meter("budget_usd", "Resume with a higher --budget to go on.")
+TOKENS = Meter("unpriced_token_cap", "Raise unpriced_token_cap, or give the model a price.")
+
+
+class Budget(Feature):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._reserved: dict[int, tuple[Meter, float]] = {}
+        self._released = asyncio.Event()
+        self._deciding = asyncio.Lock()
+        self._declined = False
+
+    def limit(self, meter: Meter = DOLLARS) -> float:
+        configured: float = getattr(self.session.config, meter.setting)
+        base, raised = self.session.lead.state(Raised).limits.get(meter.setting, (0, 0))
+        return raised if base == configured else configured
+
+    def spent(self, meter: Meter = DOLLARS) -> float:
+        total = self.session.store.ledger.total(self.session.id)
+        return (total.cost_usd or 0) if meter is DOLLARS else total.unpriced_tokens
+
+    async def admit(self, meter: Meter = DOLLARS) -> None:
+        """Return once there is room for one more request. Raises Halt if there never will be."""
+        async with self._deciding:
+            while True:
+                held = [amount for kind, amount in self._reserved.values() if kind is meter]
+                if self.spent(meter) + sum(held) < self.limit(meter):
+                    return
+                if held:
+                    self._released.clear()
+                    await self._released.wait()
+                else:
+                    await self._ask_to_raise(meter)
+
+    async def turn_started(self, agent: Agent) -> None:
+        if agent.is_lead:
+            self._declined = False
+
+    async def before_request(self, agent: Agent, request: Request) -> None:
+        config = self.session.config
+        rate = price_now(config, request.model)
+        # No token is shorter than a byte.
+        prompt, reply = request.event.size, request.event.max_tokens or LONGEST_REPLY
+        if rate is None:
+            agent.warn(
+                f"{request.model} has no known price, so the session is capped at "
+                f'{self.limit(TOKENS):,.0f} tokens on it. Set [prices."{request.model}"] in '
+                "config.toml to count it in dollars."
+            )
+            meter, worst = TOKENS, float(prompt + reply)
+        else:
+            dearest = max(cost(rate, prompt, 0, 0, reply), cost(rate, 0, 0, prompt, reply))
+            meter, worst = DOLLARS, dearest
+        await self.admit(meter)
+        self._reserved[request.id] = (meter, worst)
+
+    def after_request(self, agent: Agent, request: Request, response: ResponseEvent) -> None:
+        self._reserved.pop(request.id, None)
+        self._released.set()
+
+    async def _ask_to_raise(self, meter: Meter) -> None:
+        session, spent = self.session, self.spent(meter)
+        configured = getattr(session.config, meter.setting)
+        used = f"The budget of {meter.show(self.limit(meter))} is used up ({meter.show(spent)})."
+        higher = max(spent, self.limit(meter)) + configured
+        yes = f"Raise it to {meter.show(higher)}"
+        if self._declined or await session.ask([Question(used, [yes, "Stop here"])]) != [yes]:
+            self._declined = True  # one answer holds for every agent that is waiting
+            raise Halt("limit", f"{used} {meter.advice}")
+        limits = session.lead.state(Raised).limits
+        session.lead.save(Raised(limits | {meter.setting: (configured, higher)}))

@@ -1,0 +1,186 @@
+"""Running child agents: slots, time-outs, and delivering each result exactly once.
+
+A parent's turn stays open while its background work runs. So the check sees what the children
+changed, and one stop ends them all.
+"""
+
+import asyncio
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Coroutine
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from outrider.core.agent import Agent, Identity, Turn
+from outrider.core.feature import Feature, Halt, Request, Step
+from outrider.core.session import Session
+from outrider.errors import OutriderError, ToolError
+from outrider.features.routing import Routing
+from outrider.host.protocol import ResponseEvent
+from outrider.results import Status
+
+MAX_ANSWER = 30_000  # characters
+
+
+@dataclass(frozen=True)
+class Report:
+    id: str
+    role: str
+    model: str
+    status: Status
+    answer: str
+    notes: tuple[str, ...] = ()
+
+    @property
+    def failed(self) -> bool:
+        return self.status not in ("done", "verified")
+
+    def __str__(self) -> str:
+        head = f"[{self.role} on {self.model}: {self.status}; task_id {self.id}]"
+        answer = self.answer[:MAX_ANSWER] + ("\n[cut]" if self.answer[MAX_ANSWER:] else "")
+        body = f"Partial result: {answer}" if self.failed and answer else answer
+        return "\n".join(filter(None, [head, *self.notes, body]))
+
+
+class Children(Feature):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._running: set[Agent] = set()
+        self._claimed: set[Agent] = set()  # running, or waiting for a slot
+        self._slot_freed = asyncio.Event()
+        self._background: defaultdict[str, set[asyncio.Task[None]]] = defaultdict(set)
+        self._mail: defaultdict[str, list[str]] = defaultdict(list)
+        self._unread: list[Report] = []  # those that the lead has not answered yet
+
+    def create(self, parent: Agent, identity: Identity) -> Agent:
+        child = self.session.child(uuid.uuid4().hex[:12], parent)
+        child.identity = identity
+        child.become(identity.role)
+        child.save(identity)
+        return child
+
+    def find(self, parent: Agent, id: str) -> Agent:
+        """One of the parent's earlier children, from before a restart too."""
+        known = [
+            a.id
+            for a in self.session.store.history.agents(self.session.id)
+            if a.parent == parent.id
+        ]
+        child = self.session.agents.get(id)
+        if id not in known and not (child and child.parent is parent):
+            raise ToolError(f"You have no task {id!r}. Yours: {', '.join(known[-20:]) or 'none'}.")
+        child = self.session.child(id, parent)
+        child.become(child.identity.role)
+        return child
+
+    async def run(
+        self, child: Agent, prompt: str, start: Literal["spawn", "fork", "resume"] = "spawn"
+    ) -> Report:
+        if child in self._claimed:
+            raise ToolError(f"Task {child.id} is still working. Its result will be sent to you.")
+        self._claimed.add(child)
+        try:
+            await self._take_slot(child)
+            await self._supervise(child, prompt, start)
+        finally:
+            self._claimed.discard(child)
+            self._running.discard(child)
+            self._slot_freed.set()
+        turn = child.turn
+        notes = [
+            turn.reason,
+            *(self.session.feature(Routing).notes(child) if start != "resume" else []),
+        ]
+        report = Report(
+            child.id,
+            child.role.name,
+            child.route.name,
+            turn.status,
+            turn.answer,
+            tuple(filter(None, notes)),
+        )
+        if child.parent is self.session.lead:
+            self._unread.append(report)
+        return report
+
+    def in_background(self, parent: Agent, work: Coroutine[Any, Any, object]) -> None:
+        """The text of the work's result reaches the parent as a message."""
+
+        async def deliver() -> None:
+            try:
+                outcome = str(await work)
+            except OutriderError as error:
+                outcome = f"It failed: {error}"
+            self._mail[parent.id].append(f"A background task has ended.\n{outcome}")
+
+        task = asyncio.create_task(deliver())
+        self._background[parent.id].add(task)
+        task.add_done_callback(self._background[parent.id].discard)
+        task.add_done_callback(lambda _: work.close())  # in case it never began
+
+    async def _take_slot(self, child: Agent) -> None:
+        while True:
+            # An agent that waits for its own children holds no slot, or the tree could deadlock.
+            waiting = {agent.parent for agent in (*self._running, child)}
+            if len(self._running - waiting) < self.session.config.max_parallel:
+                self._running.add(child)
+                return
+            self._slot_freed.clear()
+            await self._slot_freed.wait()
+
+    async def _supervise(
+        self, child: Agent, prompt: str, start: Literal["spawn", "fork", "resume"]
+    ) -> None:
+        assert child.parent
+        host, limit = self.session.host, self.session.config.child_idle_timeout
+        await child.turn.ended.wait()
+        child.turn = Turn(status="error", reason="It could not be started.")
+        child.turn.ended.set()
+        child.active_at = time.monotonic()
+        label = f"{child.role.name}: {child.identity.label}".rstrip(": ")
+        work = asyncio.create_task(host.run_child(child.parent.id, child.id, label, prompt, start))
+        try:
+            while not work.done():
+                left = limit - (0 if child.busy else time.monotonic() - child.active_at)
+                if left <= 0:
+                    child.turn.halt = Halt("stalled", f"It timed out: silent for {limit:g} s.")
+                    await host.cancel(child.id)
+                    break
+                await asyncio.wait([work], timeout=left)
+            await work
+        finally:
+            work.cancel()
+        await child.turn.ended.wait()
+
+    async def before_step(self, agent: Agent, step: Step) -> None:
+        for text in self._mail.pop(agent.id, []):
+            agent.tell(text)
+
+    def after_request(self, agent: Agent, request: Request, response: ResponseEvent) -> None:
+        if agent.is_lead and response.succeeded and not self._mail.get(agent.id):
+            self._unread.clear()
+
+    async def before_finish(self, agent: Agent) -> str | None:
+        steered = asyncio.create_task(agent.steered.wait())
+        try:
+            while self._background[agent.id] and not (self._mail[agent.id] or steered.done()):
+                pending: list[asyncio.Task[Any]] = [*self._background[agent.id], steered]
+                await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            steered.cancel()
+        return "\n\n".join(self._mail.pop(agent.id, [])) or None
+
+    async def turn_ended(self, agent: Agent) -> None:
+        tasks = list(self._background.pop(agent.id, ()))
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        for child in [a for a in self.session.agents.values() if a.parent is agent and a.running]:
+            await self.session.host.cancel(child.id)
+            await child.turn.ended.wait()
+        if agent.is_lead:
+            if agent.turn.status == "limit":  # the lead got no request in which to pass these on
+                parts = [agent.turn.answer, *map(str, self._unread)]
+                agent.turn.answer = "\n\n".join(filter(None, parts))
+            self._unread.clear()

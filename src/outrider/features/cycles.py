@@ -1,0 +1,36 @@
+"""Repeating the same calls with the same results gets one warning, then ends the turn."""
+
+from collections import defaultdict
+
+from outrider.checks.cycles import Cycles
+from outrider.core.agent import Agent
+from outrider.core.feature import Feature, Halt, RunTool
+from outrider.core.session import Session
+from outrider.core.tool import Call, ToolResult
+
+
+class CycleBreaker(Feature):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._watchers: defaultdict[str, Cycles] = defaultdict(Cycles)
+
+    async def user_spoke(self, agent: Agent, words: str) -> None:
+        self._watchers.pop(agent.id, None)
+
+    async def turn_ended(self, agent: Agent) -> None:
+        self._watchers.pop(agent.id, None)
+
+    async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
+        result, agent = await run(), call.agent
+        verdict = self._watchers[agent.id].observe(call.tool.name, call.arguments, result.text)
+        if verdict == "warn":
+            agent.tell(
+                "You are repeating the same calls and getting the same results. Try something "
+                "different or report what blocks you; if this goes on, your turn is ended."
+            )
+        elif verdict == "stalled":
+            why = (
+                f"{agent.role.name} kept repeating the same calls ({call.tool.name}) to no effect."
+            )
+            agent.turn.halt = Halt("stalled", why)
+        return result

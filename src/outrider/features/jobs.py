@@ -1,0 +1,75 @@
+"""Background jobs: collecting their output, and not leaving one behind unawares."""
+
+import asyncio
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Annotated, Any
+
+import msgspec
+
+from outrider.core.agent import Agent
+from outrider.core.feature import Feature
+from outrider.core.session import Session
+from outrider.core.tool import Call, Tool, description
+from outrider.reading.output import present
+from outrider.shell.jobs import Job
+
+PATIENCE = 30  # seconds for which a finishing child waits for a job before it is asked
+DESCRIPTION = description(__file__)
+
+
+class Args(msgspec.Struct):
+    id: str | int | None = None
+    wait: Annotated[float, msgspec.Meta(ge=0, le=3600)] = 30
+    kill: bool = False
+
+
+class Jobs(Feature):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._mentioned: set[tuple[str, str]] = set()
+
+    def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
+        yield Tool("job", DESCRIPTION, Args, self._job, groups=("bash",))
+
+    async def _job(self, call: Call, args: Args) -> str:
+        jobs = call.agent.terminal.jobs
+        if args.id is None:
+            return "\n".join(f"{j.id}: {j.command}" for j in jobs.running()) or "No job is running."
+        id = str(args.id)
+        return await self._report(
+            call.agent, await (jobs.kill(id) if args.kill else jobs.wait(id, args.wait))
+        )
+
+    async def _report(self, agent: Agent, job: Job) -> str:
+        jobs = agent.terminal.jobs
+        running = job in jobs.running()
+        state = "is running" if running else f"ended, exit code {job.exit_code}"
+        start, _ = jobs.unread(job.id)
+        text = await asyncio.to_thread(_since, job, start)
+        return f"{text or 'No new output.'}\n[job {job.id} {state}]"
+
+    async def before_finish(self, agent: Agent) -> str | None:
+        """The lead's jobs outlive its turn. A child's end with it, so it hears of them first."""
+        jobs = agent.terminal.jobs
+        pending = [job for job in jobs.running() if (agent.id, job.id) not in self._mentioned]
+        if agent.is_lead or not pending:
+            return None
+        self._mentioned.update((agent.id, job.id) for job in pending)
+        await asyncio.gather(*(jobs.wait(job.id, PATIENCE) for job in pending))
+        reports = "\n".join([await self._report(agent, job) for job in pending])
+        return (
+            f"You left background jobs:\n{reports}\nAny still running are killed when you finish."
+        )
+
+
+def _since(job: Job, start: int) -> str:
+    with (
+        job.output.open("rb") as whole,
+        NamedTemporaryFile(dir=job.output.parent, delete=False) as new,
+    ):
+        whole.seek(start)
+        shutil.copyfileobj(whole, new)
+    return present(Path(new.name), job.command, failed=bool(job.exit_code)).text

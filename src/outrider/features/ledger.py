@@ -1,0 +1,105 @@
+"""Records what every request costs, and what each break of the cached prefix cost."""
+
+import time
+from datetime import UTC, datetime
+
+import msgspec
+
+from outrider.config.schema import Config, Price
+from outrider.core.agent import Agent, Sent, State
+from outrider.core.feature import Feature, Request
+from outrider.core.session import Session
+from outrider.host.protocol import ResponseEvent, Tokens
+from outrider.routing.prices import cost, price
+from outrider.store.ledger import Entry
+
+BYTES_PER_TOKEN = 4  # only for requests whose usage the provider never reported
+
+
+class Prefix(State):
+    """What the provider should have cached from the agent's latest answered step."""
+
+    key = "prefix"
+    model: str = ""
+    role: str = ""
+    prompt: str = ""
+    epoch: int = 0
+    tokens: int = 0
+
+
+def price_now(config: Config, model: str) -> Price | None:
+    return price(model, config.prices, datetime.now(UTC), config.providers)
+
+
+class Ledger(Feature):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._open: dict[int, Entry] = {}
+
+    async def before_request(self, agent: Agent, request: Request) -> None:
+        entry = self._open[request.id] = Entry(
+            session=self.session.id,
+            agent=agent.id,
+            role=agent.role.name,
+            model=request.model,
+            purpose=request.event.purpose or "step",
+            started=time.time(),
+            estimated=True,
+            break_cause=_break_cause(agent, request),
+        )
+        self._write(entry, _estimate(agent, request, entry))  # so that a crash hides no spend
+
+    def after_request(self, agent: Agent, request: Request, response: ResponseEvent) -> None:
+        entry = self._open.pop(request.id, None)
+        if entry is None:
+            return
+        failure, usage = response.failure, response.usage
+        stopped = response.finish in (None, "aborted")
+        entry.outcome = "cancelled" if stopped else failure.code if failure else "ok"
+        entry.seconds = time.time() - entry.started
+        reported = usage is not None and usage != Tokens()
+        refused = not (stopped or response.succeeded or request.streamed)  # those are not billed
+        entry.estimated = not (reported or refused)
+        if refused:
+            entry.break_cause = None
+        self._write(
+            entry, _estimate(agent, request, entry) if entry.estimated else usage or Tokens()
+        )
+        if response.succeeded and not request.event.purpose:
+            sent, epoch = agent.state(Sent).digest, agent.history.epoch
+            agent.save(Prefix(entry.model, entry.role, sent, epoch, entry.input_tokens))
+        total = self.session.store.ledger.total(self.session.id)
+        agent.emit("usage", model=entry.model, **msgspec.structs.asdict(total))
+
+    def _write(self, entry: Entry, tokens: Tokens) -> None:
+        fresh, cached = tokens.input_tokens, tokens.cache_read_tokens
+        written, output = tokens.cache_write_tokens, tokens.output_tokens
+        entry.input_tokens = fresh + cached + written
+        entry.cached_tokens, entry.output_tokens, entry.break_cost_usd = cached, output, None
+        if rate := price_now(self.session.config, entry.model):
+            entry.cost_usd = cost(rate, fresh, cached, written, output)
+            if entry.break_cause:
+                before = self.session.agents[entry.agent].state(Prefix).tokens
+                lost = max(0, min(before, entry.input_tokens) - cached)
+                entry.break_cost_usd = lost * (rate.input - rate.cached) / 1e6
+        self.session.store.ledger.write(entry)
+
+
+def _estimate(agent: Agent, request: Request, entry: Entry) -> Tokens:
+    total = request.event.size // BYTES_PER_TOKEN
+    cached = 0 if entry.break_cause else min(total, agent.state(Prefix).tokens)
+    return Tokens(total - cached, request.streamed // BYTES_PER_TOKEN, cached)
+
+
+def _break_cause(agent: Agent, request: Request) -> str | None:
+    before = agent.state(Prefix)
+    if not before.model or request.event.purpose:
+        return None
+    causes = {
+        "role changed": before.role != agent.role.name,
+        "model changed": before.model != request.model,
+        "compaction": before.epoch != agent.history.epoch,
+        "prompt or tools changed": before.prompt != agent.state(Sent).digest,
+        "history pruned": request.event.rewritten,
+    }
+    return next((cause for cause, holds in causes.items() if holds), None)

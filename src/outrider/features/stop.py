@@ -1,0 +1,41 @@
+"""A stop stays a stop, across restarts too, until the user speaks."""
+
+from collections.abc import Iterable
+
+from outrider.core.agent import Agent, State
+from outrider.core.feature import Command, Feature, Halt, Step
+
+
+class Stopped(State):
+    key = "stopped"
+    stopped: bool = False
+
+
+class Stop(Feature):
+    def commands(self) -> Iterable[Command]:
+        yield Command("stop-continuation", "Stop all agents until you speak again", self._command)
+
+    async def stop(self) -> None:
+        """End the lead's turn, and with it every child and job."""
+        lead = self.session.lead
+        lead.save(Stopped(True))
+        await self.session.host.cancel(lead.id)
+        await lead.turn.ended.wait()
+        await lead.terminal.jobs.close()
+
+    async def _command(self, agent: Agent, arguments: str) -> str:
+        await self.stop()
+        return "Stopped. Nothing more runs until you send a message."
+
+    async def user_spoke(self, agent: Agent, words: str) -> None:
+        if agent.state(Stopped).stopped:
+            agent.save(Stopped(False))
+
+    async def before_step(self, agent: Agent, step: Step) -> None:
+        if self.session.lead.state(Stopped).stopped:
+            raise Halt("stopped", "Stopped. Send a message to go on.")
+
+    async def turn_ended(self, agent: Agent) -> None:
+        if agent.is_lead and agent.turn.status == "stopped":
+            agent.save(Stopped(True))
+            await agent.terminal.jobs.close()

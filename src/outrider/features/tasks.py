@@ -1,0 +1,139 @@
+"""`task`, the specialists by their own names, and `subagent_fork`."""
+
+import functools
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import msgspec
+
+from outrider.catalog.categories import CATEGORIES
+from outrider.catalog.frontmatter import handle
+from outrider.catalog.roles import Role
+from outrider.catalog.skills import find_skills
+from outrider.core.agent import Agent, Identity
+from outrider.core.feature import Feature, Step
+from outrider.core.tool import Call, Tool, ToolResult, description
+from outrider.errors import ToolError
+from outrider.features.children import Children
+
+WORKER = "sisyphus-junior"
+SPECIALISTS = ("explore", "librarian", "oracle", "metis", "momus", "multimodal-looker")
+BUILT_IN = (*SPECIALISTS, WORKER, "hephaestus", "atlas", "athena-junior", "council-member")
+DESCRIPTION = description(__file__)
+FORK = "Hand a task to a copy of yourself that has seen this conversation up to the last turn."
+
+
+class Args(msgspec.Struct):
+    prompt: str
+    description: str = ""
+    subagent_type: str = ""
+    category: str = ""
+    load_skills: list[str] = []
+    run_in_background: bool = False
+    task_id: str = ""
+
+
+class Brief(msgspec.Struct):
+    prompt: str
+    description: str = ""
+    run_in_background: bool = False
+
+
+class Tasks(Feature):
+    def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
+        tool = functools.partial(Tool, parallel=True, groups=("task",))
+        yield tool("task", DESCRIPTION, Args, self._task, listed=True)
+        yield tool("subagent_fork", FORK, Brief, self._fork)
+        for role in self._roles():
+            if role.name in SPECIALISTS:
+                yield tool(role.name, role.description, Brief, functools.partial(self._named, role))
+
+    async def before_step(self, agent: Agent, step: Step) -> None:
+        """The user's own come as a message, so that the tool list is the same everywhere."""
+        if "task" not in agent.tools:
+            return
+        own = [
+            f"subagent_type {r.name}: {r.description}"
+            for r in self._roles()
+            if r.name not in BUILT_IN
+        ]
+        categories = self.session.config.categories
+        own += [
+            f"category {n}: {categories[n].description}"
+            for n in self._categories()
+            if n not in CATEGORIES
+        ]
+        if own:
+            agent.tell("task also takes:\n" + "\n".join(line[:200] for line in own), "tasks")
+
+    def _roles(self) -> list[Role]:
+        return [r for r in self.session.roles() if r.kind != "primary" and not r.hidden]
+
+    def _categories(self) -> list[str]:
+        configured = self.session.config.categories
+        names = dict.fromkeys([*CATEGORIES, *configured])
+        return [name for name in names if not (name in configured and configured[name].disabled)]
+
+    async def _named(self, role: Role, call: Call, brief: Brief) -> ToolResult:
+        return await self._task(
+            call, Args(subagent_type=role.name, **msgspec.structs.asdict(brief))
+        )
+
+    async def _fork(self, call: Call, brief: Brief) -> ToolResult:
+        parent = call.agent
+        identity = msgspec.structs.replace(
+            parent.identity, label=brief.description, model=parent.route.name
+        )
+        child = self.session.feature(Children).create(parent, identity)
+        return await self._start(call, child, brief.prompt, "fork", brief.run_in_background)
+
+    async def _task(self, call: Call, args: Args) -> ToolResult:
+        if not args.prompt.strip():
+            raise ToolError("prompt is empty. The subagent sees nothing else, so say it all there.")
+        children, prompt = self.session.feature(Children), self._with_skills(args)
+        if args.task_id:
+            child = children.find(call.agent, args.task_id)
+            return await self._start(call, child, prompt, "resume", args.run_in_background)
+        child = children.create(call.agent, self._identity(args))
+        return await self._start(call, child, prompt, "spawn", args.run_in_background)
+
+    def _identity(self, args: Args) -> Identity:
+        label = " ".join((args.description or args.prompt).split())[:60]
+        if args.subagent_type:
+            name, names = handle(args.subagent_type), [role.name for role in self._roles()]
+            if name not in names:
+                raise ToolError(f"Unknown subagent_type {name!r}. Use one of: {', '.join(names)}.")
+            return Identity(name, label)
+        if args.category and args.category not in self._categories():
+            known = ", ".join(self._categories())
+            raise ToolError(f"Unknown category {args.category!r}. Use one of: {known}.")
+        return Identity(WORKER, label, args.category or None)
+
+    def _with_skills(self, args: Args) -> str:
+        if not args.load_skills:
+            return args.prompt
+        skills = find_skills(self.session.cwd)
+        bodies = []
+        for name in map(handle, args.load_skills):
+            if name not in skills or name in self.session.config.disabled_skills:
+                raise ToolError(f"There is no skill {name!r}. Search with the skill tool.")
+            bodies.append(f"Skill {name} (in {skills[name].path.parent}):\n{skills[name].body()}")
+        return "\n\n".join([*bodies, args.prompt])
+
+    async def _start(
+        self,
+        call: Call,
+        child: Agent,
+        prompt: str,
+        start: Literal["spawn", "fork", "resume"],
+        background: bool,
+    ) -> ToolResult:
+        children = self.session.feature(Children)
+        meta = {"task": {"id": child.id, "role": child.role.name}}
+        if background:
+            children.in_background(call.agent, children.run(child, prompt, start))
+            text = f"Started; task_id {child.id}. Its result will be sent to you, so do not poll."
+            return ToolResult(text, meta=meta)
+        report = await children.run(child, prompt, start)
+        meta["task"] |= {"model": report.model, "status": report.status}
+        return ToolResult(str(report), report.failed, meta=meta)

@@ -1,0 +1,36 @@
+"""dsh's failure codes as messages that say what to do."""
+
+from outrider.config.schema import Config
+from outrider.host.protocol import Failure
+from outrider.redact import redact
+from outrider.routing.route import DEEPSEEK, Route
+from outrider.routing.session import KEY_VARIABLE
+
+
+def explain(failure: Failure | None, route: Route, config: Config) -> str:
+    if failure is None:
+        return "dsh ended the turn without saying why."
+    said = redact(failure.message)[:1000].rstrip(". \n")
+    provider = config.providers.get(route.provider)
+    if route.provider == DEEPSEEK:
+        key, address = KEY_VARIABLE, "DEEPSEEK_BASE_URL, if you set it"
+    else:
+        key = (provider and provider.api_key_env) or f"providers.{route.provider}.api_key_env"
+        address = provider.base_url if provider else "the provider's address"
+    advice = {
+        "AUTH": f"The key was refused: check {key}",
+        "INVALID_CREDENTIAL": f"Check {key}",
+        "MISSING_CREDENTIAL": f"Set {key}",
+        "TRANSPORT": f"The server could not be reached: check the network and {address}",
+        "TIMEOUT": "The server stopped answering: try again with --continue",
+        "QUOTA": "Top up the account, or choose another model with --model",
+        "RATE_LIMIT": "Try again later with --continue, or give the role `fallbacks`",
+        "SERVER": "Try again later with --continue, or give the role `fallbacks`",
+        "CONTEXT_WINDOW_EXCEEDED": "Set the provider's `context_window` to its real size, or "
+        "start a new session",
+        "MODEL_NOT_FOUND": "Check the model's name",
+        "NO_ADAPTER": "Add the provider under [providers] in config.toml",
+    }.get("AUTH" if failure.status in (401, 403) else failure.code)
+    if failure.code in ("UNKNOWN", "HOST_STOPPED"):  # not the provider's doing
+        return f"{said}."
+    return f"{route.name} failed: {said}." + (f" {advice}." if advice else "")

@@ -1,0 +1,155 @@
+// Forwards an agent's loop to the sidecar and applies its answers. A failed call throws, which
+// ends the turn: without the sidecar no request is sent and no tool runs.
+import { meter } from './requests.mjs'
+
+const OUTERMOST = { prepend: true }
+export const textOf = blocks => blocks.flatMap(b => (b.type === 'text' ? [b.text] : [])).join('\n')
+
+export function forwardEvents(ctx, bridge) {
+  const attached = new WeakSet()
+  // Late on purpose: a blank chat can still change its mode, and the last listener is outermost.
+  ctx.on('agent/inbox/claimed', ({ agent }) => {
+    if (attached.has(agent) || !bridge.owns(agent)) return
+    attached.add(agent)
+    forwardSteps(agent, bridge)
+    forwardTools(agent, bridge)
+    forwardEndings(agent, bridge)
+  })
+  ctx.on('llm/stream', (options, next) => {
+    const agent = options.sessionId && ctx.agents.get(options.sessionId)
+    return agent && bridge.owns(agent) ? meter(bridge, agent, options, next) : next()
+  })
+}
+
+function note(bridge, { text, topic, digest, summary }) {
+  const marks = topic ? { topic, digest } : {}
+  return bridge.message(text, { kind: 'outrider', form: 'notice', summary, ...marks })
+}
+
+/** What the conversation holds now. Resume, fork and compaction are all seen through this. */
+function history(session) {
+  const sources = session.deriveMessages().map(message => message.source)
+  const told = sources.filter(source => source?.kind === 'outrider' && source.topic)
+  const events = session.snapshotEvents()
+  const compacted = events.findLastIndex(event => event.type === 'compaction/summary')
+  const replied = events.findLastIndex(e => e.type === 'assistant/message' && !e.data.interrupted)
+  return {
+    topics: Object.fromEntries(told.map(source => [source.topic, source.digest])),
+    epoch: compacted + 1,
+    replied: replied > compacted,
+  }
+}
+
+function forwardSteps(agent, bridge) {
+  const registered = new Set()
+  let assembly, route, generation
+
+  // dsh assembles before it compacts and not again on a retry, so the lists are filled in place.
+  function offer(plan) {
+    route = plan.route
+    assembly.tools.splice(0, Infinity, ...plan.listed)
+    for (const [name, parallel] of Object.entries(plan.own)) {
+      if (registered.has(name)) continue
+      registered.add(name)
+      agent.ctx.tools.register(placeholder(name, parallel))
+    }
+  }
+
+  agent.ctx.systemPrompt.context({ name: 'working-directory:current', order: 100, text: '' })
+  agent.ctx.on('system-prompt/assemble', async (_assembly, _context, next) => {
+    assembly = { ...(await next()), sections: [], contexts: [], tools: [] }
+    return assembly
+  }, OUTERMOST)
+
+  agent.ctx.on('agent/pre-step', async ({ step, signal }, next) => {
+    const decision = await next()
+    if (decision.kind === 'reject') return decision
+    const { session } = agent
+    const stale = step === 1 || generation !== session.surface.contentGeneration
+    generation = session.surface.contentGeneration
+    const incoming = decision.messages
+    const plan = await bridge.call('step', {
+      agent: bridge.describe(agent),
+      number: step,
+      messages: incoming.map(m => ({ kind: m.source.kind, text: textOf(m.content) })),
+      history: stale ? history(session) : undefined,
+    }, signal)
+    if (!plan) return { kind: 'enter', messages: [] }
+    offer(plan.offer)
+    assembly.sections.push({ name: 'outrider', text: plan.system, interpolate: false })
+    const messages = plan.messages.map(m => (typeof m === 'number' ? incoming[m] : note(bridge, m)))
+    return { kind: 'enter', messages, startsRequestSeries: plan.replaces }
+  }, OUTERMOST)
+
+  agent.ctx.on('agent/request', async (_request, next) => {
+    await next()
+    return route
+  }, OUTERMOST)
+
+  agent.ctx.on('agent/request-error', async ({ failure, signal }, next) => {
+    const retry = await bridge.call('failure', { agent: agent.id, ...failure }, signal)
+    if (!retry) return next()
+    offer(retry)
+    return { kind: 'retry' }
+  }, OUTERMOST)
+}
+
+/** dsh only accepts results of registered tools. The call itself is answered in `forwardTools`. */
+function placeholder(name, parallel) {
+  return {
+    name,
+    description: name,
+    parameters: { type: 'object' },
+    isConcurrencySafe: () => parallel,
+    output: {
+      schema: { type: 'object' },
+      render: (_arguments, value) => value.content,
+      presentationMeta: (_arguments, value) => value.meta,
+    },
+    execute: () => Promise.reject(new Error(`${name} can only be called by the model.`)),
+  }
+}
+
+let lastCall = 0
+
+function forwardTools(agent, bridge) {
+  agent.ctx.on('tools/execute', async (exec, next) => {
+    if (exec.parent !== undefined) return next() // started by `tool.run`, so already judged
+    const id = ++lastCall
+    const call = { exec, next, result: undefined }
+    bridge.calls.set(id, call)
+    try {
+      const { name, signal } = exec
+      const request = { agent: agent.id, id, name, arguments: JSON.stringify(exec.arguments) }
+      const { text, failed, meta } = await bridge.call('tool', request, signal)
+      if (call.direct && !failed) return call.result
+      const images = call.result?.content.filter(block => block.type !== 'text') ?? []
+      const content = [{ type: 'text', text }, ...images]
+      if (failed) return { isError: true, error: { message: text }, content, meta }
+      return { isError: false, value: { content, meta } }
+    } finally {
+      bridge.calls.delete(id)
+    }
+  }, OUTERMOST)
+}
+
+function forwardEndings(agent, bridge) {
+  agent.ctx.on('agent/turn-stopping', async ({ signal }) => {
+    for (const message of await bridge.call('finish', { agent: agent.id }, signal)) {
+      agent.steer(note(bridge, message))
+    }
+  })
+  agent.ctx.on('agent/inbox/inserted', ({ message }) => {
+    const { kind, senderSessionId } = message.source
+    // dsh announces every follow-up's end, but its answer goes back through `child.run`.
+    if (kind === 'subagent-settled' && bridge.awaited.delete(senderSessionId)) {
+      agent.inbox.remove(message.id)
+    } else if (kind !== 'outrider' && agent.inbox.nextStep.length) {
+      bridge.notify('steered', { agent: agent.id })
+    }
+  })
+  agent.ctx.on('session/event', (session, { type, data }) => {
+    if (session !== agent.session || type !== 'turn/end') return
+    bridge.notify('ended', { agent: agent.id, reason: data.reason.kind, failure: data.reason.error })
+  })
+}

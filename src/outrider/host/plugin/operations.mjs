@@ -1,0 +1,118 @@
+// What the sidecar may ask of dsh. `host/operations.py` is the other end.
+import { textOf } from './events.mjs'
+
+export function operations(ctx, bridge) {
+  const handles = new Map()
+
+  function service(name) {
+    const found = ctx.get(name)
+    if (!found) throw new Error(`This dsh has no ${name} service, so that feature is off.`)
+    return found
+  }
+
+  function live(id) {
+    const agent = ctx.agents.get(id)
+    if (!agent) throw new Error(`Agent ${id} is not open in dsh.`)
+    return agent
+  }
+
+  async function followUp(parent, id, content, signal) {
+    const subagents = service('subagents')
+    const ended = Promise.withResolvers()
+    const unlisten = ctx.on('subagent/end', end => end.id === id && ended.resolve(end))
+    const stop = () => subagents.drainChildren(parent, [id]).catch(ended.reject)
+    bridge.awaited.add(id)
+    signal.addEventListener('abort', stop)
+    try {
+      await subagents.sendMessage(parent, id, content, { signal })
+      await ended.promise
+    } finally {
+      unlisten()
+    }
+  }
+
+  return {
+    async 'session.open'({ id, cwd, resume }) {
+      const opening = resume
+        ? ctx.agents.resume({ resumeSessionId: id, agentOptions: {} })
+        : ctx.agents.create({ sessionId: id, meta: { cwd }, agentOptions: {} })
+      handles.set(id, await opening)
+    },
+
+    async 'session.close'({ id }) {
+      await handles.get(id)?.dispose()
+      handles.delete(id)
+    },
+
+    async prompt({ agent: id, text }) {
+      const agent = live(id)
+      agent.followup(bridge.message(text, { kind: 'user' }))
+      await agent.whenIdle()
+      await ctx.sessions.flush(agent.session)
+    },
+
+    async cancel({ agent: id }) {
+      const agent = ctx.agents.get(id)
+      agent?.cancel({ kind: 'user' })
+      await agent?.whenIdle()
+    },
+
+    async compact({ agent }, signal) {
+      return Boolean(await service('compaction').compactNow(live(agent), signal))
+    },
+
+    async 'child.run'({ parent, id, label, text, start }, signal) {
+      const prompt = [{ type: 'text', text }]
+      if (start === 'resume') return followUp(live(parent), id, prompt, signal)
+      const child = await service('subagents').startActivation({
+        provider: start,
+        childId: id,
+        label,
+        signal,
+        delivery: 'caller',
+        request: { parent: live(parent), prompt },
+      })
+      const stop = () => child.dispose().catch(() => {}) // `result` reports the failure
+      if (signal.aborted) stop()
+      signal.addEventListener('abort', stop)
+      await child.result
+    },
+
+    'tool.list': ({ agent }) => ctx.tools.schemas(live(agent)),
+
+    async 'tool.run'({ call: id, name, arguments: given }) {
+      const call = bridge.calls.get(id)
+      const { agent, callId, rootCallId, token, signal } = call.exec
+      call.direct = name === call.exec.name
+      call.result = call.direct && JSON.stringify(given) === JSON.stringify(call.exec.arguments)
+        ? await call.next()
+        : await ctx.tools.execute({
+          name, arguments: given, callId: `${callId}:${name}`, rootCallId, parent: token, agent, signal,
+        })
+      return { text: textOf(call.result.content), failed: call.result.isError }
+    },
+
+    async load({ agent, rows, unless }) {
+      if (unless && ctx.get(unless)) return
+      for (const { name, config } of rows) {
+        const plugin = ctx.loader.unwrapExports(await ctx.loader.import(name))
+        await (agent ? live(agent).ctx : ctx.root).plugin(plugin, config)
+      }
+    },
+
+    async models() {
+      const lists = ctx.llm.listProviders().map(({ id }) => ctx.llm.listModels(id).catch(() => []))
+      return Promise.all((await Promise.all(lists)).flat().map(async ({ provider, id }) => {
+        const { reasoning } = await ctx.llm.resolveModelInfo(provider, id)
+        return { provider, model: id, efforts: reasoning?.efforts.map(effort => effort.id) ?? [] }
+      }))
+    },
+
+    approve: ({ agent, tool, reason }, signal) =>
+      ctx.get('approval')?.request({ agent: live(agent), toolName: tool, reason, signal }),
+
+    async ask({ agent, questions }, signal) {
+      return (await ctx.get('userQuestions')?.ask({ agent: live(agent), questions, signal }))?.answers
+    },
+  }
+}

@@ -1,0 +1,83 @@
+"""The dsh plugins that Outrider uses. Each costs start-up time, so most wait until needed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from outrider.config.schema import Provider
+
+NO_KEY = "OUTRIDER_NO_KEY"  # dsh wants a key even for a server that takes none
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    name: str
+    config: Mapping[str, Any] = field(default_factory=dict)
+
+    def entry(self) -> dict[str, Any]:
+        """The row as a profile patch holds it."""
+        return {"id": self.id, "name": self.name, "config": self.config}
+
+
+@dataclass(frozen=True)
+class Plugins:
+    """Rows to load on first use. A host that has `service` already skips the shared ones."""
+
+    per_agent: tuple[Row, ...] = ()
+    shared: tuple[Row, ...] = ()
+    service: str | None = None
+
+
+def dsh(name: str, /, **config: Any) -> Row:
+    return Row(name, f"@deepseek-ai/dsh-{name}", config)
+
+
+def provider_rows(providers: Mapping[str, Provider]) -> dict[str, Any]:
+    """The user's providers as the `llm-pi-ai` row takes them."""
+    return {
+        name: {
+            "api": provider.api,
+            "baseURL": provider.base_url,
+            "apiKeyEnv": provider.api_key_env or NO_KEY,
+            "models": [{"id": model} for model in provider.models],
+            "defaultContextWindow": provider.context_window,
+            "defaultMaxTokens": _reply_tokens(provider),
+            "defaultInput": ["text", "image"] if provider.images else ["text"],
+        }
+        for name, provider in providers.items()
+    }
+
+
+def compaction_rows(providers: Mapping[str, Provider]) -> list[Row]:
+    # dsh keeps 64k tokens free by default, which switches compaction off for a small window.
+    policies = [
+        {
+            "provider": name,
+            "model": model,
+            "headroomTokens": max(1, min(65_536, provider.context_window // 8)),
+            "maxTokens": _reply_tokens(provider),
+        }
+        for name, provider in providers.items()
+        for model in provider.models
+    ]
+    return [
+        dsh("compaction-basic", modelPolicies=policies),
+        dsh("compaction-tool-result-pruner", thresholdChars=8192, headChars=4096, tailChars=1024),
+    ]
+
+
+def _reply_tokens(provider: Provider) -> int:
+    return provider.max_tokens or max(1, min(32_768, provider.context_window // 4))
+
+
+WEB = Plugins(
+    per_agent=(dsh("tool-web", fetch=True, searchTimeoutMs=60_000),),
+    shared=(
+        dsh("web", searchProvider="deepseek-official", fetchProvider="http"),
+        dsh("web-search-deepseek", apiKeyEnv="DEEPSEEK_API_KEY"),
+        dsh("web-fetch-http"),
+    ),
+    service="web",
+)
+IMAGES = Plugins(per_agent=(dsh("tool-fs", read=False, readImage=True, write=False, edit=False),))

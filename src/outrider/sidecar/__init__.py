@@ -1,0 +1,1 @@
+"""The Python process beside dsh, where every decision is made."""

@@ -1,0 +1,97 @@
+"""Serves a client that drives sessions itself: the command line, the Python API or an editor."""
+
+import contextlib
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from outrider.config.load import load
+from outrider.core.agent import Turn
+from outrider.core.session import Session
+from outrider.errors import OutriderError, UsageError
+from outrider.features.stop import Stop
+from outrider.results import Question, Result, RunRequest
+from outrider.rpc import Disconnected, Peer, RemoteError
+from outrider.sidecar.dispatch import Methods
+from outrider.sidecar.sessions import Sessions
+
+
+class SessionRef(msgspec.Struct):
+    session_id: str
+
+
+class Runs:
+    def __init__(self, sessions: Sessions, client: Peer) -> None:
+        self._sessions, self._client = sessions, client
+        self._opened: set[Session] = set()
+        self._stopping: set[str] = set()
+        sessions.services.listeners.append(functools.partial(client.notify, "event"))
+
+    def register(self, methods: Methods) -> None:
+        methods.add("run", RunRequest, self.run)
+        methods.add("stop", SessionRef, self.stop)
+
+    async def run(self, request: RunRequest) -> Result:
+        session = await self._session(request)
+        if session.request:
+            raise UsageError("That session is busy with another task. Wait for it, or stop it.")
+        session.request = request
+        session.ask_client = functools.partial(self._ask, session) if request.interactive else None
+        try:
+            return await self._turn(session, request)
+        finally:
+            session.request = None
+            self._stopping.discard(session.id)
+
+    async def stop(self, ref: SessionRef) -> None:
+        session = self._sessions.open.get(ref.session_id)
+        if session and session.request:
+            self._stopping.add(session.id)
+            await session.feature(Stop).stop()
+
+    async def _session(self, request: RunRequest) -> Session:
+        cwd, id = Path(request.cwd), request.session_id
+        known = self._sessions.services.store.history.get(id) if request.resume else None
+        mode = known.mode if known else load(cwd, request.settings).mode
+        if request.settings.get("mode") not in (None, mode):
+            raise UsageError(f"That session is in {mode} mode. Start a new one to change mode.")
+        return await self._sessions.session(id, cwd, mode)
+
+    async def _turn(self, session: Session, request: RunRequest) -> Result:
+        lead, host = session.lead, session.host
+        session.refresh()
+        session.store.history.save_flags(session.id, request.settings)
+        if role := request.settings.get("role"):
+            await session.command(f"/role {role}")
+        if session not in self._opened:
+            await self._open(session, request.resume)
+        lead.turn = idle = Turn()
+        idle.ended.set()
+        if (reply := await session.command(request.task)) is not None:
+            idle.answer = reply
+        elif session.id in self._stopping:
+            idle.status, idle.reason = "stopped", "Stopped."
+        else:
+            with contextlib.suppress(Disconnected):  # the turn is then ended as an error
+                await host.prompt(session.id, request.task)
+            if lead.turn is idle:
+                idle.status = "stopped" if session.id in self._stopping else "error"
+                idle.reason = idle.reason or "The turn ended before it began."
+            await lead.turn.ended.wait()
+        return session.result()
+
+    async def _open(self, session: Session, resume: bool) -> None:
+        try:
+            await session.host.open_session(session.id, session.cwd, resume=resume)
+        except RemoteError as error:
+            raise OutriderError(
+                f"dsh could not open session {session.id}: {error}. If another Outrider has it "
+                "open, close that one first."
+            ) from error
+        self._opened = {s for s in self._opened if s.id in self._sessions.open} | {session}
+
+    async def _ask(self, session: Session, questions: Sequence[Question]) -> list[str] | None:
+        answers = await self._client.call("ask", {"session_id": session.id, "questions": questions})
+        return None if answers is None else msgspec.convert(answers, list[str])

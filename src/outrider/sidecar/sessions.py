@@ -1,0 +1,64 @@
+"""The sessions that this sidecar has open."""
+
+import asyncio
+from pathlib import Path
+
+from outrider.catalog.modes import load_modes
+from outrider.core.agent import Agent
+from outrider.core.session import Services, Session
+from outrider.errors import OutriderError
+from outrider.host.protocol import AgentInfo, Failure
+from outrider.sidecar.turns import end_turn
+
+MAX_IDLE = 8  # each may hold a shell and language servers
+CHILD_ROLE = "sisyphus-junior"  # for a child that dsh started by itself, as a workflow does
+
+
+class Sessions:
+    def __init__(self, services: Services) -> None:
+        self.services = services
+        self.open: dict[str, Session] = {}  # least recently used first
+
+    async def session(self, id: str, cwd: Path, mode: str) -> Session:
+        session = self.open.pop(id, None)
+        replaced = session if session and session.mode.name != mode else None
+        if session is None or replaced:
+            session = Session(self.services, id, cwd, load_modes()[mode])
+        self.open[id] = session
+        if replaced:
+            await replaced.close()
+        return session
+
+    async def agent(self, info: AgentInfo) -> Agent:
+        """The agent that the bridge describes, which may be new to this process."""
+        if info.parent is not None:
+            parent = self.find(info.parent)
+            child = parent.session.child(info.id, parent)
+            child.become(child.identity.role or CHILD_ROLE)
+            return child
+        mode = info.mode or self.find(info.id).session.mode.name
+        session = await self.session(info.id, Path(info.cwd).resolve(), mode)
+        session.info = info
+        return session.lead
+
+    def find(self, id: str) -> Agent:
+        for session in reversed(self.open.values()):
+            if id in session.agents:
+                return session.agents[id]
+        raise OutriderError("Outrider was restarted during this turn. Send your message again.")
+
+    async def retire_idle(self) -> None:
+        """Close the least recently used. Their state is stored, so they reopen when spoken to."""
+        idle = [s for s in self.open.values() if not (s.lead.running or s.request)]
+        for session in idle[:-MAX_IDLE]:
+            if self.open.pop(session.id, None):
+                await asyncio.gather(session.close(), self.services.host.close_session(session.id))
+
+    async def close(self) -> None:
+        gone = Failure("HOST_STOPPED", "dsh stopped unexpectedly. Resume the session to go on.")
+        for session in list(self.open.values()):
+            for agent in reversed(list(session.agents.values())):
+                await end_turn(agent, "error", gone)
+            await session.close()
+        for close in self.services.closers:
+            await close()

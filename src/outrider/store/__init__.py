@@ -1,0 +1,1 @@
+"""Session state, the ledger and run history, in one SQLite database."""

@@ -1,0 +1,77 @@
+"""The path that every edit takes, whichever tool planned it: guards, sandbox, disk, report."""
+
+import asyncio
+import dataclasses
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from outrider.core.agent import PLANS
+from outrider.core.tool import Call, ToolResult
+from outrider.editing.change import Change, Planned, counts, diff
+from outrider.editing.commit import Denied, commit
+from outrider.editing.hashline import fresh_tags
+from outrider.errors import ToolError
+from outrider.paths import journal, relative
+from outrider.redact import redact
+
+MAX_DIFF = 50_000  # characters kept for display
+
+
+async def apply(call: Call, plan: Callable[[], Planned], *, tagged: bool = False) -> ToolResult:
+    """`plan` reads the disk, so it runs in a thread. `tagged` shows the new hashline tags."""
+    agent, features = call.agent, call.session.features
+    planned = await asyncio.to_thread(plan)
+    changes = planned.changes
+    for feature in features:
+        await feature.before_edit(call, changes)
+    await _commit(call, changes)
+    agent.seen.wrote(changes)
+    lines, diffs = [], []
+    for change in changes:
+        name = relative(change.path, call.session.cwd)
+        (added, removed), text = await asyncio.to_thread(_measure, change, name)
+        agent.emit("diff", text, id=call.id, path=name, added=added, removed=removed)
+        diffs.append({"path": name, "diff": text})
+        verb = (
+            "Created" if change.before is None else "Deleted" if change.after is None else "Edited"
+        )
+        lines.append(f"{verb} {name} (+{added} -{removed})")
+        if tagged and change.after is not None:
+            lines.append(fresh_tags(change, agent.seen))
+    notes = [await feature.after_edit(call, changes) for feature in features]
+    text = "\n".join(filter(None, [*lines, *planned.notes, *notes]))
+    return ToolResult(text, paths=[change.path for change in changes], meta={"diffs": diffs})
+
+
+def _measure(change: Change, name: str) -> tuple[tuple[int, int], str]:
+    return counts(change), redact(diff(change, name))[:MAX_DIFF]
+
+
+async def _commit(call: Call, changes: Sequence[Change]) -> None:
+    policy = call.agent.policy
+    policy = dataclasses.replace(
+        policy, also_writable=(*policy.also_writable, call.session.scratch)
+    )
+    try:
+        await asyncio.to_thread(commit, changes, policy.allows_write, journal())
+    except Denied as denied:
+        approved = denied.paths
+        await _ask(call, approved, changes)
+        await asyncio.to_thread(
+            commit, changes, lambda path: path in approved or policy.allows_write(path), journal()
+        )
+
+
+async def _ask(call: Call, paths: Sequence[Path], changes: Sequence[Change]) -> None:
+    names = ", ".join(relative(path, call.session.cwd) for path in paths)
+    if call.agent.writes != "workspace":
+        allowed = f"only under {PLANS}/" if call.agent.writes == "plans" else "nothing"
+        raise ToolError(f"Not written: {names}. In this role or mode you may write {allowed}.")
+    detail = "".join(diff(change, str(change.path)) for change in changes)[:MAX_DIFF]
+    approved = await call.session.approve(call.tool.name, f"Write {names}?", detail)
+    if not approved:
+        why = "the user refused" if approved is False else "nobody is there to approve it"
+        raise ToolError(
+            f"Nothing was written: the {call.session.permission} sandbox does not allow {names}, "
+            f"and {why}. Tell the user what is needed; --permission widens the sandbox."
+        )

@@ -1,0 +1,84 @@
+import asyncio
+import re
+from typing import Annotated
+
+import msgspec
+
+from outrider.core.arguments import HIDDEN
+from outrider.core.tool import Call, Tool, ToolResult, description
+from outrider.errors import ToolError
+from outrider.reading.output import present
+from outrider.sandbox.policy import Policy
+from outrider.shell.session import Ran
+
+_BLOCKED = re.compile(r"Read-only file system|Permission denied|Operation not permitted")
+
+
+class Args(msgspec.Struct):
+    command: str
+    timeout: Annotated[int, msgspec.Meta(gt=0, le=3_600_000)] = 300_000
+    workdir: str | None = None
+    run_in_background: bool = False
+    sandbox_permissions: Annotated[str, HIDDEN] = ""
+    justification: Annotated[str, HIDDEN] = ""
+
+
+async def bash(call: Call, args: Args) -> ToolResult:
+    agent, terminal, seconds = call.agent, call.agent.terminal, args.timeout / 1000
+    workdir = call.path(args.workdir) if args.workdir else None
+    if workdir and not workdir.is_dir():
+        raise ToolError(f"workdir {args.workdir} is not a folder.")
+    confined = agent.policy.permission != "full-access"
+    if confined and args.sandbox_permissions not in ("", "use_default", agent.policy.permission):
+        await _ask_to_leave(call, args)
+        policy, env = Policy("full-access", call.session.cwd), terminal.clean_environment()
+        ran = await terminal.run_apart(args.command, policy, workdir or terminal.cwd, env, seconds)
+        return ToolResult(await report(ran, args.command))
+    if args.run_in_background:
+        job = await terminal.start_job(args.command, workdir or terminal.cwd)
+        return ToolResult(f'Started. For its output call job with {{"id": "{job.id}"}}.')
+    ran = await terminal.run(args.command, seconds, workdir)
+    result = ToolResult(await report(ran, args.command), ran=ran)
+    if ran.timed_out:
+        result.add(f"[Stopped after {args.timeout} ms. Raise timeout, or use run_in_background.]")
+    elif confined and ran.exit_code and _BLOCKED.search(result.text):
+        result.add(_sandbox_hint(call))
+    return result
+
+
+async def report(ran: Ran, command: str) -> str:
+    """The part of the output that matters, and the exit code unless it is 0."""
+    failed = ran.exit_code != 0
+    shown = await asyncio.to_thread(present, ran.output, command, failed=failed)
+    if not shown.cut:
+        ran.output.unlink(missing_ok=True)
+    status = f"[exit code {ran.exit_code}]" if ran.exit_code else ""
+    return "\n".join(filter(None, [shown.text.rstrip("\n"), status]))
+
+
+def _sandbox_hint(call: Call) -> str:
+    if call.agent.writes != "workspace":
+        return "[The sandbox may have refused a write: the project is closed to you, $TMPDIR open.]"
+    return (
+        "[The sandbox may have refused a write. Use $TMPDIR for temporary files. If it must write "
+        'there, repeat with sandbox_permissions="full-access" and a justification to ask the user.]'
+    )
+
+
+async def _ask_to_leave(call: Call, args: Args) -> None:
+    if call.agent.writes != "workspace":
+        raise ToolError(
+            "You may not leave the sandbox in this role or mode. Report what is needed."
+        )
+    question = f"Run this outside the sandbox? {args.justification}".strip()
+    allowed = await call.session.approve("bash", question, args.command)
+    if allowed is None:
+        raise ToolError(
+            "Not run: leaving the sandbox needs the user's approval, and nobody is there to ask. "
+            "Stay inside it, or tell the user to rerun with --permission full-access."
+        )
+    if not allowed:
+        raise ToolError("The user refused. Do not try another way around the sandbox.")
+
+
+BASH = Tool("bash", description(__file__), Args, bash, listed=True, writes=True)

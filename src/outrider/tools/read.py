@@ -1,0 +1,39 @@
+import asyncio
+from pathlib import Path
+
+import msgspec
+
+from outrider.core.tool import Call, Tool, ToolResult, description
+from outrider.editing.files import load
+from outrider.errors import ToolError
+from outrider.reading.pages import listing, page
+from outrider.routing.route import edit_format
+
+
+class Args(msgspec.Struct, rename="camel"):
+    file_path: str
+    offset: int | None = None
+    limit: int | None = None
+
+
+async def read(call: Call, args: Args) -> ToolResult:
+    path, agent = call.path(args.file_path), call.agent
+    if path.is_dir():
+        return ToolResult(await asyncio.to_thread(listing, path))
+    data = await asyncio.to_thread(contents, path, args.file_path)
+    tagged = edit_format(call.session.config.edit_format, agent.route.model) == "hashline"
+    shown = await asyncio.to_thread(
+        page, data, args.file_path, args.offset, args.limit, hashline=tagged
+    )
+    agent.seen.record(path, data, shown.lines)
+    return ToolResult(shown.text, paths=[path])
+
+
+def contents(path: Path, name: str) -> bytes:
+    data = load(path)
+    if data is None:
+        raise ToolError(f"{name} does not exist. Find it with glob: **/{path.name}")
+    return data
+
+
+READ = Tool("read", description(__file__), Args, read, listed=True, parallel=True)

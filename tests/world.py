@@ -1,0 +1,150 @@
+"""The real product on a scripted model, in a home and a project of its own."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+
+from outrider import Outrider
+from outrider.testing import Call, ScriptedModel
+
+TEST = "python -B -m unittest"
+BUG, FIX = "percent // 10\n", "percent // 100\n"
+SHOP = {
+    "prices.py": f"def discounted(cents, percent):\n    return cents - cents * {BUG}",
+    "test_prices.py": """import unittest
+
+from prices import discounted
+
+
+class DiscountTest(unittest.TestCase):
+    def test_none(self):
+        self.assertEqual(discounted(2000, 0), 2000)
+
+    def test_quarter(self):
+        self.assertEqual(discounted(2000, 25), 1500)
+""",
+}
+COMMAND = [sys.executable, "-P", "-m", "outrider"]
+
+
+def call(name, /, **arguments):
+    return Call(name, arguments)
+
+
+class World:
+    def __init__(self, folder, monkeypatch, stack):
+        self.folder, self._monkeypatch, self._stack = folder, monkeypatch, stack
+        self.home, self.project = folder / "home" / ".outrider", folder / "project"
+        self.home.mkdir(parents=True)
+        self.project.mkdir()
+        (folder / "tmp").mkdir()
+        self.model = self._outrider = None
+        self.events = []
+        for name in list(os.environ):
+            if name.startswith(("OUTRIDER_", "DEEPSEEK_", "DSH_", "XDG_", "PYTEST_")):
+                monkeypatch.delenv(name)
+        self.setenv(
+            HOME=str(self.home.parent),
+            OUTRIDER_HOME=str(self.home),
+            TMPDIR=str(folder / "tmp"),
+            DEEPSEEK_API_KEY="sk-scripted-0123456789",
+            DEEPSEEK_BASE_URL="http://127.0.0.1:9",  # until `serve`; never the real service
+            PATH=os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+            NO_PROXY="127.0.0.1",
+            TEST_WORLD=str(folder),  # marks every process that descends from this test
+        )
+
+    def setenv(self, **values):
+        for name, value in values.items():
+            self._monkeypatch.setenv(name, value)
+
+    def write(self, files):
+        for name, content in files.items():
+            path = self.project / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    def read(self, name):
+        return (self.project / name).read_text()
+
+    def git(self, *arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        command = ["git", *identity, *arguments]
+        return subprocess.check_output(command, cwd=self.project, text=True)
+
+    def commit(self):
+        self.git("init", "-qb", "main")
+        self.git("add", "-A")
+        self.git("commit", "-qm", "Start", "--allow-empty")
+
+    def configure(self, toml):
+        (self.home / "config.toml").write_text(toml)
+
+    def another_model(self, script, **options):
+        return self._stack.enter_context(ScriptedModel(script, self.project, **options))
+
+    def serve(self, script, **options):
+        """Make `script` the DeepSeek model, for the runtimes started from now on."""
+        self.restart()
+        self.model = self.another_model(script, **options)
+        self.setenv(DEEPSEEK_BASE_URL=self.model.url, DEEPSEEK_SEARCH_BASE_URL=self.model.url)
+        return self.model
+
+    @property
+    def requests(self):
+        """The agents' requests, without compaction."""
+        return [request for request in self.model.requests if not request.side]
+
+    @property
+    def outrider(self):
+        self._outrider = self._outrider or Outrider(self.project)
+        return self._outrider
+
+    def run(self, task="Do the task.", **options):
+        """Through the Python API, on a runtime that stays warm until `restart`."""
+        return self.outrider.run(task, **{"on_event": self.events.append} | options)
+
+    def restart(self):
+        if self._outrider:
+            self._outrider.close()
+        self._outrider = None
+
+    def start(self, *arguments, **options):
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = subprocess.Popen(
+            [*COMMAND, *arguments], cwd=self.project, text=True, **pipes | options
+        )
+        self._stack.enter_context(process)
+        self._stack.callback(process.kill)
+        return process
+
+    def cli(self, *arguments, input=""):
+        command = [*COMMAND, *arguments]
+        return subprocess.run(
+            command, cwd=self.project, input=input, capture_output=True, text=True
+        )
+
+    def json(self, *arguments):
+        done = self.cli(*arguments, "--json")
+        assert done.stdout, done.stderr
+        return json.loads(done.stdout)
+
+    def processes(self):
+        """Every live process that descends from this test, however it was started."""
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                ours = process.environ().get("TEST_WORLD") == str(self.folder)
+                if ours and process.status() != psutil.STATUS_ZOMBIE:
+                    found.append(process)
+        return found
+
+    def survivors(self):
+        """Those that have not ended after a generous wait."""
+        _, alive = psutil.wait_procs(self.processes(), timeout=15)
+        return [process.cmdline() for process in alive if process in self.processes()]
