@@ -8,6 +8,9 @@ from statsmodels.stats.proportion import proportion_confint, proportions_ztest
 
 from outrider.bench import stats
 
+GAP = 0.1
+CEILING = stats.ALPHA + 0.014  # two standard errors of a simulation of 1,000 runs
+
 
 def pairs(wins, losses, ties):
     return [1.0] * wins + [-1.0] * losses + [0.0] * ties
@@ -67,24 +70,43 @@ def test_verdicts(differences, verdict):
     assert (low > -0.05 and high < 0.05) == (stats.tost(differences, 0.05) < stats.ALPHA)
 
 
+def false_differences(runs):
+    return np.mean([stats.mcnemar(*stats.tally(run)) <= stats.ALPHA for run in runs])
+
+
+def false_differences_counting_repeats(runs, repeats):
+    counts = ([round(repeats * sum(max(0, s * d) for d in run)) for s in (1, -1)] for run in runs)
+    return np.mean([stats.mcnemar(*count) <= stats.ALPHA for count in counts])
+
+
+def false_equivalences(runs):
+    return np.mean([stats.tost(run, GAP) <= stats.ALPHA for run in runs])
+
+
+def coverage(runs):
+    intervals = (stats.difference_interval(run, 0) for run in runs)
+    return np.mean([low <= -GAP <= high for low, high in intervals])
+
+
 def test_false_differences_stay_at_the_stated_rate_although_repeats_are_correlated():
     runs = simulate(tasks=100, repeats=5, runs=1000)
-    by_task = np.mean([stats.mcnemar(*stats.tally(run)) <= stats.ALPHA for run in runs])
-    assert 0.025 < by_task <= 0.05 + 0.014  # two standard errors of this simulation
-
-    def as_if_independent(run):
-        return stats.mcnemar(*(round(5 * sum(max(0, s * d) for d in run)) for s in (1, -1)))
-
-    assert np.mean([as_if_independent(run) <= stats.ALPHA for run in runs[:200]]) > 0.15
+    assert 0.025 < false_differences(runs) <= CEILING
+    assert false_differences_counting_repeats(runs[:200], 5) > 0.15
 
 
 @pytest.mark.parametrize("repeats", [1, 3])
 def test_false_equivalence_stays_at_the_stated_rate(repeats):
-    runs = simulate(400, repeats, runs=1000, gap=-0.1)
-    assert 0.005 < np.mean([stats.tost(run, 0.1) <= stats.ALPHA for run in runs]) <= 0.05 + 0.014
+    assert 0.005 < false_equivalences(simulate(400, repeats, runs=1000, gap=-GAP)) <= CEILING
 
 
 @pytest.mark.parametrize("tasks", [8, 40])
 def test_intervals_cover_the_truth(tasks):
-    intervals = [stats.difference_interval(run, 0) for run in simulate(tasks, 3, 200, gap=-0.1)]
-    assert np.mean([low <= -0.1 <= high for low, high in intervals]) >= 0.92
+    assert coverage(simulate(tasks, 3, runs=200, gap=-GAP)) >= 0.92
+
+
+if __name__ == "__main__":  # the table in docs/experiments.md
+    for tasks, repeats in [(10, 3), (30, 3), (50, 1), (100, 5), (400, 1)]:
+        same, apart = simulate(tasks, repeats, 4000), simulate(tasks, repeats, 4000, -GAP)
+        rates = [false_differences(same), false_differences_counting_repeats(same, repeats)]
+        rates += [false_equivalences(apart), coverage(apart[:1000])]
+        print(f"| {tasks} × {repeats} |", *(f"{rate:.1%} |" for rate in rates))

@@ -112,5 +112,7 @@ def _check(tasks: list[Task]) -> None:
     if uses > 1:
         raise ValueError(f"{uses} tasks have the id {name!r}; each needs its own")
     for task in tasks:
+        if "\0" in task.prompt:
+            raise ValueError(f"the prompt of {task.id} holds a NUL character; remove it")
         if len(task.prompt.encode()) > _MAX_PROMPT_BYTES:
             raise ValueError(f"the prompt of {task.id} is over {_MAX_PROMPT_BYTES:,} bytes")

@@ -39,6 +39,7 @@ def _value(report: Report) -> Figure:
     axes.set(ylim=(0, 1.02), xlabel="Cost per attempt, US dollars", ylabel="pass@1")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.locator_params("x", nbins=5)
+    axes.ticklabel_format(axis="x", style="plain")
     axes.grid(axis="y", alpha=0.25)
     _legend(figure)
     return figure

@@ -1,5 +1,6 @@
 """Where attempts run: in threads of this process, or on the workers of a Dask cluster."""
 
+import logging
 import threading
 import uuid
 from collections.abc import Callable, Iterator
@@ -37,6 +38,7 @@ def local(jobs: int | None) -> Iterator[Pool]:
 def cluster(address: str, jobs: int | None) -> Iterator[Pool]:
     import distributed
 
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we report failures ourselves
     dask: Any = distributed  # its annotations are partial
     try:
         client = dask.Client(address, timeout=_CONNECT_S)

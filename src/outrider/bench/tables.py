@@ -1,5 +1,6 @@
 """A report in words and tables, the same for the terminal and the page."""
 
+import math
 from dataclasses import dataclass
 
 from outrider.bench.report import Comparison, Ratio, Report
@@ -26,7 +27,11 @@ def _seconds(value: float | None) -> str:
 
 
 def _dollars(value: float | None) -> str:
-    return _NONE if value is None else f"${value:,.{2 if value >= 1 else 4}f}"
+    """Cents, or three significant digits if that is finer."""
+    if value is None:
+        return _NONE
+    digits = 2 - math.floor(math.log10(value)) if 0 < value < 1 else 2
+    return f"${value:,.{digits}f}"
 
 
 def _p(value: float) -> str:

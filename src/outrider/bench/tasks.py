@@ -136,9 +136,10 @@ class Mbpp(_Dataset, frozen=True, tag="mbpp"):
     def load(self, folder: Path) -> Iterator[Task]:
         for row in self.rows(folder, _MbppRow, "task_id"):
             name = entry_point(row.test_list, row.code)
-            if name is None:
+            if name is None or not (row.text or row.prompt):
                 raise UsageError(
-                    f"MBPP task {row.task_id}: no assert calls a function. Leave it out."
+                    f"MBPP task {row.task_id} needs a description and an assert that calls a "
+                    "function. Correct it, or leave it out with `ids`."
                 )
             prompt = (
                 f"{row.text or row.prompt}\n\nWrite it in solution.py, as a Python function named "
