@@ -3,6 +3,9 @@
 import os
 from pathlib import Path
 
+# The variable by which a client names its sidecar's temporary folders, to remove them after a crash
+SCRATCH_PREFIX = "OUTRIDER_SCRATCH_PREFIX"
+
 
 def home() -> Path:
     """`OUTRIDER_HOME`, else `~/.outrider`. It may not exist yet."""

@@ -73,7 +73,16 @@ def as_object(tool: str, given: object) -> dict[str, Any]:
 
 
 # Other harnesses' spellings, which models have learnt. They apply where the tool has the target.
-_SYNONYMS = {"path": "filepath", "cmd": "command", "oldstr": "oldstring", "newstr": "newstring"}
+_SYNONYMS = {
+    "path": "filepath",
+    "cmd": "command",
+    "timeoutms": "timeout",
+    "oldstr": "oldstring",
+    "newstr": "newstring",
+    "patch": "patchtext",
+    "input": "patchtext",
+    "glob": "include",
+}
 
 
 def parse(tool: str, struct: type[A], given: dict[str, Any]) -> A:

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import os
 import shutil
 import tempfile
 from collections.abc import Awaitable, Callable, Sequence
@@ -18,6 +19,7 @@ from outrider.core.feature import Command, Feature
 from outrider.errors import UsageError
 from outrider.host.operations import Host
 from outrider.host.protocol import AgentInfo
+from outrider.paths import SCRATCH_PREFIX
 from outrider.results import ALLOW, REFUSE, Event, Question, Result, RunRequest
 from outrider.routing.fallback import Cooldowns
 from outrider.sandbox.policy import Permission
@@ -69,7 +71,7 @@ class Session:
     @cached_property
     def scratch(self) -> Path:
         """A private temporary folder, writable under every policy."""
-        return Path(tempfile.mkdtemp(prefix="outrider-")).resolve()
+        return Path(tempfile.mkdtemp(prefix=os.environ.get(SCRATCH_PREFIX, "outrider-"))).resolve()
 
     def feature(self, kind: type[F]) -> F:
         return next(feature for feature in self.features if isinstance(feature, kind))

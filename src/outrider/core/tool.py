@@ -68,6 +68,8 @@ class Call:
         if "\0" in given:
             raise ToolError("A path cannot hold a NUL character.")
         path = Path(given)
+        if path.parts[:1] in (("$TMPDIR",), ("${TMPDIR}",)):
+            return self.session.scratch.joinpath(*path.parts[1:])
         return self.session.cwd / (path.expanduser() if path.parts[:1] == ("~",) else path)
 
     async def in_host(self, plugins: Plugins, given: object) -> ToolResult:

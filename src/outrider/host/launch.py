@@ -37,6 +37,9 @@ def executable() -> Path:
 def environment() -> dict[str, str]:
     """Ours, less any settings meant for the user's own dsh, and with telemetry off."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("DSH_", "NODE_OPTIONS"))}
+    if server := os.environ.get("DEEPSEEK_BASE_URL"):  # the key is that server's, so it goes there
+        searches = f"{server.rstrip('/').removesuffix('/v1')}/v1"
+        inherited.setdefault("DEEPSEEK_SEARCH_BASE_URL", searches)
     return inherited | {
         "DSH_HOME": str(dsh_home()),
         "DSH_TELEMETRY_DISABLED": "1",
