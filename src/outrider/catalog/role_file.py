@@ -96,6 +96,11 @@ def role_fields(page: Page) -> dict[str, Any]:
     return fields
 
 
+def tool_name(written: str) -> str:
+    """Our spelling of one tool, such as `web_fetch` for `WebFetch`."""
+    return written.lower() if fold(written) in _EDIT_FAMILY else _TOOLS.get(fold(written), written)
+
+
 def _tools(page: Page, key: str, names: list[str]) -> tuple[str, ...]:
     """Our names for these tools. Unknown ones are kept: they may belong to an MCP server."""
     words = [word for name in names for word in name.split()]
