@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from outrider.config.load import load
+from outrider.config.names import check_names
 from outrider.config.schema import Config
 from outrider.errors import UsageError
 from outrider.results import RunRequest
@@ -53,8 +54,10 @@ def prepare(task: str, cwd: Path, options: Options) -> tuple[RunRequest, Config]
         settings = store.history.flags(earlier.id) if earlier else {}
     if earlier:
         cwd = workspace(earlier.cwd)
+    settings.pop("role", None)  # the session keeps its lead, whom /role may have changed since
     settings |= flags(options)
     config = load(cwd, settings)
+    check_names(config, cwd)
     require_ready(config)
     request = RunRequest(
         session_id=earlier.id if earlier else new_session_id(),

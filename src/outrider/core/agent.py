@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_args
 import msgspec
 import xxhash
 
+from outrider.catalog.frontmatter import handle
+from outrider.catalog.role_file import tool_name
 from outrider.catalog.roles import Role, load_roles
 from outrider.config.schema import RoleSettings
 from outrider.core.feature import Halt, Writes
@@ -20,6 +22,7 @@ from outrider.editing.seen import Seen
 from outrider.errors import UsageError
 from outrider.host.protocol import History, Note
 from outrider.results import CheckResult, Event, EventKind, Status
+from outrider.routing.roles import role_settings
 from outrider.routing.route import Route
 from outrider.sandbox.policy import Policy
 
@@ -111,7 +114,7 @@ class Agent:
 
     def become(self, role: str) -> None:
         """Take the role as its files now describe it."""
-        roles = load_roles(self.session.cwd)
+        role, roles = handle(role), load_roles(self.session.cwd)
         if role not in roles or self.session.config.roles.get(role, RoleSettings()).disabled:
             known = ", ".join(r.name for r in self.session.roles() if not r.hidden)
             raise UsageError(f"There is no role {role!r}, or it is disabled. Choose from: {known}.")
@@ -123,19 +126,7 @@ class Agent:
     @property
     def settings(self) -> RoleSettings:
         """The user's changes to its role, under those to its category."""
-        config = self.session.config
-        own = config.roles.get(self.role.name, RoleSettings())
-        category = config.categories.get(self.identity.category or "")
-        if category is None:
-            return own
-        unset = RoleSettings()
-        changed = {
-            n: v
-            for n in unset.__struct_fields__
-            if (v := getattr(category, n)) != getattr(unset, n)
-        }
-        denied = {"deny_tools": [*own.deny_tools, *category.deny_tools]}
-        return msgspec.structs.replace(own, **changed | denied)
+        return role_settings(self.session.config, self.role.name, self.identity.category)
 
     @property
     def writes(self) -> Writes:
@@ -147,8 +138,15 @@ class Agent:
 
     @property
     def policy(self) -> Policy:
-        session, writes = self.session, self.writes
-        if writes == "nothing" or session.permission == "read-only":
+        return self._policy(self.writes)
+
+    @property
+    def edit_policy(self) -> Policy:
+        return self._policy("workspace" if (writes := self.writes) == "edits" else writes)
+
+    def _policy(self, writes: Writes) -> Policy:
+        session = self.session
+        if writes in ("nothing", "edits") or session.permission == "read-only":
             return Policy("read-only", session.cwd)
         if writes == "plans":
             plans = session.cwd / PLANS  # a repository could make it a link to anywhere
@@ -165,7 +163,7 @@ class Agent:
 
     def _grants(self, names: set[str], *, by_list: bool) -> bool:
         role = self.role
-        denied = {*role.deny_tools, *self.settings.deny_tools}
+        denied = {*role.deny_tools, *map(tool_name, self.settings.deny_tools)}
         denied |= {"edit"} if role.writes == "nothing" else set()
         if names & denied or (by_list and role.tools is not None and names.isdisjoint(role.tools)):
             return False

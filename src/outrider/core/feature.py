@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from outrider.host.protocol import Failure, RequestEvent, ResponseEvent, ToolSchema
     from outrider.results import Status
 
-Writes = Literal["nothing", "plans", "workspace"]
+# Least first. With "edits" the shell is read-only, and files change through the edit tools alone.
+Writes = Literal["nothing", "plans", "edits", "workspace"]
 RunTool = Callable[[], Awaitable["ToolResult"]]
 
 

@@ -9,6 +9,7 @@ import msgspec
 
 from outrider.host.protocol import ToolSchema
 from outrider.host.rows import Plugins, Row
+from outrider.host.workflows import Workflows
 from outrider.results import Question
 from outrider.routing.route import Offer
 from outrider.rpc import Peer, RemoteError
@@ -17,6 +18,7 @@ from outrider.rpc import Peer, RemoteError
 class Host:
     def __init__(self, peer: Peer) -> None:
         self._peer = peer
+        self.workflows = Workflows(peer)
         self._loading: dict[tuple[str | None, str], asyncio.Future[Any]] = {}
 
     async def _call(self, method: str, /, **params: object) -> Any:

@@ -20,7 +20,7 @@ def program(search_path: str | None) -> str | None:
     if found is None:
         return None
     try:
-        trial = [found, *_common(), "/bin/sh", "-c", ":"]
+        trial = [found, *common(), "/bin/sh", "-c", ":"]
         subprocess.run(trial, input=b"", capture_output=True, env={}, timeout=10, check=True)
     except (OSError, subprocess.SubprocessError):
         return None
@@ -44,7 +44,7 @@ def options(
             if nearest and mounts[nearest] == "--bind":
                 mounts[parent] = "--bind"
 
-    words = [*_common(), "--chdir", str(cwd)]
+    words = [*common(), "--chdir", str(cwd)]
     for path in sorted(mounts):  # outer folders first
         words += [mounts[path], str(path), str(path)]
     for name, value in env.items():
@@ -54,6 +54,6 @@ def options(
     return descriptor
 
 
-def _common() -> list[str]:
+def common() -> list[str]:
     kept = _ROOT_KEEPS if os.geteuid() == 0 else ()
     return [*_BASE, *_ISOLATION, *(word for name in kept for word in ("--cap-add", name))]

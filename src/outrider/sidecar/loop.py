@@ -14,6 +14,7 @@ from outrider.core.agent import Agent, Sent
 from outrider.core.feature import Halt, Request, Step
 from outrider.errors import OutriderError
 from outrider.host import protocol as p
+from outrider.host.workflows import AgentCall
 from outrider.routing.route import family
 from outrider.sidecar.calls import run_call
 from outrider.sidecar.dispatch import Methods
@@ -41,6 +42,7 @@ class Loop:
         methods.add("finish", p.AgentEvent, self.finish)
         methods.add("steered", p.AgentEvent, self.steered)
         methods.add("ended", p.EndedEvent, self.ended)
+        methods.add("workflow.agent", AgentCall, self._sessions.services.host.workflows.agent)
 
     async def step(self, event: p.StepEvent) -> p.StepPlan | None:
         agent = await self._sessions.agent(event.agent)

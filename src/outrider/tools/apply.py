@@ -48,7 +48,7 @@ def _measure(change: Change, name: str) -> tuple[tuple[int, int], str]:
 
 
 async def _commit(call: Call, changes: Sequence[Change]) -> None:
-    policy = call.agent.policy
+    policy = call.agent.edit_policy
     policy = dataclasses.replace(
         policy, also_writable=(*policy.also_writable, call.session.scratch)
     )

@@ -1,5 +1,6 @@
 // What the sidecar may ask of dsh. `host/operations.py` is the other end.
 import { textOf } from './events.mjs'
+import { workflowOperation } from './workflows.mjs'
 
 export function operations(ctx, bridge) {
   const handles = new Map()
@@ -77,6 +78,8 @@ export function operations(ctx, bridge) {
       signal.addEventListener('abort', stop)
       await child.result
     },
+
+    'workflow.run': workflowOperation(ctx, bridge),
 
     'tool.list': ({ agent }) => ctx.tools.schemas(live(agent)),
 
