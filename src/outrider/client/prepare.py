@@ -54,7 +54,6 @@ def prepare(task: str, cwd: Path, options: Options) -> tuple[RunRequest, Config]
         settings = store.history.flags(earlier.id) if earlier else {}
     if earlier:
         cwd = workspace(earlier.cwd)
-    settings.pop("role", None)  # the session keeps its lead, whom /role may have changed since
     settings |= flags(options)
     config = load(cwd, settings)
     check_names(config, cwd)
