@@ -69,7 +69,7 @@ EventKind = Literal[
     "tool",  # a call begins. data: id, name, arguments
     "tool-result",  # it ends. data: id, name, failed
     "diff",  # a file was edited. data: id, path, added, removed
-    "usage",  # a request ended. data: the session's Usage, and model
+    "usage",  # a request ended. data: the session's Usage, model, and context (its tokens)
     "notice",  # something that the user should know
     "check",  # the check ran. data: the CheckResult
     "todos",  # data: todos

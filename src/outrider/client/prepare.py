@@ -13,7 +13,7 @@ from outrider.errors import UsageError
 from outrider.results import RunRequest
 from outrider.routing.session import require_usable
 from outrider.sandbox.backend import backend
-from outrider.store.history import SessionRecord
+from outrider.store.history import DELEGATED, SessionRecord
 from outrider.store.store import Store
 
 MAX_TASK = 4_000_000  # characters; more than any model's context holds
@@ -115,9 +115,14 @@ def _check(task: str, options: Options) -> None:
 
 def _earlier(store: Store, cwd: Path, options: Options) -> SessionRecord | None:
     if options.resume is not None:
-        return store.history.find(options.resume)
+        found = store.history.find(options.resume)
+        if found.mode == DELEGATED:
+            raise UsageError(
+                f"An outside agent has that session: outrider delegate --resume {found.id}"
+            )
+        return found
     if not options.continue_last:
         return None
-    for record in store.history.recent(1, cwd):
+    for record in store.history.resumable(1, cwd):
         return record
     raise UsageError(f"There is no session to continue in {cwd}. Leave out --continue.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -74,6 +74,16 @@ class Feature:
 
     async def discover_tools(self, agent: Agent) -> None:
         """The model is looking for a tool: the moment to fetch any that are slow to list."""
+
+    def subagent_types(self) -> Mapping[str, str]:
+        """Names that `task` takes besides the roles. Those with a description are announced."""
+        return {}
+
+    async def take_task(
+        self, call: Call, kind: str, prompt: str, label: str, task_id: str
+    ) -> ToolResult | None:
+        """Carry out a `task` call if its kind, or the task it continues, is this feature's."""
+        return None
 
     def commands(self) -> Iterable[Command]:
         return ()

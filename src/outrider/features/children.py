@@ -109,7 +109,9 @@ class Children(Feature):
 
         async def deliver() -> None:
             try:
-                outcome = str(await work)
+                outcome = await work
+                if isinstance(outcome, Report) and parent.is_lead and outcome not in self._unread:
+                    self._unread.append(outcome)
             except OutriderError as error:
                 outcome = f"It failed: {error}"
             self._mail[parent.id].append(f"A background task has ended.\n{outcome}")

@@ -69,7 +69,8 @@ class Ledger(Feature):
             sent, epoch = agent.state(Sent).digest, agent.history.epoch
             agent.save(Prefix(entry.model, entry.role, sent, epoch, entry.input_tokens))
         total = self.session.store.ledger.total(self.session.id)
-        agent.emit("usage", model=entry.model, **msgspec.structs.asdict(total))
+        context = entry.input_tokens + entry.output_tokens
+        agent.emit("usage", model=entry.model, context=context, **msgspec.structs.asdict(total))
 
     def _write(self, entry: Entry, tokens: Tokens) -> None:
         fresh, cached = tokens.input_tokens, tokens.cache_read_tokens

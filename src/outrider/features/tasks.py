@@ -57,6 +57,7 @@ class Tasks(Feature):
             for r in self._roles()
             if r.name not in BUILT_IN
         ]
+        own += [f"subagent_type {name}: {text}" for name, text in self._others().items() if text]
         categories = self.session.config.categories
         own += [
             f"category {n}: {categories[n].description}"
@@ -68,6 +69,9 @@ class Tasks(Feature):
 
     def _roles(self) -> list[Role]:
         return [r for r in self.session.roles() if r.kind != "primary" and not r.hidden]
+
+    def _others(self) -> dict[str, str]:
+        return {k: v for f in self.session.features for k, v in f.subagent_types().items()}
 
     def _categories(self) -> list[str]:
         configured = self.session.config.categories
@@ -91,6 +95,10 @@ class Tasks(Feature):
         if not args.prompt.strip():
             raise ToolError("prompt is empty. The subagent sees nothing else, so say it all there.")
         children, prompt = self.session.feature(Children), self._with_skills(args)
+        for feature in self.session.features:
+            kind, label = args.subagent_type, args.description
+            if taken := await feature.take_task(call, kind, prompt, label, args.task_id):
+                return taken
         if args.task_id:
             child = children.find(call.agent, args.task_id)
             return await self._start(call, child, prompt, "resume", args.run_in_background)
@@ -102,6 +110,7 @@ class Tasks(Feature):
         if args.subagent_type:
             name, names = handle(args.subagent_type), [role.name for role in self._roles()]
             if name not in names:
+                names += self._others()
                 raise ToolError(f"Unknown subagent_type {name!r}. Use one of: {', '.join(names)}.")
             return Identity(name, label)
         if args.category and args.category not in self._categories():

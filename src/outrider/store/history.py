@@ -11,6 +11,7 @@ from outrider.errors import UsageError
 from outrider.results import Status
 from outrider.store.database import Database
 
+DELEGATED = "delegate"  # the mode of a session that holds only an outside agent's runs
 _FULL_ACCESS = ("permission", "full-access")
 
 
@@ -75,6 +76,13 @@ class History:
             "?1 IS NULL OR cwd = ?1 ORDER BY updated DESC LIMIT ?2", folder, limit
         )
 
+    def resumable(self, limit: int, cwd: Path | None = None, skip: int = 0) -> list[SessionRecord]:
+        """Like `recent`, but only the sessions that dsh has a log of."""
+        return self._sessions(
+            "(?1 IS NULL OR cwd = ?1) AND mode != ?2 ORDER BY updated DESC LIMIT ?3 OFFSET ?4",
+            *(cwd and str(cwd), DELEGATED, limit, skip),
+        )
+
     def get(self, id: str) -> SessionRecord | None:
         return next(iter(self._sessions("id = ?", id)), None)
 
@@ -104,7 +112,9 @@ class History:
 
     def save_flags(self, session: str, flags: dict[str, Any]) -> None:
         # The role is kept with the agent, and full access has to be asked for each time.
-        kept = {k: v for k, v in flags.items() if k != "role" and (k, v) != _FULL_ACCESS}
+        # An editor's MCP servers may hold keys, and it names them again when it resumes.
+        passing = ("role", "mcp")
+        kept = {k: v for k, v in flags.items() if k not in passing and (k, v) != _FULL_ACCESS}
         self.save(session, "flags", msgspec.json.encode(kept))
 
     def _sessions(self, condition: str, *values: object) -> list[SessionRecord]:
