@@ -15,10 +15,25 @@ COMMANDS = {
     "doctor": "Check this machine and the settings.",
     "import": "Import settings from another tool.",
     "bench": "Compare modes, models and rivals in paired experiments.",
+    "completion": "Print a completion script for your shell.",
 }
 
 
+def overview() -> str:
+    """Written out here because loading the parser takes five times as long."""
+    commands = "".join(f"  {name:<11} {summary}\n" for name, summary in COMMANDS.items())
+    return (
+        "Usage: outrider [COMMAND]\n\nA team of coding agents for DeepSeek Harness.\n\n"
+        f"{commands}\n"
+        'Start with `outrider demo`, then `outrider run "Fix the failing test"`.\n'
+        "`outrider COMMAND --help` has options and examples; `outrider --version` the version."
+    )
+
+
 def main() -> None:
+    if sys.argv[1:] in (["--help"], ["-h"], ["help"]):
+        print(overview())
+        return
     from outrider.cli.app import dispatch
     from outrider.cli.text import plain
 

@@ -21,7 +21,6 @@ def build() -> cyclopts.App:
     app = cyclopts.App(
         name="outrider",
         help="A team of coding agents for DeepSeek Harness.",
-        help_epilogue='Start with `outrider demo`, then `outrider run "Fix the failing test"`.',
         version=version,
         default_parameter=cyclopts.Parameter(negative=()),
         result_action="return_value",
