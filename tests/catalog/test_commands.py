@@ -12,8 +12,7 @@ from outrider.plans.plan import parse_items
 
 def test_built_ins_take_arguments_and_name_what_exists(repo):
     commands = load_commands(repo)
-    assert len(commands) == 6
-    assert commands["start-work"].role == "atlas"
+    assert len(commands) == 5
     for command in commands.values():
         assert command.render(r" a\1 $ARGUMENTS ").endswith("\n\n" + r"a\1 $ARGUMENTS")
         assert "$ARGUMENTS" not in command.render("")
@@ -34,10 +33,20 @@ def test_own_commands(repo, user, tmp_path):
     assert "leak" not in commands
 
 
-def test_an_empty_command_is_refused(repo):
+def test_other_programs_commands_and_numbered_arguments(repo, user):
+    put(user / ".claude/commands/move.md", "Move $1 to $2 for $10 or $1.50; awk's $3 stays.")
+    put(repo / ".opencode/command/test.md", "Test it.")
+    commands = load_commands(repo)
+    moved = commands["move"].render('"a b" $1')
+    assert moved == "Move a b to $1 for $10 or $1.50; awk's $3 stays."
+    assert commands["test"].render("") == "Test it."
+
+
+def test_an_empty_command_is_refused_only_when_used(repo):
     put(repo / ".outrider/commands/empty.md", "---\ndescription: Nothing\n---\n")
+    command = load_commands(repo)["empty"]
     with pytest.raises(UsageError, match=r"empty\.md.*needs a prompt"):
-        load_commands(repo)
+        command.render("")
 
 
 def test_every_category_ends_on_a_deepseek_model():

@@ -38,7 +38,7 @@ def plan(repo, name, age, box=" ", folder=".omo"):
 
 def test_a_structured_plan(repo):
     put(repo / ".omo/plans/shop.md", "\ufeff" + STRUCTURED.replace("\n", "\r\n"))
-    expected = [Item("1. Model", True), Item("2. View", False), Item("F1. Suite", False)]
+    expected = [Item("1. Model", True), Item("2. View", False), Item("F1. Suite", False, True)]
     assert find_plan(repo).items == expected
 
 

@@ -1,44 +1,57 @@
 """Slash commands: a prompt template, optionally run by a given role or with a skill loaded."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from outrider.catalog.files import BUILT_IN, Source, own_pages
+from outrider.catalog.files import Source
 from outrider.catalog.frontmatter import handle, read_page
+from outrider.catalog.places import places
 from outrider.errors import UsageError
 
-PLACEHOLDER = "$ARGUMENTS"
+_PLACEHOLDER = re.compile(r"\$(ARGUMENTS\b|[1-9](?![\d.,]\d|\d))")
+_WORD = re.compile(r""""([^"]*)"|'([^']*)'|(\S+)""")
 
 
 @dataclass(frozen=True)
 class Command:
     name: str
     description: str
-    hint: str
-    role: str | None
-    skill: str | None
-    template: str
+    hint: str = ""
+    role: str | None = None
+    skill: str | None = None
+    template: str = ""
+    problem: str = ""  # why its file cannot be used
 
     def render(self, arguments: str) -> str:
         """The prompt to send. A template with no place for the arguments gets them at its end."""
-        template = self.template
-        if PLACEHOLDER not in template:
-            template += f"\n\n{PLACEHOLDER}"
-        return template.replace(PLACEHOLDER, arguments.strip()).strip()
+        if self.problem:
+            raise UsageError(self.problem)
+        arguments = arguments.strip()
+        words = ("".join(groups) for groups in _WORD.findall(arguments))
+        values = {str(number): word for number, word in enumerate(words, 1)}
+        values["ARGUMENTS"] = arguments
+        text, used = _PLACEHOLDER.subn(lambda m: values.get(m[1], m[0]), self.template)
+        return (text if used else f"{text}\n\n{arguments}").strip()
 
 
 def load_commands(cwd: Path) -> dict[str, Command]:
     """The built-in commands, replaced by the user's and then by the project's."""
-    sources = (*Source(BUILT_IN / "commands").walk(".md"), *own_pages(cwd, "commands"))
-    return {command.name: command for command in (source.load(_read) for source in sources)}
+    files = (file for folder in places(cwd, "command") for file in folder.walk(".md"))
+    commands = (file.load(_read) for file in files if file.path.stem.lower() != "readme")
+    return {command.name: command for command in commands}
 
 
 def _read(source: Source) -> Command:
-    page = read_page(source)
-    if not page.body:
-        raise UsageError(f"{source.path}: a command needs a prompt below its front matter.")
+    name = handle(source.path.stem)
+    try:
+        page = read_page(source)
+        if not page.body:
+            raise UsageError(f"{source.path}: a command needs a prompt below its front matter.")
+    except UsageError as error:  # one broken file must not take the other commands with it
+        return Command(name, "Cannot be loaded", problem=str(error))
     return Command(
-        name=handle(source.path.stem),
+        name=name,
         description=page.summary(),
         hint=page.text("hint", "argument_hint"),
         role=handle(page.text("role", "agent")) or None,

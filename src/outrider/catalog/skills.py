@@ -1,22 +1,18 @@
 """Skills: instructions that are searched for and loaded on demand, never listed in a prompt."""
 
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from outrider.catalog.files import BUILT_IN, Source, project_folders
+from outrider.catalog.files import BUILT_IN, Source
 from outrider.catalog.frontmatter import handle, read_page
+from outrider.catalog.places import places
 from outrider.catalog.ranking import rank
 from outrider.errors import ToolError, UsageError
-from outrider.paths import home
 
 MAX_DESCRIPTION = 1024
 MAX_BODY = 64_000
 MAX_GROUPING = 2  # folders that only group skills, as in skills/team/backend/deploy/SKILL.md
-
-# Later ones win.
-_PROJECT_FOLDERS = (".claude", ".opencode", ".omo", ".agents", ".dsh", ".outrider")
 
 
 @dataclass(frozen=True)
@@ -37,10 +33,17 @@ class Skill:
             return f"{body[:MAX_BODY]}\n[Cut for size; the rest is in {self.path}.]"
         return body
 
+    def instructions(self, arguments: str | None = None) -> str:
+        """What the model is given. `arguments` are the user's, when they start it as a command."""
+        body = self.body() if arguments is None else self.body().replace("$ARGUMENTS", arguments)
+        own = self.path.is_relative_to(BUILT_IN)
+        where = "" if own else f" (its files are in {self.path.parent})"
+        return f"Skill {self.name}{where}:\n{body}".encode(errors="replace").decode()
+
 
 def find_skills(cwd: Path) -> dict[str, Skill]:
     """Every skill by name. The project's replace the user's, which replace the built-in ones."""
-    files = (file for folder in _folders(cwd) for file in _skill_files(folder))
+    files = (file for folder in places(cwd, "skill") for file in _skill_files(folder))
     return {skill.name: skill for skill in (file.load(_read) for file in files)}
 
 
@@ -48,27 +51,6 @@ def search(skills: Mapping[str, Skill], query: str) -> list[Skill]:
     """All the skills that bear on a request, best first."""
     offered = {name: skill.description for name, skill in skills.items() if not skill.manual}
     return [skills[name] for name in rank(query, offered)]
-
-
-def _folders(cwd: Path) -> Iterator[Source]:
-    users = (
-        _setting("CLAUDE_CONFIG_DIR", "~/.claude"),
-        _setting("XDG_CONFIG_HOME", "~/.config") / "opencode",
-        Path.home() / ".opencode",
-        Path.home() / ".omo",
-        _setting("DSH_AGENTS_HOME", "~/.agents"),
-        _setting("DSH_HOME", "~/.dsh"),
-        home(),
-    )
-    projects = (folder / name for folder in project_folders(cwd) for name in _PROJECT_FOLDERS)
-    yield Source(BUILT_IN / "skills")
-    for base in (*map(Source, users), *projects):
-        yield base / "skill"  # opencode's older spelling
-        yield base / "skills"
-
-
-def _setting(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable) or default).expanduser()
 
 
 def _skill_files(folder: Source, depth: int = 0) -> Iterator[Source]:

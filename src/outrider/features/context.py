@@ -2,12 +2,13 @@
 
 import sys
 from datetime import date
+from functools import cached_property
+from pathlib import Path
 
 import xxhash
 
 from outrider.core.agent import PLANS, Agent
 from outrider.core.feature import Feature, RunTool, Step
-from outrider.core.session import Session
 from outrider.core.tool import Call, ToolResult
 from outrider.paths import git_root, relative
 from outrider.rules.documents import Document
@@ -17,41 +18,52 @@ from outrider.rules.rules import Rules
 INSTRUCTIONS = "instructions:"  # how the topics of instruction files and rules begin
 
 
+class _Reading:
+    """The project's files as they were read for one turn."""
+
+    def __init__(self, cwd: Path) -> None:
+        self.rules = Rules(cwd)
+        documents = {d.text: d for d in (*instruction_files(cwd), *self.rules.unscoped())}
+        self.standing = [_message(document, cwd) for document in documents.values()]
+
+
 class Context(Feature):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._rules = Rules(session.cwd)
+    @cached_property
+    def _reading(self) -> _Reading:
+        return _Reading(self.session.cwd)
 
     async def turn_started(self, agent: Agent) -> None:
         if agent.is_lead:
-            self._rules = Rules(self.session.cwd)  # picks up edited rule files
+            self._reading = _Reading(self.session.cwd)  # picks up edited files
 
     async def before_step(self, agent: Agent, step: Step) -> None:
-        for document in (*instruction_files(self.session.cwd), *self._rules.unscoped()):
-            self._give(agent, document)
+        for text, topic in self._reading.standing:
+            agent.tell(text, topic)
         agent.tell(_environment(agent), topic="environment")
-        for warning in self._rules.warnings:
+        for warning in self._reading.rules.warnings:
             agent.warn(warning)
 
     async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
-        result = await run()
+        result, cwd = await run(), self.session.cwd
         for path in result.paths:
-            nested = nested_instructions(self.session.cwd, path)
-            for document in (*nested, *self._rules.matching(path)):
-                self._give(call.agent, document)
+            for document in (*nested_instructions(cwd, path), *self._reading.rules.matching(path)):
+                call.agent.tell(*_message(document, cwd))
         return result
 
-    def _give(self, agent: Agent, document: Document) -> None:
-        name = relative(document.path, self.session.cwd)
-        topic = INSTRUCTIONS + xxhash.xxh3_64_hexdigest(f"{name}\n{document.text}".encode())
-        agent.tell(f"Instructions from {name}:\n{document.text.strip()}", topic)
+
+def _message(document: Document, cwd: Path) -> tuple[str, str]:
+    """The text, and its topic."""
+    scope = f", for {document.scope}" if document.scope else ""
+    text = f"Instructions from {relative(document.path, cwd)}{scope}:\n{document.text.strip()}"
+    return text, INSTRUCTIONS + xxhash.xxh3_64_hexdigest(text.encode())
 
 
 def _environment(agent: Agent) -> str:
     cwd, policy = agent.session.cwd, agent.policy
     root = git_root(cwd)
     git = "not in git" if root is None else "git root" if root == cwd else f"git root {root}"
-    sandbox = policy.permission + (f", except {PLANS}/" if agent.writes == "plans" else "")
+    opened = agent.writes == "plans" and policy.also_writable
+    sandbox = policy.permission + (f", except {PLANS}/" if opened else "")
     text = (
         f"Environment: model {agent.route.name}; directory {cwd} ({git}); platform {sys.platform}; "
         f"date {date.today()}; sandbox {sandbox}."

@@ -37,10 +37,11 @@ class LanguageServers:
         env: Mapping[str, str],
         scratch: Path,
         *,
+        cache: Path | None = None,
         timeout: float = 30,
     ) -> None:
         self._workspace, self._policy = workspace.resolve(), policy
-        self._configured, self._env, self._scratch = configured, env, scratch
+        self._configured, self._env, self._scratch, self._cache = configured, env, scratch, cache
         self._timeout = timeout  # for one answer; an edit waits a tenth of it
         self._closed = False
         self._running: dict[str, Server] = {}
@@ -184,6 +185,7 @@ class LanguageServers:
                 cwd=self._workspace,
                 env=env,
                 scratch=self._scratch,
+                cache=self._cache,
                 **STREAMS,
             )
         except OSError as error:

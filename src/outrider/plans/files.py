@@ -12,6 +12,7 @@ from outrider.plans.plan import Plan, parse_items, title
 
 FOLDERS = (".omo/plans", ".opencode/plans")
 MAX_LISTED = 20
+_BOULDER = ".omo/boulder.json"
 
 
 def save_plan(workspace: Path, markdown: str) -> tuple[Path, bytes]:
@@ -39,10 +40,17 @@ def find_plan(workspace: Path, name: str | None = None) -> Plan:
             "Make one in plan mode or with the prometheus role."
         )
     active = _active_name(root)
+    omos = [root / _BOULDER, *(file for file in files if file.path.name == active)]
+    if active and max(map(_modified, omos)) < _modified(files[0]):
+        active = None  # a plan has been written since omo left off
     for file in sorted(files, key=lambda file: file.path.name != active):
         if not (plan := _read(file)).finished:
             return plan
     raise UsageError(f"Every plan is finished: {_list(root, files)}. Make a new one.")
+
+
+def read_plan(workspace: Path, path: str) -> Plan:
+    return _read(Source(workspace, workspace.resolve()) / path)
 
 
 def _named(root: Source, files: list[Source], name: str) -> Source:
@@ -66,7 +74,7 @@ def _key(name: str) -> str:
 def _active_name(root: Source) -> str | None:
     """The file that boulder.json points to. Only its name: the path may be another machine's."""
     try:
-        state = json.loads((root / ".omo/boulder.json").text())
+        state = json.loads((root / _BOULDER).text())
         state = (state.get("works") or {}).get(state.get("active_work_id"), state)
         if state.get("status") in ("completed", "abandoned"):
             return None

@@ -16,12 +16,17 @@ _NUMBERED = re.compile(r"[*_]*F?\d+[.):]", re.IGNORECASE)
 class Item:
     title: str  # with its number, if it has one
     done: bool
+    blocked: bool = False
 
 
 @dataclass(frozen=True)
 class Plan:
     path: Path
     items: list[Item]
+
+    @property
+    def done(self) -> int:
+        return sum(item.done for item in self.items)
 
     @property
     def finished(self) -> bool:
@@ -42,7 +47,7 @@ def parse_items(markdown: str) -> list[Item]:
             elif len(heading[1]) <= section:
                 section = 0
         elif box := _BOX.match(line):
-            item = Item(box[3].strip(), box[2].lower() == "x")
+            item = Item(box[3].strip(), box[2].lower() == "x", box[2] == "~")
             boxes.append((len(box[1].expandtabs(4)), item))
             if section and not box[1] and (number := _NUMBERED.match(item.title)):
                 tasks.append(item)

@@ -1,7 +1,7 @@
 """Text from a project's files on its way to the model, within a size budget."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 
@@ -9,6 +9,7 @@ from pathlib import Path
 class Document:
     path: Path
     text: str
+    scope: str = ""  # the files that it is about, if not all
 
 
 def within_budget(documents: Iterable[Document], each: int, total: int) -> list[Document]:
@@ -34,7 +35,7 @@ def _cut(document: Document, limit: int) -> Document:
     if (line_end := head.rfind("\n")) > limit // 2:
         head = head[:line_end]
     rest = len(document.text) - len(head)
-    return Document(document.path, f"{head}\n[{rest} more characters; read the file for them.]")
+    return replace(document, text=f"{head}\n[{rest} more characters; read the file for them.]")
 
 
 def _left_out(documents: list[Document]) -> Document:

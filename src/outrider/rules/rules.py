@@ -14,6 +14,7 @@ from outrider.rules.documents import Document, within_budget
 
 MAX_RULE_CHARACTERS = 12_000
 MAX_CHARACTERS = 32_000
+MAX_SCOPE = 200
 
 _MARKDOWN = (".md", ".mdc")
 _PROJECT_FOLDERS = {
@@ -132,4 +133,4 @@ def _read(source: Source) -> _Rule:
         # Cursor's on-request rule: offered by its description, or not at all if it has none.
         when = page.text("description")
         text = f"[Read this file if relevant: {when}]" if when and text else ""
-    return _Rule(Document(source.path, text), patterns)
+    return _Rule(Document(source.path, text, ", ".join(patterns)[:MAX_SCOPE]), patterns)

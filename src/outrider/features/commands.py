@@ -1,0 +1,57 @@
+"""Slash commands that expand to a prompt: those written in Markdown, and every skill."""
+
+import functools
+from collections.abc import Iterable
+from typing import get_args
+
+from outrider.catalog.commands import Command as Template
+from outrider.catalog.commands import load_commands
+from outrider.catalog.skills import Skill
+from outrider.core.agent import Agent
+from outrider.core.feature import Command, Feature, Writes
+from outrider.errors import UsageError
+from outrider.features.role_switch import RoleSwitch
+from outrider.features.skills import enabled_skills
+
+MAX_DESCRIPTION = 120
+
+
+class Commands(Feature):
+    def commands(self) -> Iterable[Command]:
+        session = self.session
+        # A file must never stand in for /undo, /plan or anything else that controls the session.
+        taken = {c.name for f in session.features if f is not self for c in f.commands()}
+        skills, templates = enabled_skills(session), load_commands(session.cwd)
+        for name, template in templates.items():
+            if name not in taken:
+                run = functools.partial(self._expand, template, skills.get(template.skill or ""))
+                yield Command(name, template.description[:MAX_DESCRIPTION], run, template.hint)
+        for name, skill in skills.items():
+            if name not in taken and name not in templates:
+                about = skill.description[:MAX_DESCRIPTION]
+                yield Command(name, about, functools.partial(_use, skill), "[task]")
+
+    async def _expand(
+        self, template: Template, skill: Skill | None, agent: Agent, arguments: str
+    ) -> None:
+        parts = [skill.instructions() if skill else "", template.render(arguments)]
+        if template.role:
+            self._hand_over(template, agent)
+        agent.tell(f"/{template.name} means:\n" + "\n\n".join(filter(None, parts)))
+
+    def _hand_over(self, template: Template, agent: Agent) -> None:
+        role = next((r for r in self.session.roles() if r.name == template.role), None)
+        if role is None or self.session.mode.fixed_role:  # such as opencode's `build`
+            agent.emit("notice", f"{template.role} cannot lead here, so {agent.role.name} does.")
+            return
+        rights = get_args(Writes).index
+        if rights(role.writes) > rights(agent.role.writes):
+            raise UsageError(
+                f"/{template.name} is run by {role.name}, who may write more than "
+                f"{agent.role.name}. Type /role {role.name} first."
+            )
+        self.session.feature(RoleSwitch).switch(role.name)
+
+
+async def _use(skill: Skill, agent: Agent, arguments: str) -> None:
+    agent.tell(f"/{skill.name} means: follow this skill now.\n{skill.instructions(arguments)}")
