@@ -113,6 +113,15 @@ function placeholder(name, parallel) {
 let lastCall = 0
 
 function forwardTools(agent, bridge) {
+  // dsh renders its own tools' results from their values, so the sidecar's text goes in afterwards.
+  const reworded = new Map()
+  agent.ctx.on('tools/post-execute', async ({ callId }, result, next) => {
+    const content = reworded.get(callId)
+    reworded.delete(callId)
+    const decision = await next()
+    return content && !result.isError && decision.kind === 'accept' ? { ...decision, content } : decision
+  }, OUTERMOST)
+
   agent.ctx.on('tools/execute', async (exec, next) => {
     if (exec.parent !== undefined) return next() // started by `tool.run`, so already judged
     const id = ++lastCall
@@ -122,10 +131,13 @@ function forwardTools(agent, bridge) {
       const { name, signal } = exec
       const request = { agent: agent.id, id, name, arguments: JSON.stringify(exec.arguments) }
       const { text, failed, meta } = await bridge.call('tool', request, signal)
-      if (call.direct && !failed) return call.result
       const images = call.result?.content.filter(block => block.type !== 'text') ?? []
       const content = [{ type: 'text', text }, ...images]
       if (failed) return { isError: true, error: { message: text }, content, meta }
+      if (call.direct) {
+        if (text !== textOf(call.result.content)) reworded.set(exec.callId, content)
+        return call.result
+      }
       return { isError: false, value: { content, meta } }
     } finally {
       bridge.calls.delete(id)
