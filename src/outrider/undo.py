@@ -1,18 +1,21 @@
 """Taking back a turn. An undo is recorded like a turn, so a second one takes it back."""
 
 import asyncio
+import contextlib
 from pathlib import Path
 
 import msgspec
 
+from outrider.editing.change import Change
 from outrider.editing.commit import commit
-from outrider.errors import UsageError
-from outrider.paths import home, journal, relative
+from outrider.errors import OutriderError, UsageError
+from outrider.paths import git_root, home, journal, relative
 from outrider.snapshots.store import Snapshots
 from outrider.store.store import Store
 
 
 class Undone(msgspec.Struct):
+    folder: str
     restored: list[str]
     left_alone: list[str]
 
@@ -21,20 +24,30 @@ class Undone(msgspec.Struct):
         lines += [
             f"Left alone (changed since, or not in the snapshot): {n}" for n in self.left_alone
         ]
-        lines.append("Ignored files that the shell changed are not covered. Undo again to redo.")
-        return "\n".join(lines)
+        again = f" Undo again in {self.folder} to redo." if self.restored else ""
+        return "\n".join([*lines, f"Ignored files that the shell changed are not covered.{again}"])
 
 
 def snapshots_of(cwd: Path) -> Snapshots:
     return Snapshots(cwd, home() / "snapshots")
 
 
+def last_workspace(store: Store, cwd: Path) -> Path:
+    """Of this folder and those around it in its repository, the one with the latest turn."""
+    root = git_root(cwd)
+    folders = (f for f in (cwd, *cwd.parents) if root is None or f.is_relative_to(root))
+    records = filter(None, map(store.changes.latest, folders))
+    latest = max(records, key=lambda record: record.id, default=None)
+    return Path(latest.cwd) if latest else cwd
+
+
 async def undo(store: Store, cwd: Path, session: str | None, *, force: bool = False) -> Undone:
-    record = store.changes.latest(cwd, session)
+    records, snapshots = store.changes.recent(cwd, session), snapshots_of(cwd)
+    now = await snapshots.take(with_modes=True) if records else ""
+    # A turn that is running or was killed has a record even if it has changed nothing.
+    record = next((r for r in records if r.after or r.before != now), None)
     if record is None:
         raise UsageError(f"There is nothing to undo: no turn on record changed files in {cwd}.")
-    snapshots = snapshots_of(cwd)
-    now = await snapshots.take()
     changes, left_alone = await snapshots.plan_restore(record.before, record.after or now)
     restored = [relative(change.path, cwd) for change in changes]
     if record.after is None and changes and not force:
@@ -46,9 +59,23 @@ async def undo(store: Store, cwd: Path, session: str | None, *, force: bool = Fa
         before = await snapshots.amend(now, changes)
         entry = store.changes.begin(record.session, cwd, "undo", before)
         try:
-            await asyncio.to_thread(commit, changes, lambda p: p.is_relative_to(cwd), journal())
+            await asyncio.to_thread(_restore, cwd, changes, await snapshots.modes(record.before))
         finally:
             store.changes.end(entry, await snapshots.take())
-    elif record.after is None:
-        store.changes.end(record.id, now)
-    return Undone(restored, [relative(path, cwd) for path in left_alone])
+    return Undone(str(cwd), restored, [relative(path, cwd) for path in left_alone])
+
+
+def _restore(cwd: Path, changes: list[Change], modes: dict[str, int]) -> None:
+    missing = {folder for change in changes for folder in change.path.parents}
+    for folder in sorted(folder for folder in missing if not folder.exists()):
+        folder.mkdir(modes.get(str(folder.relative_to(cwd)), 0o777) | 0o700)
+    commit(changes, lambda path: path.is_relative_to(cwd), journal())
+
+
+async def tidy(store: Store, snapshots: Snapshots) -> None:
+    """Once a day, drop the snapshots that no recent turn needs, here and in forsaken folders."""
+    with contextlib.suppress(OutriderError, OSError):  # tomorrow will do
+        if snapshots.claim_tidying():
+            await snapshots.prune(store.changes.trim(snapshots.workspace))
+            for workspace in await asyncio.to_thread(snapshots.drop_forsaken):
+                store.changes.forget(workspace)

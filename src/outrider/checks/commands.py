@@ -89,6 +89,14 @@ def narrows(new: TestRun, old: TestRun) -> bool:
     return inner.filters > outer.filters or not _within(outer.paths, inner.paths)
 
 
+def covers(outer: TestRun, inner: TestRun) -> bool:
+    """Whether `outer` runs all that `inner` does."""
+    wide, part = _selection(outer), _selection(inner)
+    if not wide or not part or wide.runner != part.runner:
+        return False
+    return wide.filters <= part.filters and _within(part.paths, wide.paths)
+
+
 @dataclass(frozen=True)
 class _Selection:
     runner: str

@@ -22,11 +22,14 @@ _VOLATILE = re.compile(
     | \b(?:duration(?:_ms)?|elapsed|time|seed|pid)"?[:=\ ]+[\d.:]+
     | \b0x[0-9a-f]{8,}
     | \b(?:saved|output|log)(?:\ (?:to|in|at)|:)\ \S*/\S+
+    | \btask_id\ \w+ | "id":\ "job\d+"
     | /out-\w+\.log | /pytest-\d+ | /tmp\w{8}\b
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_WAITING_TOOL = re.compile(r"wait|sleep|poll|(?:job|task|background|bash)_?(?:output|status|list)")
+_WAITING_TOOL = re.compile(
+    r"^job$|wait|sleep|poll|(?:job|task|background|bash)_?(?:output|status|list)"
+)
 _WAITING_COMMAND = re.compile(
     r"(?:^|[;&|(\n]|\bdo\b)\s*"
     r"(?:sleep|wait|gh (?:run (?:watch|view)|pr checks)|(?:kubectl|docker) (?:wait|rollout))\b"

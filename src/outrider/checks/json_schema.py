@@ -10,6 +10,8 @@ from outrider.errors import UsageError
 
 
 def require_valid(schema: dict[str, Any]) -> None:
+    if not isinstance(schema.get("$schema", ""), str):
+        raise UsageError("The output schema's $schema must be the address of a draft, as a string.")
     try:
         validators.validator_for(schema).check_schema(schema)
     except exceptions.SchemaError as error:

@@ -9,12 +9,15 @@ from cyclopts import App
 
 from outrider.cli.options import Json
 from outrider.cli.text import cost, dollars, one_line, plain, print_json, print_table, spending
+from outrider.errors import UsageError
 from outrider.results import AgentUsage, Usage
 from outrider.store.history import AgentRecord
+from outrider.store.ledger import Entry
 from outrider.store.store import Store
 
 app = App()
 _USAGE = ("Requests", "Input", "Cached", "Output", "Cost")
+_REQUEST = ("#", "Role", "Model", *_USAGE[1:], "Time", "Outcome", "Cache break")
 
 
 @app.default
@@ -31,6 +34,8 @@ def runs(*, limit: int = 20, json: Json = False) -> None:
     limit
         How many to list.
     """
+    if not 0 < limit <= 10**9:
+        raise UsageError("--limit must be from 1 to 1,000,000,000.")
     with Store() as store:
         sessions = [(s, store.ledger.total(s.id)) for s in store.history.recent(limit)]
     if json:
@@ -53,7 +58,7 @@ def runs(*, limit: int = 20, json: Json = False) -> None:
 
 @app.command
 def show(id: str, /, *, json: Json = False) -> None:
-    """Show one session: its agents, the cost of each role, and each break of the prompt cache.
+    """Show one session: its agents, the cost of each role, each request and each cache break.
 
     ```
     outrider runs show 3fa9
@@ -84,17 +89,28 @@ def show(id: str, /, *, json: Json = False) -> None:
     print_table(("Agent", "Model", "Status", *_USAGE, "Task"), _tree(agents, used))
     print()
     print_table(("Role", *_USAGE), [(role, *_cells(usage)) for role, usage in roles.items()])
-    if breaks := [request for request in requests if request.break_cause]:
+    if requests:
         print()
-        rows = [
-            (_when(r.started), r.role, r.break_cause, dollars(r.break_cost_usd)) for r in breaks
-        ]
-        print_table(("Cache break", "Role", "Cause", "Cost"), rows)
+        print_table(_REQUEST, (_request(n, entry) for n, entry in enumerate(requests, 1)))
     for agent in agents:
         if agent.detail:
             print(plain(f"\n{agent.id}: " + ", ".join(f"{k} {v}" for k, v in agent.detail.items())))
     if estimated := sum(request.estimated for request in requests):
-        print(f"\nThe provider reported no usage for {estimated} request(s); those are estimated.")
+        print(f"\n~ The provider did not report the usage of {estimated} request(s): an estimate.")
+
+
+def _request(number: int, entry: Entry) -> tuple[object, ...]:
+    about, seconds = "~" if entry.estimated else "", entry.seconds
+    return (
+        number,
+        entry.role if entry.purpose == "step" else f"{entry.role} ({entry.purpose})",
+        entry.model,
+        *(f"{n:,}" for n in (entry.input_tokens, entry.cached_tokens, entry.output_tokens)),
+        about + dollars(entry.cost_usd),
+        "-" if seconds is None else f"{seconds:.1f} s",
+        entry.outcome,
+        f"{entry.break_cause}, {dollars(entry.break_cost_usd)}" if entry.break_cause else "",
+    )
 
 
 def _tree(agents: list[AgentRecord], used: list[AgentUsage]) -> Iterator[tuple[object, ...]]:

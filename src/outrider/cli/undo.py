@@ -6,6 +6,7 @@ from outrider.cli.options import HERE, Directory, Json
 from outrider.cli.text import plain, print_json
 from outrider.client.prepare import workspace
 from outrider.store.store import Store
+from outrider.undo import last_workspace
 from outrider.undo import undo as take_back
 
 app = App()
@@ -39,7 +40,7 @@ async def undo(
     """
     with Store() as store:
         session = None if id is None else store.history.find(id)
-        cwd = workspace(session.cwd if session else directory)
+        cwd = workspace(session.cwd) if session else last_workspace(store, workspace(directory))
         undone = await take_back(store, cwd, session.id if session else None, force=force)
     if json:
         print_json(undone)

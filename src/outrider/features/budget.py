@@ -1,10 +1,12 @@
 """A hard cap on what the whole agent tree spends.
 
 A request is sent only if the cap would still not be reached were every request in flight to cost
-its worst case. So near the cap agents take turns, and at most one request passes it.
+its worst case. So near the cap agents take turns, and at most one request passes it. The worst case
+is never taken to be less than the dearest request so far, in case the provider bills past it.
 """
 
 import asyncio
+import math
 from dataclasses import dataclass
 
 from outrider.core.agent import Agent, State
@@ -12,7 +14,7 @@ from outrider.core.feature import Feature, Halt, Request
 from outrider.core.session import Session
 from outrider.features.ledger import price_now
 from outrider.host.protocol import ResponseEvent
-from outrider.results import Question
+from outrider.results import Question, Usage
 from outrider.routing.prices import cost
 
 LONGEST_REPLY = 256_000  # tokens, where the request states no limit
@@ -33,7 +35,14 @@ class Meter:
     advice: str
 
     def show(self, amount: float) -> str:
-        return f"${amount:,.2f}" if self is DOLLARS else f"{amount:,.0f} unpriced tokens"
+        if self is TOKENS:
+            return f"{amount:,.0f} unpriced tokens"
+        places = 1 - math.floor(math.log10(amount)) if 0 < amount < 0.1 else 2
+        whole, _, part = f"{amount:,.{places}f}".partition(".")
+        return f"${whole}.{part.rstrip('0'):0<2}"
+
+    def read(self, usage: Usage) -> float:
+        return (usage.cost_usd or 0) if self is DOLLARS else usage.unpriced_tokens
 
 
 DOLLARS = Meter("budget_usd", "Resume with a higher --budget to go on.")
@@ -54,15 +63,16 @@ class Budget(Feature):
         return raised if base == configured else configured
 
     def spent(self, meter: Meter = DOLLARS) -> float:
-        total = self.session.store.ledger.total(self.session.id)
-        return (total.cost_usd or 0) if meter is DOLLARS else total.unpriced_tokens
+        return meter.read(self.session.store.ledger.total(self.session.id))
 
     async def admit(self, meter: Meter = DOLLARS) -> None:
         """Return once there is room for one more request. Raises Halt if there never will be."""
+        ledger = self.session.store.ledger
         async with self._deciding:
             while True:
                 held = [amount for kind, amount in self._reserved.values() if kind is meter]
-                if self.spent(meter) + sum(held) < self.limit(meter):
+                least = meter.read(ledger.dearest(self.session.id)) if held else 0
+                if self.spent(meter) + sum(max(least, h) for h in held) < self.limit(meter):
                     return
                 if held:
                     self._released.clear()
@@ -70,8 +80,8 @@ class Budget(Feature):
                 else:
                     await self._ask_to_raise(meter)
 
-    async def turn_started(self, agent: Agent) -> None:
-        if agent.is_lead:
+    async def turn_ended(self, agent: Agent) -> None:
+        if agent.is_lead:  # not at its start, which a compaction can precede
             self._declined = False
 
     async def before_request(self, agent: Agent, request: Request) -> None:
@@ -85,6 +95,7 @@ class Budget(Feature):
                 f'{self.limit(TOKENS):,.0f} tokens on it. Set [prices."{request.model}"] in '
                 "config.toml to count it in dollars."
             )
+            await self.admit(DOLLARS)  # it is not free, so it stops when the dollars are gone too
             meter, worst = TOKENS, float(prompt + reply)
         else:
             dearest = max(cost(rate, prompt, 0, 0, reply), cost(rate, 0, 0, prompt, reply))
@@ -102,7 +113,10 @@ class Budget(Feature):
         used = f"The budget of {meter.show(self.limit(meter))} is used up ({meter.show(spent)})."
         higher = max(spent, self.limit(meter)) + configured
         yes = f"Raise it to {meter.show(higher)}"
-        if self._declined or await session.ask([Question(used, [yes, "Stop here"])]) != [yes]:
+        answers = (
+            None if self._declined else await session.ask([Question(used, [yes, "Stop here"])])
+        )
+        if not answers or answers[0].strip().lower() not in (yes.lower(), "y", "yes"):
             self._declined = True  # one answer holds for every agent that is waiting
             raise Halt("limit", f"{used} {meter.advice}")
         limits = session.lead.state(Raised).limits

@@ -1,17 +1,24 @@
 """Knows what a turn changed, whoever changed it, and offers `/undo`."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+import contextlib
+import os
+from collections.abc import AsyncIterator, Iterable, Sequence
 from pathlib import Path
 
-from outrider.core.agent import Agent
+from outrider.core.agent import Agent, State
 from outrider.core.feature import Command, Feature, RunTool
 from outrider.core.session import Session
 from outrider.core.tool import Call, ToolResult
 from outrider.editing.change import Change
 from outrider.errors import OutriderError, UsageError
 from outrider.paths import relative
-from outrider.undo import snapshots_of, undo
+from outrider.undo import snapshots_of, tidy, undo
+
+
+class Heard(State):
+    key = "undo"
+    made: float = 0  # when the latest undo that the lead has been told of was made
 
 
 class Changes(Feature):
@@ -22,10 +29,14 @@ class Changes(Feature):
         self.writes_begun = 0  # in this session
         self.writes_running = 0
         self._first: asyncio.Task[str | OutriderError] | None = None
+        self._tidying: asyncio.Task[None] | None = None
+        self._amending = asyncio.Lock()
         self._record: int | None = None
         self._latest: str | None = None
+        self._blind: str | None = None  # set once a snapshot of this turn has failed
         self._wrote = False
         self._edited: set[Path] = set()
+        self._skipped: set[Path] = set()
 
     def commands(self) -> Iterable[Command]:
         yield Command("undo", "Take back the last turn's file changes", self._undo)
@@ -33,25 +44,36 @@ class Changes(Feature):
     @property
     def untracked(self) -> bool:
         """Something may have written, in a workspace that could not be snapshotted."""
-        return self._wrote and self.before is None
+        return self._wrote and self._blind is not None
 
     async def now(self) -> str:
         """Names the files as they are now: equal names mean equal files."""
-        if self.untracked:
-            return f"untracked-{id(self)}-{self.writes_begun}"
-        self._latest = await self.snapshots.take()
-        return self._latest
+        begun, running = self.writes_begun, self.writes_running
+        if self._blind is None:
+            try:
+                files = await self.snapshots.take()
+            except (OutriderError, OSError) as error:
+                self._lose_sight(error)
+            else:
+                self._latest = files if begun == self.writes_begun and not running else None
+                return files
+        return f"untracked-{self._blind}-{self.writes_begun}"
 
     async def current(self) -> str:
-        """Like `now`, but reuses a snapshot if nothing has run since it was taken."""
-        return self._latest or await self.now()
+        """Like `now`, but reuses a snapshot of this turn if nothing has run since."""
+        return self._latest if self._latest and self.session.lead.running else await self.now()
+
+    async def between(self, before: str, after: str) -> list[Path]:
+        return [] if self._blind else await self.snapshots.changed(before, after)
 
     async def changed(self) -> list[Path]:
         """The files that differ from the start of the turn."""
-        if self.before is None:
-            return sorted(self._edited)
-        after = await self.current()
-        return [] if after == self.before else await self.snapshots.changed(self.before, after)
+        changed = await self.between(self.before, await self.current()) if self.before else []
+        return sorted(self._edited) if self._blind else changed
+
+    async def touched(self, files: str) -> set[Path]:
+        """The files that differ in this snapshot, and those that a tool edited and put back."""
+        return self._edited.union(await self.between(self.before or files, files))
 
     async def will_write(self) -> None:
         """Call before anything that may change the workspace."""
@@ -62,42 +84,69 @@ class Changes(Feature):
         first = await asyncio.shield(self._first)
         if self._wrote:  # another call got here first
             return
-        self._wrote = True
+        self._wrote, session = True, self.session
         if isinstance(first, OutriderError):
-            self.session.lead.warn(f"This turn cannot be undone. {first}")
-        else:
-            self.before = first
-            self._record = self.session.store.changes.begin(
-                self.session.id, self.session.cwd, "turn", first
-            )
+            self._lose_sight(first)
+            return
+        self.before = first
+        self._record = session.store.changes.begin(session.id, session.cwd, "turn", first)
+        if skipped := set(self.snapshots.skipped) - self._skipped:
+            self._skipped |= skipped
+            names = self._names(skipped, 3)
+            session.lead.emit("notice", f"Too large or unreadable, so not in snapshots: {names}.")
 
-    async def turn_started(self, agent: Agent) -> None:
-        if agent.is_lead:
-            self.before = self._record = self._latest = None
-            self._wrote, self._edited = False, set()
-            self._first = asyncio.create_task(self._take_first())  # while the model thinks
-
-    async def _take_first(self) -> str | OutriderError:
-        try:
-            return await self.snapshots.take()
-        except (OutriderError, OSError) as error:
-            return OutriderError(str(error))
-
-    async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
-        if not call.tool.writes or call.agent.writes == "nothing":
-            return await run()
+    @contextlib.asynccontextmanager
+    async def writing(self) -> AsyncIterator[None]:
         await self.will_write()
         self.writes_running += 1
         try:
-            return await run()
+            yield
         finally:
             self.writes_running -= 1
             self._latest = None
 
+    def _lose_sight(self, error: Exception) -> None:
+        self._blind, self._latest = os.urandom(8).hex(), None
+        self.session.lead.warn(f"This turn cannot be undone. {error}")
+
+    def _names(self, paths: Iterable[Path], most: int) -> str:
+        names = [relative(path, self.session.cwd) for path in sorted(paths)]
+        return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+
+    async def turn_started(self, agent: Agent) -> None:
+        if agent.is_lead:
+            self.before = self._record = self._latest = self._blind = None
+            self._wrote, self._edited = False, set()
+            await self._tell_of_undo(agent)
+            self._first = asyncio.create_task(self._take_first())  # while the model thinks
+
+    async def _take_first(self) -> str | OutriderError:
+        try:
+            return await self.snapshots.take(with_modes=True)
+        except (OutriderError, OSError) as error:
+            return OutriderError(str(error))
+
+    async def _tell_of_undo(self, lead: Agent) -> None:
+        """From the record, since the undo may have been another process's."""
+        last = self.session.store.changes.latest(self.session.cwd, self.session.id)
+        if last and last.kind == "undo" and last.after and last.made != lead.state(Heard).made:
+            lead.save(Heard(last.made))
+            with contextlib.suppress(OutriderError):  # pruned since
+                names = self._names(await self.snapshots.changed(last.before, last.after), 20)
+                lead.tell(f"The user undid the last changes to: {names}.")
+
+    async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
+        if not call.tool.writes or call.agent.writes == "nothing":
+            return await run()
+        async with self.writing():
+            return await run()
+
     async def before_edit(self, call: Call, changes: Sequence[Change]) -> None:
-        if self.before and self._record:  # ignored files join the snapshots when a tool edits them
-            self.before = await self.snapshots.amend(self.before, changes)
-            self.session.store.changes.amend(self._record, self.before)
+        """Ignored files join the snapshots when a tool edits them."""
+        async with self._amending:
+            if self.before and self._record:
+                self.before = await self.snapshots.amend(self.before, changes)
+                self.session.store.changes.amend(self._record, self.before)
 
     async def after_edit(self, call: Call, changes: Sequence[Change]) -> None:
         self._edited.update(change.path for change in changes)
@@ -108,25 +157,27 @@ class Changes(Feature):
     async def turn_ended(self, agent: Agent) -> None:
         if not agent.is_lead:
             return
-        cwd, store = self.session.cwd, self.session.store
-        if self._record is not None:
-            store.changes.end(self._record, await self.current())
+        cwd, store, turn = self.session.cwd, self.session.store, agent.turn
+        if turn.status not in ("verified", "done"):
+            self._latest = None  # it may have ended without passing `before_finish`
         changed = await self.changed()
-        agent.turn.files_changed = [relative(path, cwd) for path in changed]
-        for path in set(changed).intersection(self.snapshots.skipped):
-            agent.warn(f"{relative(path, cwd)} is too large to snapshot, so undo leaves it alone.")
-        if changed and (kept := store.changes.trim(cwd)):
-            await self.snapshots.prune(kept)
+        turn.files_changed = [relative(path, cwd) for path in changed]
+        if self._record is not None and not self._blind:
+            store.changes.end(self._record, await self.current())
+        self._wrote, self._record = True, None  # later writes belong to no turn
+        if lost := self._skipped.union(self.snapshots.skipped).intersection(changed):
+            agent.warn(f"Too large to snapshot, so undo cannot restore: {self._names(lost, 10)}.")
+        if turn.status != "stopped" and (self._tidying is None or self._tidying.done()):
+            self._tidying = asyncio.create_task(tidy(store, self.snapshots))
 
     async def _undo(self, agent: Agent, arguments: str) -> str:
         if agent.running:
             raise UsageError("The agents are still working. Stop them first, then undo.")
-        undone = await undo(self.session.store, self.session.cwd, self.session.id)
-        if undone.restored:
-            agent.tell(f"The user undid the last changes to: {', '.join(undone.restored)}.")
+        session = self.session
+        undone = await undo(session.store, session.cwd, session.id, force=arguments == "--force")
         return undone.summary()
 
     async def close(self) -> None:
         if self._first:
             self._first.cancel()
-            await asyncio.wait([self._first])
+        await asyncio.gather(*filter(None, (self._first, self._tidying)), return_exceptions=True)

@@ -1,159 +1,132 @@
 """'Done' is decided by a check that Outrider runs, not by what the model says."""
 
 import asyncio
-import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
-from outrider.checks.claims import claims_success
-from outrider.checks.commands import TestRun, find_test_command, narrows
-from outrider.checks.weakening import matters, weakened
-from outrider.core.agent import Agent, State
+from outrider.checks.bytecode import drop_stale_bytecode
+from outrider.checks.claims import claims_passing, claims_success
+from outrider.checks.commands import TestRun
+from outrider.checks.suites import LANGUAGES
+from outrider.checks.verdicts import tested_nothing
+from outrider.core.agent import Agent
 from outrider.core.feature import Feature, Halt, RunTool
 from outrider.core.session import Session
 from outrider.core.tool import Call, ToolResult
+from outrider.editing.change import Change
 from outrider.features.changes import Changes
+from outrider.features.check_evidence import Evidence, Witness
+from outrider.features.check_weakening import Weakening
+from outrider.paths import relative
 from outrider.redact import redact
 from outrider.results import CheckResult
 from outrider.tools.bash import report
 
 RETRIES = 2
-# After these, a command in the agent's shell may not mean what it says.
-_REDEFINES = re.compile(
-    r"\b(alias|function|trap|hash|enable|eval)\s|^\s*\w+\s*\(\)|[;&]\s*\w+\s*\(\)", re.M
-)
-_EXPORTS = re.compile(
-    r"\b(export|declare|source|unset)\s|(^|[;&\s])\.\s+\S+\s*($|[;&])|\bPATH=", re.M
-)
-
-
-class Evidence(State):
-    key = "check"
-    command: str | None = None  # the agent's latest test command
-    cwd: str = ""
-    pinned: bool = False  # set by the mode, so later test commands do not replace it
-    failing: bool = False
-    last: CheckResult | None = None
-    files: str | None = None  # the snapshot that `last` was run on
 
 
 class Check(Feature):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
+        self._witness, self._weakening = Witness(session), Weakening(session)
         self._failures = 0
-        self._env: dict[str, str] | None = None  # what the test command was run with
-        self._redefined: set[str] = set()
-        self._exported: set[str] = set()
-        self._judged = False
+        self._doubt: str | None = None  # why the latest pass proves little
 
     @property
     def evidence(self) -> Evidence:
-        return self.session.lead.state(Evidence)
+        return self._witness.evidence
 
     @property
     def command(self) -> str | None:
-        return self.session.config.check or self.evidence.command
+        check = self._witness.check
+        return check.command if check else None
 
     def pin(self, command: str) -> None:
         """Make this the check, unless the user gave one."""
-        self._env = None
         self.session.lead.save(Evidence(command, str(self.session.cwd), pinned=True))
-
-    async def turn_started(self, agent: Agent) -> None:
-        if agent.is_lead:
-            self._failures, self._judged = 0, False
-
-    async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
-        if call.tool.name != "bash":
-            return await run()
-        agent, changes = call.agent, self.session.feature(Changes)
-        line, workdir = str(call.arguments.get("command")), call.arguments.get("workdir")
-        cwd = call.path(str(workdir)) if workdir else agent.terminal.cwd
-        begun, alone = changes.writes_begun, changes.writes_running <= 1
-        result = await run()
-        for pattern, agents in ((_REDEFINES, self._redefined), (_EXPORTS, self._exported)):
-            agents.update([agent.id] if pattern.search(line) else [])
-        # Under a read-only sandbox tests fail for other reasons, and 127 means no such program.
-        if not result.ran or result.ran.exit_code == 127 or agent.writes != "workspace":
-            return result
-        passed = result.ran.exit_code == 0
-        test = await asyncio.to_thread(find_test_command, line, cwd)
-        if test and test.cwd.is_relative_to(self.session.cwd):
-            await self._adopt(agent, test, passed)
-        undisturbed = alone and begun == changes.writes_begun and not agent.terminal.jobs.running()
-        if passed and undisturbed and self._is_the_check(agent, test or TestRun(line, cwd, True)):
-            await self._record(CheckResult(self.command or line, True, 0))
-        return result
-
-    async def _adopt(self, agent: Agent, test: TestRun, passed: bool) -> None:
-        old = self.evidence
-        if old.pinned:
-            return
-        if old.command and old.failing and narrows(test, TestRun(old.command, Path(old.cwd), True)):
-            return  # retreating to the tests that pass proves nothing
-        self._env = await agent.terminal.environment()
-        failing = not (passed and test.exit_is_its_own)
-        self.session.lead.save(
-            msgspec.structs.replace(old, command=test.command, cwd=str(test.cwd), failing=failing)
-        )
-
-    def _is_the_check(self, agent: Agent, test: TestRun) -> bool:
-        given = bool(self.session.config.check) or self.evidence.pinned
-        if agent.id in self._redefined or (given and agent.id in self._exported):
-            return False
-        return test.exit_is_its_own and (test.command.strip(), test.cwd) == (
-            self.command,
-            self._cwd,
-        )
-
-    @property
-    def _cwd(self) -> Path:
-        return self.session.cwd if self.session.config.check else Path(self.evidence.cwd)
-
-    async def _record(self, result: CheckResult) -> None:
-        files = await self.session.feature(Changes).now()
-        self.session.lead.save(
-            msgspec.structs.replace(
-                self.evidence, last=result, files=files, failing=not result.passed
-            )
-        )
 
     async def verify(self) -> CheckResult | None:
         """The check's result on the files as they are now. It runs only if no pass is on record."""
-        command, last = self.command, self.evidence.last
-        if command is None:
+        check, known, lead = self._witness.check, self.evidence, self.session.lead
+        if check is None:
             return None
-        changes, session = self.session.feature(Changes), self.session
-        passed_before = last is not None and last.passed and last.command == command
-        if passed_before and self.evidence.files == await changes.current():
+        self._doubt = None
+        last = known.last
+        if last and (last.command, known.files) != (check.command, await self._changes.current()):
+            last = None
+        if last and last.passed:
             return last
-        await changes.will_write()
-        terminal = session.lead.terminal
-        env = (None if session.config.check else self._env) or terminal.clean_environment()
-        policy = session.lead.policy
-        cwd = self._cwd if self._cwd.is_dir() else session.cwd
-        session.lead.emit("notice", f"Checking: {command}")
-        ran = await terminal.run_apart(command, policy, cwd, env, session.config.check_timeout)
-        output = redact(await report(ran, command))
-        if ran.timed_out:
-            output += f"\n[Stopped after check_timeout, {session.config.check_timeout:g} s.]"
-        passed = ran.exit_code == 0
-        result = CheckResult(command, passed, ran.exit_code, "" if passed else output)
-        await self._record(result)
-        session.lead.emit("check", command, **msgspec.structs.asdict(result))
+        result = await self._run_until_settled(check)
+        if result.passed and tested_nothing(0, result.output):
+            self._doubt = f"The check ran no tests: {check.command}"
+        if result.passed:
+            result.output = ""
+            if last:
+                lead.warn("The check failed and then passed on the same files. It may be flaky.")
+        self._witness.record(result, None if self._doubt else await self._changes.current())
+        lead.emit("check", check.command, **msgspec.structs.asdict(result))
         return result
+
+    @property
+    def _changes(self) -> Changes:
+        return self.session.feature(Changes)
+
+    async def _run_until_settled(self, check: TestRun) -> CheckResult:
+        """A pass says nothing of code that changed while it ran. Reports and logs may change."""
+        session, changes = self.session, self._changes
+        for first in (True, False):
+            before, jobs = await changes.current(), session.lead.terminal.jobs.running()
+            result = await self._run(check)
+            moved = await changes.between(before, await changes.current()) if result.passed else []
+            code = [path for path in moved if path.suffix in LANGUAGES]
+            if not (code or (moved and jobs and first)):
+                return result
+        self._doubt = f"{relative(code[0], session.cwd)} changes whenever the check runs."
+        return result
+
+    async def _run(self, test: TestRun) -> CheckResult:
+        session, changes, lead = self.session, self._changes, self.session.lead
+        await asyncio.to_thread(drop_stale_bytecode, await changes.touched(await changes.current()))
+        lead.emit("notice", f"Checking: {test.command}")
+        cwd = test.cwd if test.cwd.is_dir() else session.cwd
+        env, seconds = self._witness.environment(), session.config.check_timeout
+        async with changes.writing():
+            ran = await lead.terminal.run_apart(test.command, lead.policy, cwd, env, seconds)
+        output = redact(await report(ran, test.command))
+        if ran.timed_out:
+            output += f"\n[Stopped after check_timeout, {seconds:g} s.]"
+        return CheckResult(test.command, ran.exit_code == 0, ran.exit_code, output)
+
+    async def turn_started(self, agent: Agent) -> None:
+        if agent.is_lead:
+            self._failures = 0
+            self._weakening.begin_turn()
+
+    async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
+        return await (self._witness.watch(call, run) if call.tool.name == "bash" else run())
+
+    async def after_edit(self, call: Call, changes: Sequence[Change]) -> None:
+        await asyncio.to_thread(drop_stale_bytecode, [change.path for change in changes])
 
     async def before_finish(self, agent: Agent) -> str | None:
         if not agent.is_lead:
             return None
         turn = agent.turn
-        turn.status = "done"
-        if not await self._due(agent) or (result := await self.verify()) is None:
+        turn.status, turn.check = "done", None
+        if not await self._due(agent):
             return None
-        turn.check = result
+        result = turn.check = await self.verify()
+        if result is None:
+            agent.emit("notice", "Nothing was checked: no tests were run. --check sets a check.")
+            return None
         if result.passed:
-            turn.status = "done" if await self._report_weakening() else "verified"
+            doubts = await self._weakening.warnings(result.command)
+            doubts += filter(None, [self._doubt, *await self._left_failing()])
+            for doubt in doubts:
+                agent.warn(doubt)
+            turn.status = "done" if doubts else "verified"
             return None
         self._failures += 1
         if self._failures > RETRIES:
@@ -164,30 +137,40 @@ class Check(Feature):
         )
 
     async def _due(self, agent: Agent) -> bool:
-        if self.command is None or agent.writes != "workspace":
+        changes, turn, known = self._changes, agent.turn, self.evidence
+        if agent.writes != "workspace":
             return False
-        changes = self.session.feature(Changes)
-        if self._failures or changes.untracked or await changes.changed():
+        if self._failures or await changes.changed() or changes.untracked:
             return True
-        # A turn that changed nothing is left alone, unless it claims work that the check denies.
-        expected = bool(self.session.config.check) or self.evidence.failing
-        return expected and claims_success(agent.turn.words, agent.turn.answer)
+        # A turn that changed nothing is left alone, unless it claims what the check may deny.
+        if known.failing and claims_passing(turn.answer):
+            return True
+        if (self._witness.given or known.failing) and claims_success(turn.words, turn.answer):
+            return True
+        if known.failing and known.last and not known.last.passed:
+            agent.emit("notice", f"The check failed when it last ran: {known.last.command}")
+        return False
 
-    async def _report_weakening(self) -> bool:
-        changes, cwd, check = self.session.feature(Changes), self.session.cwd, self.command or ""
-        self._judged = True
-        if changes.before is None or not any(
-            matters(p, cwd, check) for p in await changes.changed()
-        ):
-            return False
-        relevant = await changes.snapshots.changes(
-            changes.before, await changes.current(), lambda path: matters(path, cwd, check)
-        )
-        warnings = await asyncio.to_thread(weakened, relevant, cwd, check)
-        for warning in warnings:
-            self.session.lead.warn(warning)
-        return bool(warnings)
+    async def _left_failing(self) -> list[str]:
+        """Tests that the agent saw fail before it turned to others, and that fail still."""
+        if self._witness.given or not self.evidence.owed:
+            return []
+        owed = []
+        for command, cwd in self.evidence.owed:
+            result = await self._run(TestRun(command, Path(cwd), True))
+            if not (result.passed or tested_nothing(result.exit_code, result.output)):
+                owed.append((command, cwd))
+        self._witness.update(owed=tuple(owed))
+        return [f"An earlier test command still fails: {command}" for command, _ in owed]
 
     async def turn_ended(self, agent: Agent) -> None:
-        if agent.is_lead and not self._judged:
-            await self._report_weakening()
+        if not agent.is_lead:
+            return
+        turn = agent.turn
+        if turn.status in ("verified", "done"):
+            if turn.check or not await self._changes.changed():
+                return
+        elif turn.check and self.evidence.files != await self._changes.current():
+            turn.check = None  # it is about other files than those that are left
+        for warning in await self._weakening.warnings(self.command or ""):
+            agent.warn(warning)

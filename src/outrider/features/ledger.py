@@ -9,11 +9,12 @@ from outrider.config.schema import Config, Price
 from outrider.core.agent import Agent, Sent, State
 from outrider.core.feature import Feature, Request
 from outrider.core.session import Session
-from outrider.host.protocol import ResponseEvent, Tokens
+from outrider.host.protocol import NOT_SENT, Failure, ResponseEvent, Tokens
 from outrider.routing.prices import cost, price
 from outrider.store.ledger import Entry
 
 BYTES_PER_TOKEN = 4  # only for requests whose usage the provider never reported
+_AFTER_ACCEPTANCE = ("EMPTY_RESPONSE", "MALFORMED_RESPONSE", "STREAM_CLOSED", "TIMEOUT")
 
 
 class Prefix(State):
@@ -53,18 +54,23 @@ class Ledger(Feature):
         entry = self._open.pop(request.id, None)
         if entry is None:
             return
-        failure, usage = response.failure, response.usage
+        failure, usage = response.failure, response.usage or Tokens()
+        if failure and failure.code == NOT_SENT:
+            self.session.store.ledger.remove(entry)
+            return
         stopped = response.finish in (None, "aborted")
         entry.outcome = "cancelled" if stopped else failure.code if failure else "ok"
         entry.seconds = time.time() - entry.started
-        reported = usage is not None and usage != Tokens()
-        refused = not (stopped or response.succeeded or request.streamed)  # those are not billed
-        entry.estimated = not (reported or refused)
-        if refused:
-            entry.break_cause = None
-        self._write(
-            entry, _estimate(agent, request, entry) if entry.estimated else usage or Tokens()
-        )
+        if usage != Tokens():
+            # A reply that broke off may have reported only its input.
+            streamed = 0 if response.succeeded else request.streamed // BYTES_PER_TOKEN
+            entry.estimated = streamed > usage.output_tokens
+            usage.output_tokens = max(usage.output_tokens, streamed)
+        elif failure and not (stopped or request.streamed or _accepted(failure)):
+            entry.estimated, entry.break_cause = False, None  # a refusal is not billed
+        else:
+            usage = _estimate(agent, request, entry)
+        self._write(entry, usage)
         if response.succeeded and not request.event.purpose:
             sent, epoch = agent.state(Sent).digest, agent.history.epoch
             agent.save(Prefix(entry.model, entry.role, sent, epoch, entry.input_tokens))
@@ -82,13 +88,24 @@ class Ledger(Feature):
             if entry.break_cause:
                 before = self.session.agents[entry.agent].state(Prefix).tokens
                 lost = max(0, min(before, entry.input_tokens) - cached)
-                entry.break_cost_usd = lost * (rate.input - rate.cached) / 1e6
+                again = min(lost, written)
+                unbroken = cost(rate, fresh - lost + again, cached + lost, written - again, output)
+                entry.break_cost_usd = round(entry.cost_usd - unbroken, 10)
         self.session.store.ledger.write(entry)
 
 
+def _accepted(failure: Failure) -> bool:
+    """Whether the provider took the request on before it failed, and so may bill it."""
+    cut = failure.code in _AFTER_ACCEPTANCE or "stream ended" in failure.message.lower()
+    return cut and failure.status is None
+
+
 def _estimate(agent: Agent, request: Request, entry: Entry) -> Tokens:
-    total = request.event.size // BYTES_PER_TOKEN
-    cached = 0 if entry.break_cause else min(total, agent.state(Prefix).tokens)
+    total, before = request.event.size // BYTES_PER_TOKEN, agent.state(Prefix).tokens
+    if request.event.purpose or entry.break_cause:
+        cached = 0
+    else:  # it extends the previous request, whose size the provider gave
+        total, cached = max(total, before), before
     return Tokens(total - cached, request.streamed // BYTES_PER_TOKEN, cached)
 
 

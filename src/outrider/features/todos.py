@@ -1,7 +1,7 @@
 """The to-do list, and sending an agent back to the items that it left open."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import msgspec
@@ -11,6 +11,7 @@ from outrider.core.feature import Feature, Halt, Step
 from outrider.core.session import Session
 from outrider.core.tool import Call, Tool, description
 from outrider.editing.change import Change
+from outrider.features.changes import Changes
 
 NUDGES = 2
 DESCRIPTION = description(__file__)
@@ -40,6 +41,7 @@ class Effort:
 
     nudges: int = 0
     completed: int = 0
+    files: set[str] = field(default_factory=set)  # the states of the workspace at earlier nudges
 
 
 class Todos(Feature):
@@ -60,7 +62,7 @@ class Todos(Feature):
         return f"{len(todos.having('pending', 'in_progress'))} open."
 
     async def after_edit(self, call: Call, changes: Sequence[Change]) -> None:
-        self._efforts.setdefault(call.agent.id, Effort()).nudges = 0
+        self._efforts.setdefault(call.agent.id, Effort())
 
     async def before_step(self, agent: Agent, step: Step) -> None:
         todos = agent.state(TodoList)
@@ -82,6 +84,10 @@ class Todos(Feature):
         if blocked or asking or not unfinished or agent.writes != "workspace":
             return None
         listing = "; ".join(unfinished)
+        files = await self.session.feature(Changes).current()
+        if files not in effort.files:  # going back and forth is no progress
+            effort.nudges = 0
+            effort.files.add(files)
         if effort.nudges >= NUDGES:
             raise Halt("stalled", f"No progress after {NUDGES} reminders. Still open: {listing}")
         effort.nudges += 1

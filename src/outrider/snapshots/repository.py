@@ -57,7 +57,7 @@ class Repository:
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with (self.folder / "mutex").open("w") as mutex:
-                while not _try_lock(mutex.fileno()):
+                while not try_lock(mutex.fileno()):
                     await asyncio.sleep(0.02)
                 # git inherits the lock, so one that outlives a killed owner still holds it.
                 self._lock = (mutex.fileno(),)
@@ -73,8 +73,9 @@ class Repository:
             ) from error
 
     def _create(self) -> None:
-        for name in ("objects/pack", "refs", "info", "notes"):
+        for name in ("objects/pack", "refs", "info", "notes", "modes"):
             (self.folder / name).mkdir(parents=True, exist_ok=True)
+        self.save("workspace", bytes(self.workspace))
         self.save("config", _CONFIG.encode())
         self.save("info/attributes", _ATTRIBUTES.encode())
         self.save("HEAD", b"ref: refs/heads/none\n")
@@ -219,7 +220,7 @@ def joined(names: Iterable[str]) -> bytes:
     return os.fsencode("".join(f"{name}\0" for name in names))
 
 
-def _try_lock(descriptor: int) -> bool:
+def try_lock(descriptor: int) -> bool:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -14,6 +14,7 @@ def plan(
     diff: dict[str, tuple[Entry, Entry]],
     ignored: set[str],
     blobs: dict[str, bytes],
+    modes: dict[str, int],
 ) -> tuple[list[Change], list[Path]]:
     changes, left_alone = [], []
     for name, (old, new) in diff.items():
@@ -26,7 +27,7 @@ def plan(
                     path,
                     blobs.get(new.id),
                     blobs.get(old.id),
-                    mode=_permissions(path, new, old),
+                    mode=_permissions(path, new, old, modes.get(name)),
                     link=old.mode == SYMLINK,
                     was_link=new.mode == SYMLINK,
                 )
@@ -68,13 +69,13 @@ def _holds(path: Path, entry: Entry, blobs: dict[str, bytes]) -> bool:
         return False
 
 
-def _permissions(path: Path, current: Entry, wanted: Entry) -> int | None:
-    """Only the executable bit is recorded, so a file that exists keeps its other bits."""
+def _permissions(path: Path, current: Entry, wanted: Entry, recorded: int | None) -> int | None:
+    """A file that exists keeps its bits, unless others could then do more than they could."""
     if wanted.mode not in (FILE, EXECUTABLE):
         return None
     if current.mode not in (FILE, EXECUTABLE):
-        return 0o755 if wanted.mode == EXECUTABLE else None
+        return recorded or (0o755 if wanted.mode == EXECUTABLE else 0o644)
     bits = stat.S_IMODE(path.stat().st_mode)
-    if wanted.mode == current.mode:
-        return bits
-    return bits | (bits & 0o444) >> 2 if wanted.mode == EXECUTABLE else bits & ~0o111
+    if wanted.mode != current.mode:
+        bits = bits | (bits & 0o444) >> 2 if wanted.mode == EXECUTABLE else bits & ~0o111
+    return bits & (recorded | 0o700) if recorded else bits

@@ -1,9 +1,11 @@
 """Snapshots of a workspace: taking them, comparing them, and planning the way back."""
 
 import asyncio
+import contextlib
 import hashlib
 import os
 import re
+import shutil
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -11,6 +13,7 @@ from pathlib import Path
 from outrider.editing.change import Change
 from outrider.errors import OutriderError
 from outrider.paths import home
+from outrider.snapshots import modes
 from outrider.snapshots.capture import Capture, Captured, Limits, TooLargeError, is_plain
 from outrider.snapshots.ignores import covered
 from outrider.snapshots.repository import (
@@ -21,11 +24,13 @@ from outrider.snapshots.repository import (
     Repository,
     joined,
     split,
+    try_lock,
 )
 from outrider.snapshots.restore import mode_of, plan, unseen
 
 _REFUSAL_SECONDS = 600  # how long a workspace found too large is not measured again
 _DAY = 24 * 3600
+_UNUSED_DAYS = 30
 
 
 class Snapshots:
@@ -51,7 +56,8 @@ class Snapshots:
         self._latest: tuple[Captured, str] | None = None
         self._refusal: tuple[float, TooLargeError] | None = None
 
-    async def take(self) -> str:
+    async def take(self, *, with_modes: bool = False) -> str:
+        """Permissions take a pass over every file, so ask for them only to restore to this one."""
         if self.workspace == Path("/"):
             raise TooLargeError(self.workspace, "it is the whole file system")
         if self._refusal and time.monotonic() < self._refusal[0]:
@@ -69,6 +75,10 @@ class Snapshots:
             elif captured.skipped:
                 tree = await self._repository.overlay(tree, captured.skipped)
             self._note(tree, captured.ignored)
+            if with_modes:
+                names = split(await self._repository.git("ls-files", "-z"))
+                found = await asyncio.to_thread(modes.unusual_modes, self.workspace, names)
+                self._repository.save(f"modes/{tree}", modes.encode(found))
             self._latest = captured, tree
             self.skipped = [self.workspace / name for name in captured.skipped]
             return tree
@@ -98,7 +108,9 @@ class Snapshots:
                     entries[name] = Entry(EXECUTABLE if executable else FILE, blob)
             known = [name for name in hidden if name in entries or hidden[name].before is None]
             if entries:
+                bits = self._modes(tree) | modes.unusual_modes(self.workspace, entries)
                 tree = await self._repository.overlay(tree, entries)
+                self._repository.save(f"modes/{tree}", modes.encode(bits))
             self._note(tree, ignored | {f"/{name}" for name in known})
             return tree
 
@@ -138,9 +150,35 @@ class Snapshots:
         """
         async with self._repository.locked():
             diff = await self._diff(before, after)
-            ignored = self._ignored(before)
+            ignored, bits = self._ignored(before), self._modes(before)
             blobs = await self._repository.contents(e for pair in diff.values() for e in pair)
-        return await asyncio.to_thread(plan, self.workspace, diff, ignored, blobs)
+        return await asyncio.to_thread(plan, self.workspace, diff, ignored, blobs, bits)
+
+    async def modes(self, tree: str) -> dict[str, int]:
+        """The permissions of its files and folders, where they are not 644 or 755."""
+        async with self._repository.locked():
+            return self._modes(tree)
+
+    def claim_tidying(self) -> bool:
+        """True once a day, for whichever process asks first."""
+        stamp = self._repository.folder / "tidied"
+        if stamp.exists() and time.time() - stamp.stat().st_mtime < _DAY:
+            return False
+        stamp.touch()
+        return True
+
+    def drop_forsaken(self) -> list[Path]:
+        """Deletes the snapshots of workspaces that are gone or long unused, and names those."""
+        dropped = []
+        for folder in self._repository.folder.parent.iterdir():
+            with contextlib.suppress(OSError), (folder / "mutex").open() as mutex:
+                workspace = Path(os.fsdecode((folder / "workspace").read_bytes()))
+                days = (time.time() - os.fstat(mutex.fileno()).st_mtime) / _DAY
+                # A missing one gets a day, as its disk may only be unplugged.
+                if days > (_UNUSED_DAYS if workspace.is_dir() else 1) and try_lock(mutex.fileno()):
+                    shutil.rmtree(folder)
+                    dropped.append(workspace)
+        return dropped
 
     async def prune(self, keep: Iterable[str], grace_seconds: float = _DAY) -> None:
         """Drops all other snapshots, except recent ones, which another process may be using."""
@@ -151,6 +189,7 @@ class Snapshots:
             old = {n for n in notes if n.name not in kept and n.stat().st_mtime <= cutoff}
             for note in old:
                 note.unlink()
+                (self._repository.folder / "modes" / note.name).unlink(missing_ok=True)
             if old:
                 await self._repository.keep_only(note.name for note in notes if note not in old)
 
@@ -177,6 +216,9 @@ class Snapshots:
     def _ignored(self, tree: str) -> set[str]:
         self._require(tree)
         return set(split(self._repository.load(f"notes/{tree}")))
+
+    def _modes(self, tree: str) -> dict[str, int]:
+        return modes.decode(self._repository.load(f"modes/{tree}"))
 
     def _note(self, tree: str, ignored: set[str]) -> None:
         self._add_to_list(f"notes/{tree}", ignored)

@@ -37,20 +37,25 @@ class Changes:
         self._database.update("changes", id, after=after)
         self._database.rows("DELETE FROM changes WHERE id = ? AND before = after", id)
 
-    def latest(self, cwd: Path, session: str | None = None) -> ChangeRecord | None:
+    def recent(self, cwd: Path, session: str | None = None) -> list[ChangeRecord]:
+        """Newest first."""
         rows = self._database.rows(
             """SELECT * FROM changes WHERE cwd = ?1 AND (?2 IS NULL OR session = ?2)
-            ORDER BY id DESC LIMIT 1""",
-            *(str(cwd), session),
+            ORDER BY id DESC LIMIT ?3""",
+            *(str(cwd), session, KEPT),
         )
-        return msgspec.convert(dict(rows[0]), ChangeRecord) if rows else None
+        return msgspec.convert([dict(row) for row in rows], list[ChangeRecord])
 
-    def trim(self, cwd: Path) -> set[str] | None:
-        """Once a folder has twice its share, forget the oldest and name the snapshots to keep."""
-        sql = "SELECT id, before, after FROM changes WHERE cwd = ? ORDER BY id DESC"
-        rows = self._database.rows(sql, str(cwd))
-        if len(rows) < 2 * KEPT:
-            return None
-        oldest = rows[KEPT - 1]["id"]
-        self._database.rows("DELETE FROM changes WHERE cwd = ? AND id < ?", str(cwd), oldest)
-        return {tree for row in rows[:KEPT] for tree in row[1:] if tree}
+    def latest(self, cwd: Path, session: str | None = None) -> ChangeRecord | None:
+        return next(iter(self.recent(cwd, session)), None)
+
+    def trim(self, cwd: Path) -> set[str]:
+        """Forget all but a folder's recent turns, and name the snapshots that those need."""
+        kept = self.recent(cwd)
+        if kept:
+            sql = "DELETE FROM changes WHERE cwd = ? AND id < ?"
+            self._database.rows(sql, str(cwd), kept[-1].id)
+        return {tree for record in kept for tree in (record.before, record.after) if tree}
+
+    def forget(self, cwd: Path) -> None:
+        self._database.rows("DELETE FROM changes WHERE cwd = ?", str(cwd))

@@ -53,9 +53,21 @@ class Ledger:
         else:
             self._database.update("requests", entry.id, **values)
 
+    def remove(self, entry: Entry) -> None:
+        self._database.rows("DELETE FROM requests WHERE id = ?", entry.id)
+
     def total(self, session: str) -> Usage:
         sql = f"SELECT {_SUMS} FROM requests WHERE session = ?"
         return _usage(self._database.rows(sql, session)[0])
+
+    def dearest(self, session: str) -> Usage:
+        """The most dollars, and the most unpriced tokens, that any one model request has cost."""
+        dollars, tokens = self._database.rows(
+            """SELECT MAX(cost_usd), MAX(IIF(cost_usd IS NULL, input_tokens + output_tokens, 0))
+            FROM requests WHERE session = ? AND purpose IN ('step', 'compaction')""",
+            session,
+        )[0]
+        return Usage(cost_usd=dollars, unpriced_tokens=tokens or 0)
 
     def by_agent(self, session: str) -> list[AgentUsage]:
         """Leaves out models that only ever refused, as they were not really used."""

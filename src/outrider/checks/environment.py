@@ -1,0 +1,49 @@
+"""The ways in which a shell can make a test command mean something else."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+_REDEFINES = re.compile(
+    r"\b(?:alias|function|trap|hash|enable|eval)\s|[\w.-]\s*\(\s*\)\s*[{(]"
+    r"|(?:^|[;&|({]|\b(?:then|do|builtin))\s*(?:source|\.)\s+(?!\S*bin/activate\b)",
+    re.MULTILINE,
+)
+_STEERING = r"BASH_ENV|BASH_FUNC_\S+|PYTEST_ADDOPTS|PYTEST_PLUGINS|GOFLAGS|MAKEFLAGS|SPEC_OPTS"
+_BOOKKEEPING = ("_", "PWD", "OLDPWD", "SHLVL")
+
+
+def redefines(line: str) -> bool:
+    """Whether, after this line, a command in that shell may not mean what it says."""
+    return bool(_REDEFINES.search(line))
+
+
+def steers(command: str) -> bool:
+    """Whether the command sets variables that choose the runner or its tests."""
+    names = _STEERING if "VIRTUAL_ENV=" in command else f"{_STEERING}|PATH"
+    return bool(re.search(rf"\b(?:{names})=", command))
+
+
+def for_check(
+    exported: Mapping[str, str], users: Mapping[str, str], writable: Sequence[Path]
+) -> dict[str, str]:
+    """What the agent exported, less whatever could stand in for the runner or deselect tests."""
+    env = {name: value for name, value in exported.items() if not re.fullmatch(_STEERING, name)}
+    env |= {name: value for name, value in users.items() if re.fullmatch(_STEERING, name)}
+    own = users.get("PATH", "").split(os.pathsep)
+    folders = env.get("PATH", "").split(os.pathsep)
+    kept = (folder for folder in folders if folder in own or _installed(Path(folder), writable))
+    return env | {"PATH": os.pathsep.join(kept)}
+
+
+def equivalent(a: Mapping[str, str], b: Mapping[str, str]) -> bool:
+    return all(a.get(name) == b.get(name) for name in {*a, *b}.difference(_BOOKKEEPING))
+
+
+def _installed(folder: Path, writable: Sequence[Path]) -> bool:
+    """Whether its programs come from a package manager, or at least not from the agent."""
+    marks = ("pyvenv.cfg", "conda-meta")
+    if folder.parent.name == "node_modules" or any((folder.parent / m).exists() for m in marks):
+        return True
+    return folder.is_absolute() and not any(map(folder.resolve().is_relative_to, writable))

@@ -1,0 +1,27 @@
+"""What a test run's output says that its exit code does not."""
+
+import re
+
+_NOTHING = re.compile(
+    r"^Ran 0 tests|\bno tests? (?:ran|(?:files )?found|to run)|\[no test files\]|^running 0 tests"
+    r"|^\W+tests 0$|^\s*0 (?:passing|examples)|^ERROR: (?:file or directory )?not found"
+    r"|python[\d.]*: No module named|Missing script|No rule to make target .(?:test|check)"
+    r"|Start directory is not importable|error: unrecognized arguments",
+    re.IGNORECASE | re.MULTILINE,
+)
+_SOMETHING = re.compile(
+    r"\b[1-9]\d* (?:passed|passing|failed|examples?)\b|^(?:Ran|running) [1-9]|^\W+tests [1-9]"
+    r"|^(?:ok|FAIL)\s(?!.*no tests to run)",
+    re.MULTILINE,
+)
+_FAILURE = re.compile(r"\bFAIL(?:ED|URES?)?\b|\b[1-9]\d* (?:fail|error)|\bfail [1-9]|^not ok", re.M)
+
+
+def tested_nothing(exit_code: int | None, output: str) -> bool:
+    """The runner is missing, was called wrongly or found no test: neither a pass nor a failure."""
+    return (exit_code == 127 or bool(_NOTHING.search(output))) and not _SOMETHING.search(output)
+
+
+def shows_failure(output: str) -> bool:
+    """For a run whose exit code was hidden."""
+    return bool(_FAILURE.search(output))

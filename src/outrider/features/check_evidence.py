@@ -1,0 +1,151 @@
+"""What the check is and what is known of it, learnt from the commands that the agents run."""
+
+import asyncio
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from outrider.checks.bytecode import drop_stale_bytecode
+from outrider.checks.commands import TestRun, covers, find_test_command, narrows
+from outrider.checks.environment import equivalent, for_check, redefines, steers
+from outrider.checks.verdicts import shows_failure, tested_nothing
+from outrider.core.agent import Agent, State
+from outrider.core.arguments import parse
+from outrider.core.feature import RunTool
+from outrider.core.session import Session
+from outrider.core.tool import Call, ToolResult
+from outrider.features.changes import Changes
+from outrider.results import CheckResult
+
+MAX_OWED = 5
+
+
+class Evidence(State):
+    key = "check"
+    command: str | None = None  # the agent's latest test command
+    cwd: str = ""
+    pinned: bool = False  # set by the mode, so later test commands do not replace it
+    failing: bool = False  # its latest run did not clearly pass
+    last: CheckResult | None = None
+    files: str | None = None  # the snapshot that `last` was run on
+    owed: tuple[tuple[str, str], ...] = ()  # commands and folders seen to fail, and not since
+
+
+class _Line(msgspec.Struct):
+    command: str = ""
+    workdir: str | None = None
+    run_in_background: bool = False
+
+
+class Witness:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._exported: dict[str, str] | None = None  # when the test command was run
+        self._redefined: set[str] = set()  # the agents whose shell proves nothing
+
+    @property
+    def evidence(self) -> Evidence:
+        return self._session.lead.state(Evidence)
+
+    def update(self, **fields: Any) -> None:
+        self._session.lead.save(msgspec.structs.replace(self.evidence, **fields))
+
+    @property
+    def given(self) -> bool:
+        """Whether the user or the mode chose the check."""
+        return bool(self._session.config.check) or self.evidence.pinned
+
+    @property
+    def check(self) -> TestRun | None:
+        session, evidence = self._session, self.evidence
+        if session.config.check:
+            return TestRun(session.config.check, session.cwd, True)
+        return TestRun(evidence.command, Path(evidence.cwd), True) if evidence.command else None
+
+    def environment(self) -> dict[str, str]:
+        session = self._session
+        users = session.lead.terminal.clean_environment()
+        if self.given or self._exported is None:
+            return users
+        return for_check(self._exported, users, (session.cwd, session.scratch))
+
+    def record(self, result: CheckResult, files: str | None) -> None:
+        self.update(last=result, files=files, failing=not result.passed)
+        if result.passed and self.check:
+            self._settle(self.check)
+
+    async def watch(self, call: Call, run: RunTool) -> ToolResult:
+        """Run a shell command. If it is a test run, it may become the check, or pass as it."""
+        agent, changes = call.agent, self._session.feature(Changes)
+        line = parse(call.tool.name, _Line, call.arguments)
+        cwd = call.path(line.workdir) if line.workdir else agent.terminal.cwd
+        begun, alone = changes.writes_begun, not self._disturbed()
+        if redefines(line.command):
+            self._redefined.add(agent.id)
+        result = await run()
+        began = result.ran or (line.run_in_background and not result.failed)
+        # Under a read-only sandbox, tests fail for other reasons.
+        if agent.writes != "workspace" or not began:
+            return result
+        test = await asyncio.to_thread(find_test_command, line.command, cwd)
+        if test and not test.cwd.is_relative_to(self._session.cwd):
+            test = None
+        code = result.ran.exit_code if result.ran else None
+        if result.ran and tested_nothing(code, result.text):
+            return result
+        if test and not self.given:
+            await self._adopt(agent, test, code, result.text)
+        whole = TestRun(line.command, cwd, True)
+        same = next((ran for ran in (whole, test) if ran and self._is_check(ran)), None)
+        if same and result.ran and _failed(same, code, result.text):
+            self.update(failing=True, files=None)  # an earlier pass no longer stands
+        elif same and same.exit_is_its_own and code == 0 and alone:
+            await self._accept(agent, begun)
+        return result
+
+    def _is_check(self, test: TestRun) -> bool:
+        check = self.check
+        return bool(check and (test.command.strip(), test.cwd) == (check.command, check.cwd))
+
+    def _disturbed(self) -> bool:
+        """Whether something besides one call may be writing."""
+        session = self._session
+        jobs = any(agent.terminal.jobs.running() for agent in session.agents.values())
+        return jobs or session.feature(Changes).writes_running > 1
+
+    async def _adopt(self, agent: Agent, test: TestRun, code: int | None, output: str) -> None:
+        old = self.check
+        if old and self.evidence.failing and (narrows(test, old) or steers(test.command)):
+            return  # retreating to the tests that pass proves nothing
+        self._exported = await agent.terminal.environment()
+        if not self._is_check(test):
+            self.update(command=test.command, cwd=str(test.cwd), last=None, files=None)
+        passed = code == 0 and test.exit_is_its_own and agent.id not in self._redefined
+        self.update(failing=not passed)
+        if passed:
+            self._settle(test)
+        elif code is not None and _failed(test, code, output):
+            owed = dict.fromkeys([*self.evidence.owed, (test.command, str(test.cwd))])
+            self.update(owed=tuple(owed)[-MAX_OWED:])
+
+    def _settle(self, passed: TestRun) -> None:
+        if owed := self.evidence.owed:
+            left = (o for o in owed if not covers(passed, TestRun(o[0], Path(o[1]), True)))
+            self.update(owed=tuple(left))
+
+    async def _accept(self, agent: Agent, begun: int) -> None:
+        """Take a pass in the agent's shell for Outrider's own, if nothing could have faked it."""
+        changes, check = self._session.feature(Changes), self.check
+        if not check or agent.id in self._redefined:
+            return
+        if not equivalent(await agent.terminal.environment(), self.environment()):
+            return
+        files = await changes.now()
+        stale = await asyncio.to_thread(drop_stale_bytecode, await changes.touched(files))
+        if not stale and begun == changes.writes_begun and not self._disturbed():
+            self.record(CheckResult(check.command, True, 0), files)
+
+
+def _failed(test: TestRun, code: int | None, output: str) -> bool:
+    return code != 0 if test.exit_is_its_own else shows_failure(output)
