@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from outrider.catalog.modes import Mode
+from outrider.catalog.modes import Mode, load_modes
 from outrider.catalog.roles import Role, load_roles
 from outrider.config.load import load
 from outrider.core.agent import Agent
@@ -36,6 +36,7 @@ class Services:
     host: Host
     store: Store
     cooldowns: Cooldowns = field(default_factory=Cooldowns)
+    flags: dict[str, Any] = field(default_factory=dict)  # those of `outrider web`
     listeners: list[Callable[[Event], None]] = field(default_factory=list)
     closers: list[Callable[[], Awaitable[None]]] = field(default_factory=list)  # run at exit
 
@@ -56,12 +57,17 @@ class Session:
 
     @property
     def flags(self) -> dict[str, Any]:
-        return self.request.settings if self.request else {}
+        return self.request.settings if self.request else self.services.flags
 
     def refresh(self) -> None:
         """Reread the settings and the lead's role, so that a saved change applies at once."""
         self.config = load(self.cwd, self.flags)
-        chosen = self.lead.identity.role or self.config.role or self.mode.role
+        own = self.lead.identity.role
+        if any(
+            mode.fixed_role and mode.role == own != self.mode.role for mode in load_modes().values()
+        ):
+            own = ""  # it came with the session's earlier mode
+        chosen = own or self.config.role or self.mode.role
         self.lead.become(self.mode.role if self.mode.fixed_role else chosen)
 
     @property

@@ -1,16 +1,15 @@
 """Which model each request goes to, and where it goes when that one fails."""
 
-import msgspec
-
-from outrider.catalog.categories import CATEGORIES
 from outrider.catalog.notices import notice
+from outrider.config.names import check_names
 from outrider.core.agent import Agent, State
 from outrider.core.feature import Feature
 from outrider.core.session import Session
 from outrider.host.protocol import Failure, HostRoute
 from outrider.routing.fallback import retryable
 from outrider.routing.keywords import wants_ultrawork
-from outrider.routing.resolve import Chain, Preference, chain
+from outrider.routing.resolve import Chain, reachable
+from outrider.routing.roles import role_chain
 from outrider.routing.route import Offer, Route
 from outrider.routing.session import default_route
 
@@ -29,10 +28,16 @@ class Routing(Feature):
         self._ultrawork = False
         self._chains: dict[str, Chain] = {}
         self._tried: dict[str, list[Route]] = {}
+        self._diverted: dict[str, str] = {}  # model -> the stand-in that the user heard of
 
     async def offers(self) -> list[Offer]:
         self._offers = self._offers or await self.session.host.models()
         return self._offers
+
+    async def reachable(self) -> list[Offer]:
+        """The models that a child may be put on without the user naming them."""
+        offers = await self.offers()
+        return list(reachable(offers, self._session_route(offers)[0], self.session.config))
 
     def notes(self, agent: Agent) -> list[str]:
         """Why the agent is not on the model that one would expect."""
@@ -40,7 +45,8 @@ class Routing(Feature):
 
     async def turn_started(self, agent: Agent) -> None:
         if agent.is_lead:
-            self._offers, self._ultrawork = [], False
+            self._offers, self._ultrawork, self._diverted = [], False, {}
+            check_names(self.session.config, self.session.cwd)
 
     async def user_spoke(self, agent: Agent, words: str) -> None:
         if wants_ultrawork(words):
@@ -51,35 +57,36 @@ class Routing(Feature):
     async def choose_route(self, agent: Agent) -> None:
         resolved = self._chains[agent.id] = await self.chain(agent)
         self._tried[agent.id] = []
-        agent.route = self.session.services.cooldowns.pick(resolved.routes) or resolved.routes[0]
-        if agent.is_lead and agent.settings.model:
+        first, role = resolved.routes[0], agent.role.name
+        route = agent.route = self.session.services.cooldowns.pick(resolved.routes) or first
+        if route != first:
+            if self._diverted.get(first.name) != route.name:
+                agent.warn(f"{first.name} failed lately; {role} falls back to {route.name}.")
+            self._diverted[first.name] = route.name
+        elif self._diverted.pop(first.name, None):
+            agent.emit("notice", f"{role} is back on {first.name}.")
+        if agent.settings.model or agent.settings.fallbacks:
             for note in resolved.notes:
                 agent.warn(note)
 
     async def chain(self, agent: Agent) -> Chain:
-        offers, role, settings = await self.offers(), agent.role, agent.settings
-        route, chosen = self._session_route(offers)
-        if agent.identity.model:
-            settings = msgspec.structs.replace(settings, model=agent.identity.model)
-        defaults = Preference(role.models, role.effort, role.temperature)
-        if category := CATEGORIES.get(agent.identity.category or ""):
-            defaults = Preference(category.models, category.effort, role.temperature)
-        # The session's model from config.toml is a choice too, but the role's own is more exact.
-        chosen = chosen or bool(self.session.config.model and not settings.model)
-        return chain(
-            defaults=defaults,
-            settings=settings,
-            session=route,
-            chosen=chosen and agent.is_lead,
-            offers=offers,
-            ultrawork=self._ultrawork and agent.is_lead,
+        offers = await self.offers()
+        route, picked = self._session_route(offers)
+        return role_chain(
+            agent.role,
+            self.session.config,
+            offers,
+            route,
+            category=agent.identity.category,
             lead=agent.is_lead,
-            config=self.session.config,
+            picked=picked,
+            ultrawork=self._ultrawork,
+            model=agent.identity.model,
         )
 
     def _session_route(self, offers: list[Offer]) -> tuple[Route, bool]:
         session, lead = self.session, self.session.lead
-        if flag := session.flags.get("model"):
+        if session.request and (flag := session.flags.get("model")):
             return Route.parse(flag), True
         if session.info.picked not in (None, lead.state(Picked).route):
             lead.save(Picked(session.info.picked))
@@ -96,8 +103,9 @@ class Routing(Feature):
         cooldowns.mark(failed, self.session.config.fallback_cooldown)
         tried.append(failed)
         cause = f"{failed.name} failed ({failure.status or failure.code})"
-        if following := cooldowns.pick(self._chains[agent.id].routes, tried):
-            agent.route = following
+        routes = self._chains[agent.id].routes
+        if following := cooldowns.pick(routes, tried):
+            agent.route, self._diverted[routes[0].name] = following, following.name
             agent.warn(f"{cause}; {agent.role.name} falls back to {following.name}.")
             return True
         agent.emit("notice", f"{cause}.")

@@ -1,4 +1,4 @@
-"""`python -m outrider.sidecar [CLIENT_FD]`. The bridge talks on stdin and stdout."""
+"""`python -m outrider.sidecar [CLIENT_FD]`. The bridge talks on stdin, which is a socket."""
 
 import asyncio
 import contextlib
@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from outrider.core.session import Services
@@ -29,7 +30,10 @@ async def _connect(name: str, fd: int, handler: Handler) -> Peer:
     return Peer(name, reader, writer, handler)
 
 
-async def serve(client_fd: int | None) -> None:
+async def serve(
+    client_fd: int | None, extend: Callable[[Sessions, Methods], None] | None = None
+) -> None:
+    """`extend` adds to what the bridge may call."""
     from_bridge, from_client = Methods(), Methods()
     bridge = await _connect("dsh", os.dup(0), from_bridge)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -37,6 +41,8 @@ async def serve(client_fd: int | None) -> None:
         await asyncio.to_thread(recover, journal())
         sessions = Sessions(Services(Host(bridge), store))
         Loop(sessions).register(from_bridge)
+        if extend:
+            extend(sessions, from_bridge)
         peers = [bridge]
         if client_fd is not None:
             client = await _connect("The client", client_fd, from_client)

@@ -66,7 +66,15 @@ class History:
         self._database.update("agents", id, detail=msgspec.json.encode(detail).decode())
 
     def agents(self, session: str) -> list[AgentRecord]:
-        rows = self._database.rows("SELECT * FROM agents WHERE session = ? ORDER BY rowid", session)
+        return self._agents("session = ? ORDER BY rowid", session)
+
+    def delegations(self, limit: int) -> list[AgentRecord]:
+        """The latest runs of outside agents, in any session."""
+        outside = "json_extract(detail, '$.agent') IS NOT NULL"
+        return self._agents(f"{outside} ORDER BY rowid DESC LIMIT ?", limit)
+
+    def _agents(self, condition: str, *values: object) -> list[AgentRecord]:
+        rows = self._database.rows(f"SELECT * FROM agents WHERE {condition}", *values)
         records = [dict(row) | {"detail": msgspec.json.decode(row["detail"])} for row in rows]
         return msgspec.convert(records, list[AgentRecord])
 

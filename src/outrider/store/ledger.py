@@ -84,6 +84,18 @@ class Ledger:
         sql = f"SELECT role, {_SUMS} FROM requests WHERE session = ? GROUP BY role ORDER BY MIN(id)"
         return {row[0]: _usage(row[1:]) for row in self._database.rows(sql, session)}
 
+    def fallbacks(self, session: str) -> list[tuple[str, str, str, str]]:
+        """Each agent, model that failed it, failure code, and the other model that came next."""
+        rows = self._database.rows(
+            """SELECT agent, model, outcome, next FROM (
+                SELECT *, LEAD(model) OVER (PARTITION BY agent ORDER BY id) AS next
+                FROM requests WHERE session = ? AND purpose = 'step')
+            WHERE next != model AND outcome NOT IN ('ok', 'cancelled', 'unfinished', 'NOT_SENT')
+            GROUP BY 1, 2, 3, 4 ORDER BY MIN(id)""",
+            session,
+        )
+        return [tuple(row) for row in rows]
+
     def entries(self, session: str) -> list[Entry]:
         rows = self._database.rows("SELECT * FROM requests WHERE session = ? ORDER BY id", session)
         return msgspec.convert([dict(row) for row in rows], list[Entry], strict=False)

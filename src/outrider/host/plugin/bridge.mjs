@@ -1,7 +1,7 @@
 // The dsh plugin. It connects to the Python sidecar and hands it the agents of Outrider's modes.
 //
 // config.fd       a socket to a sidecar that the launcher started; dsh exits when it closes
-// config.command  otherwise, how to start the sidecar when it is first needed
+// config.command  otherwise, how to start the sidecar when it is first needed. It talks on fd 3.
 // config.modes    preset id -> mode. Without it every agent is Outrider's.
 import { spawn } from 'node:child_process'
 import { Socket } from 'node:net'
@@ -66,12 +66,13 @@ function start({ command: [program, ...args], env, repair }, handlers) {
   const child = spawn(program, args, {
     cwd: '/',
     env: { ...process.env, ...env },
-    stdio: ['pipe', 'pipe', 'inherit'],
+    stdio: ['ignore', 'inherit', 'inherit', 'pipe'],
   })
-  const peer = new Peer(child.stdout, child.stdin, handlers)
+  const socket = child.stdio[3]
+  const peer = new Peer(socket, socket, handlers)
   const fail = () => peer.fail(new Error(`The Outrider sidecar is not running. ${repair}`))
   child.on('error', fail)
-  child.stdout.on('close', fail)
-  peer.stop = () => child.stdin.end()
+  socket.on('close', fail)
+  peer.stop = () => socket.end()
   return peer
 }

@@ -4,6 +4,7 @@ import { workflowOperation } from './workflows.mjs'
 
 export function operations(ctx, bridge) {
   const handles = new Map()
+  const loaded = new WeakMap() // in the web UI an agent can outlive the sidecar's memory of it
 
   function service(name) {
     const found = ctx.get(name)
@@ -59,7 +60,8 @@ export function operations(ctx, bridge) {
     },
 
     async compact({ agent }, signal) {
-      return Boolean(await service('compaction').compactNow(live(agent), signal))
+      const own = ctx.get('agentPresets')?.serviceFor(live(agent), 'compaction')
+      return Boolean(await (own ?? service('compaction')).compactNow(live(agent), signal))
     },
 
     async 'child.run'({ parent, id, label, text, start }, signal) {
@@ -97,9 +99,14 @@ export function operations(ctx, bridge) {
 
     async load({ agent, rows, unless }) {
       if (unless && ctx.get(unless)) return
-      for (const { name, config } of rows) {
+      const scope = agent ? live(agent).ctx : ctx.root
+      if (!loaded.has(scope)) loaded.set(scope, new Set())
+      for (const { id, name, config } of rows) {
+        const key = JSON.stringify([id, config])
+        if (loaded.get(scope).has(key)) continue
         const plugin = ctx.loader.unwrapExports(await ctx.loader.import(name))
-        await (agent ? live(agent).ctx : ctx.root).plugin(plugin, config)
+        await scope.plugin(plugin, config)
+        loaded.get(scope).add(key)
       }
     },
 
