@@ -87,6 +87,8 @@ class Update(ToolCall, kw_only=True):
     session_update: str
     message_id: str | None = None
     content: Any = None
+    status: str | None = None
+    used: Count | None = None
     cost: Cost | None = None
     config_options: list[Option] | None = None
     meta: dict[str, Any] | None = msgspec.field(default=None, name="_meta")

@@ -14,6 +14,7 @@ Category = Literal[
     "rate-limit",
     "model-unavailable",
     "incomplete",  # the agent stopped at a limit of its own, or declined
+    "budget",
     "timeout",
     "crash",
     "protocol",
@@ -46,6 +47,8 @@ class Progress:
     cached_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = None  # None when the agent reports no cost
+    context_tokens: int = 0  # its context's size, summed over its reports: a stand-in for input
+    prompted: bool = False  # whether the task was sent, and so may have cost something
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +66,21 @@ class PermissionRequest:
     title: str
     detail: str  # the tool's input, as JSON
 
+    @property
+    def question(self) -> str:
+        return f"Let {self.agent} do this outside the sandbox? {self.kind}: {self.title}"
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    """Reported when the agent's tool starts, and again when it ends."""
+
+    id: str
+    kind: str
+    title: str
+    status: Literal["started", "completed", "failed"]
+
 
 Ask = Callable[[PermissionRequest], Awaitable[bool]]
 OnProgress = Callable[[Progress], None]
+OnTool = Callable[[ToolUse], None]

@@ -9,8 +9,13 @@ from typing import Self
 from outrider.config.schema import AgentSettings
 from outrider.delegation.agent import Agent
 from outrider.delegation.launch import directory, prepare
-from outrider.delegation.outcome import Ask, Failed, Failure, OnProgress, Outcome
+from outrider.delegation.outcome import Ask, Failed, Failure, OnProgress, OnTool, Outcome
 from outrider.delegation.run import Run
+
+
+def read_only_refusal(name: str) -> str:
+    """An agent needs its own files and the network, and need not ask before it writes."""
+    return f"{name} runs outside the sandbox, so read-only work cannot go to it."
 
 
 class Delegates:
@@ -33,6 +38,7 @@ class Delegates:
         read_only: bool = False,
         ask: Ask | None = None,
         on_progress: OnProgress | None = None,
+        on_tool: OnTool | None = None,
     ) -> Outcome:
         """Whatever goes wrong with the agent or its settings comes back as `Outcome.failure`.
 
@@ -41,9 +47,7 @@ class Delegates:
         """
         try:
             if read_only:
-                # An agent needs its own files and the network, and need not ask before it writes.
-                message = f"{name} runs outside the sandbox, so read-only work cannot go to it."
-                raise Failed("permission", f"{message} Use a built-in subagent.")
+                raise Failed("permission", read_only_refusal(name))
             if not task.strip():
                 raise Failed("setup", f"The task is empty. Say what {name} should do.")
             if not (folder := directory(settings, cwd)).is_dir():
@@ -52,7 +56,7 @@ class Delegates:
             if resume and any((r.agent.name, r.session) == (name, resume) for r in self._runs):
                 raise Failed("session", f"Session {resume} is still at work. Wait for its answer.")
             async with self.lease(name, settings) as agent:
-                self._runs.add(run := Run(agent, settings, resume, ask, on_progress))
+                self._runs.add(run := Run(agent, settings, resume, ask, on_progress, on_tool))
                 try:
                     return await run.perform(task, folder)
                 finally:

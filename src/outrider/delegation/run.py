@@ -19,6 +19,7 @@ from outrider.delegation.outcome import (
     Failed,
     Failure,
     OnProgress,
+    OnTool,
     Outcome,
     PermissionRequest,
     Progress,
@@ -35,13 +36,14 @@ class Run:
     session: str | None = None  # given, to resume one
     ask: Ask | None = None
     on_progress: OnProgress | None = None
+    on_tool: OnTool | None = None
     models: list[str] = field(default_factory=list)  # those that the agent offers
 
     def __post_init__(self) -> None:
         self._name, self._redact = self.agent.name, self.agent.launch.redact
         self._progress, self._transcript = Progress(remote_session=self.session), Transcript()
         self._started = self._heard = time.monotonic()
-        self._prompted = False
+        self._answered = False
         self._questions: set[asyncio.Future[bool]] = set()
         self._retrying: Failed | None = None
         self._ended: asyncio.Future[Exception | None] = asyncio.get_running_loop().create_future()
@@ -57,7 +59,9 @@ class Run:
             await self._stop(work)
         failure = None
         if isinstance(problem, Failed):
-            failure = Failure(problem.category, self._redact(str(problem)))
+            # opencode reports its cost as it ends, when there is nothing left to stop.
+            if not (problem.category == "budget" and self._answered):
+                failure = Failure(problem.category, self._redact(str(problem)))
         elif problem:
             raise problem
         return Outcome(
@@ -85,7 +89,7 @@ class Run:
     async def _prompt(self, session: str, task: str) -> None:
         self._transcript.session_cost = costs.recall(self._name, session)
         with self.agent.listening(session, self):
-            self._prompted = True
+            self._report(replace(self._progress, prompted=True))
             prompt = [{"type": "text", "text": task}]
             stop = await self.agent.call("session/prompt", Stop, sessionId=session, prompt=prompt)
         if stop.usage:
@@ -100,6 +104,7 @@ class Run:
             raise Failed("incomplete", message)
         if not self._transcript.answer:
             self._transcript.warn(f"{self._name} finished without a message.")
+        self._answered = True
 
     async def _watch(self) -> Exception | None:
         settings, table = self.settings, f"agents.{self._name}"
@@ -132,13 +137,13 @@ class Run:
         for question in self._questions:
             question.cancel()
         try:
-            if self.session and self._prompted and not work.done():
+            if self.session and self._progress.prompted and not work.done():
                 with suppress(TimeoutError):
                     async with asyncio.timeout(self.settings.grace):
                         await self.agent.cancel(self.session)
                         await asyncio.wait([work])
         finally:
-            if work.cancel() and self._prompted:
+            if work.cancel() and self._progress.prompted:
                 self.agent.retired = True
 
     def _report(self, progress: Progress) -> None:
@@ -153,6 +158,9 @@ class Run:
     def hear(self, update: Update) -> None:
         self._heard, transcript = time.monotonic(), self._transcript
         transcript.add(update)
+        for use in transcript.tool_uses(update):
+            if self.on_tool:
+                self.on_tool(replace(use, title=self._redact(use.title)))
         if update.cost and transcript.cost and self.session:
             costs.remember(self._name, self.session, transcript.session_cost)
         if transcript.length > _MAX_ANSWER:
@@ -165,7 +173,7 @@ class Run:
             if self.settings.model:
                 self._end(sessions.substituted(self._name, self.settings.model, model))
         totals = replace(self._progress, tool_calls=transcript.tool_calls, cost_usd=transcript.cost)
-        self._report(replace(totals, model=model))
+        self._report(replace(totals, model=model, context_tokens=transcript.context_tokens))
 
     def _note_retry(self, retry: Retry | None) -> None:
         self._retrying = None

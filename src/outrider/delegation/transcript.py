@@ -1,10 +1,12 @@
 """Boils a turn's updates down to its last message, tool calls and cost."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 import msgspec
 
 from outrider.delegation.messages import Content, Update
+from outrider.delegation.outcome import ToolUse
 
 _SUBAGENT = "opencode/child-session"
 
@@ -14,6 +16,7 @@ class Transcript:
     session_cost: float = 0  # the session's running total, as last reported
     cost: float | None = None  # this turn's share
     tool_calls: int = 0
+    context_tokens: int = 0
     length: int = 0  # of the last message
     # The last refusal, until the agent goes on to say something.
     unanswered_refusal: str | None = None
@@ -21,6 +24,8 @@ class Transcript:
     _parts: list[str] = field(default_factory=list)
     _message: str | None = None
     _interrupted: bool = False
+    _tools: dict[str, ToolUse] = field(default_factory=dict)  # those that have not ended
+    _announced: set[str] = field(default_factory=set)
 
     @property
     def answer(self) -> str:
@@ -30,7 +35,25 @@ class Transcript:
         if warning not in self.warnings:
             self.warnings.append(warning)
 
+    def tool_uses(self, update: Update) -> Iterator[ToolUse]:
+        """A call is announced once it runs: while pending, opencode has not yet named it."""
+        id = update.tool_call_id
+        if update.session_update == "tool_call":
+            self._tools[id] = ToolUse(id, "other", "", "started")
+        if not update.session_update.startswith("tool_call") or not (use := self._tools.get(id)):
+            return
+        use = replace(use, kind=update.kind or use.kind, title=update.title or use.title)
+        self._tools[id] = use
+        if update.status != "pending" and id not in self._announced:
+            self._announced.add(id)
+            yield use
+        if update.status in ("completed", "failed"):
+            del self._tools[id]
+            self._announced.remove(id)
+            yield replace(use, status="failed" if update.status == "failed" else "completed")
+
     def add(self, update: Update) -> None:
+        self.context_tokens += update.used or 0
         if update.session_update == "tool_call":
             self.tool_calls += 1
             self._interrupted = True

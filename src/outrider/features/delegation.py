@@ -1,0 +1,150 @@
+"""`subagent_opencode`, and `task` for every outside agent under [agents]."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from outrider.catalog.frontmatter import handle
+from outrider.core.agent import Agent
+from outrider.core.feature import Feature
+from outrider.core.session import Services, Session
+from outrider.core.tool import Call, Tool, ToolResult, description
+from outrider.errors import ToolError
+from outrider.features.budget import TOKENS, Budget
+from outrider.features.changes import Changes
+from outrider.features.children import Children, Report
+
+if TYPE_CHECKING:
+    from outrider.delegation.outcome import PermissionRequest
+    from outrider.delegation.pool import Delegates
+    from outrider.delegation.recorded import Recorded
+
+OPENCODE = "opencode"
+DESCRIPTION = description(__file__)
+
+
+class Args(msgspec.Struct):
+    prompt: str
+    description: str = ""
+    task_id: str = ""
+
+
+@cache
+def _pool() -> Delegates:
+    from outrider.delegation.pool import Delegates
+
+    return Delegates()
+
+
+def delegates(services: Services) -> Delegates:
+    """The sidecar's warm agents, which all its sessions share."""
+    if _pool().close not in services.closers:
+        services.closers.append(_pool().close)
+    return _pool()
+
+
+class Delegation(Feature):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._working: dict[str, Agent] = {}  # task id -> its parent
+        self._slots = asyncio.Semaphore(session.config.max_parallel)
+
+    def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
+        name = f"subagent_{OPENCODE}"
+        yield Tool(name, DESCRIPTION, Args, self._opencode, parallel=True, groups=("task",))
+
+    def subagent_types(self) -> Mapping[str, str]:
+        outside = "an outside agent with its own model and tools"
+        return {name: "" if name == OPENCODE else outside for name in self.session.config.agents}
+
+    async def take_task(
+        self, call: Call, kind: str, prompt: str, label: str, task_id: str
+    ) -> ToolResult | None:
+        if task_id:
+            name = self._agent_of(call.agent, task_id)
+        else:
+            name = next((n for n in self.session.config.agents if handle(n) == handle(kind)), None)
+        return await self._start(call, name, Args(prompt, label, task_id)) if name else None
+
+    async def _opencode(self, call: Call, args: Args) -> ToolResult:
+        if not args.prompt.strip():
+            raise ToolError("prompt is empty. opencode sees nothing else, so say it all there.")
+        name = self._agent_of(call.agent, args.task_id) if args.task_id else OPENCODE
+        if name is None:
+            raise ToolError(f"You gave opencode no task {args.task_id!r}. Leave out task_id.")
+        return await self._start(call, name, args)
+
+    def _agent_of(self, parent: Agent, task_id: str) -> str | None:
+        """The outside agent that has this task of the parent's."""
+        if self._working.get(task_id) is parent:
+            raise ToolError(f"Task {task_id} is still working. Its result will be sent to you.")
+        for record in self.session.store.history.agents(self.session.id):
+            if (record.id, record.parent) == (task_id, parent.id) and "." not in task_id:
+                return record.detail.get("agent")
+        return None
+
+    async def _start(self, call: Call, name: str, args: Args) -> ToolResult:
+        from outrider.delegation.pool import read_only_refusal
+        from outrider.delegation.recorded import Recorded
+
+        session, parent = self.session, call.agent
+        if parent.policy.permission == "read-only":
+            raise ToolError(f"{read_only_refusal(name)} Use a built-in subagent.")
+        if name not in session.config.agents:
+            raise ToolError(f"{name} is no longer under [agents]. Start a new task.")
+        budget = session.feature(Budget)
+        run = Recorded(
+            store=session.store,
+            config=session.config,
+            name=name,
+            task=args.prompt,
+            cwd=session.cwd,
+            session=session.id,
+            parent=parent.id,
+            task_id=args.task_id,
+            label=args.description,
+            ask=self._ask if session.request is None or session.ask_client else None,
+            on_event=session.emit,
+            budget=budget.limit,
+        )
+        self._working[run.task_id] = parent
+        try:
+            await budget.admit()
+            await budget.admit(TOKENS)
+            await session.feature(Changes).will_write()
+        except BaseException:
+            del self._working[run.task_id]
+            raise
+        if not run.folder.is_relative_to(session.cwd):
+            parent.warn(f"{name} works in {run.folder}, which the check and undo do not cover.")
+        session.feature(Children).in_background(parent, self._work(run, parent))
+        text = f"Started; task_id {run.task_id}. Its result will be sent to you, so do not poll."
+        return ToolResult(text, meta={"task": {"id": run.id, "role": name}})
+
+    async def _work(self, run: Recorded, parent: Agent) -> Report:
+        changes = self.session.feature(Changes)
+        changes.writes_running += 1  # so that a test run beside it is not taken as evidence
+        try:
+            async with self._slots:
+                outcome = await run.run(delegates(self.session.services))
+        finally:
+            changes.writes_running -= 1
+            self._working.pop(run.task_id, None)
+            await changes.will_write()  # snapshots taken meanwhile are out of date
+        notes = tuple(filter(None, [run.reason, *outcome.warnings]))
+        for note in notes:
+            parent.warn(note)
+        model = outcome.model or "its own model"
+        return Report(run.task_id, run.name, model, run.status, outcome.answer, notes)
+
+    async def _ask(self, request: PermissionRequest) -> bool:
+        return bool(await self.session.approve(request.agent, request.question, request.detail))
+
+    async def turn_ended(self, agent: Agent) -> None:
+        # Work that is cancelled before it begins never gets to tidy up.
+        self._working = {id: by for id, by in self._working.items() if by is not agent}
