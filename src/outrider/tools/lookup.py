@@ -22,7 +22,7 @@ class Args(msgspec.Struct):
 
 
 async def _describe(call: Call, args: Args) -> str:
-    tools = await _discover(call.agent)
+    tools = call.agent.tools if args.name in call.agent.tools else await _discover(call.agent)
     if args.name in tools:
         found = [args.name]
     else:
@@ -41,10 +41,11 @@ def equip(agent: Agent) -> list[ToolSchema]:
     offered = (tool for feature in agent.session.features for tool in feature.tools(agent))
     tools = [tool for tool in offered if agent.may_use(tool)]
     if agent.role.tools is not None:  # a short list costs less than looking things up
-        named = set(agent.role.tools)
+        named = {name for name in agent.role.tools if not name.startswith("mcp")}
         tools = [dataclasses.replace(t, listed=t.listed or t.name in named) for t in tools]
     # MCP tools come and go, so naming them here would change the cached prefix.
-    if not all(tool.listed for tool in tools):
+    wants_mcp = any(name.startswith("mcp") for name in agent.role.tools or ())
+    if wants_mcp or not all(tool.listed for tool in tools):
         names = ", ".join(t.name for t in tools if not t.listed and "mcp" not in t.groups)
         tools.append(dataclasses.replace(LOOKUP, description=f"{LOOKUP.description} {names}."))
     agent.tools = {tool.name: tool for tool in tools}
@@ -67,7 +68,7 @@ async def resolve(agent: Agent, event: ToolEvent) -> Call:
         if name == LOOKUP.name and name in agent.tools and given.get("arguments") is not None:
             name = str(given.get("name"))
             given = arguments.as_object(name, given["arguments"])
-        tool = agent.tools.get(name) or (await _discover(agent)).get(name)
+        tool = _named(name, agent.tools) or _named(name, await _discover(agent))
         if tool is None:
             raise ToolError(
                 f"{name} is not available to {agent.role.name} on this model. "
@@ -76,6 +77,12 @@ async def resolve(agent: Agent, event: ToolEvent) -> Call:
     except ToolError as error:
         tool = _refusal(name, error)
     return Call(agent, event.id, tool, given)
+
+
+def _named(name: str, tools: dict[str, Tool[Any]]) -> Tool[Any] | None:
+    """Models bring spellings such as `todowrite` and `WebFetch` from other harnesses."""
+    alike = (tool for own, tool in tools.items() if arguments.fold(own) == arguments.fold(name))
+    return tools.get(name) or next(alike, None)
 
 
 def _refusal(name: str, error: ToolError) -> Tool[Any]:
