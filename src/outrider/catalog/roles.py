@@ -13,6 +13,7 @@ from outrider.errors import UsageError
 from outrider.paths import home
 
 DEFAULT_ROLE = "sisyphus"
+WORKER = "sisyphus-junior"  # the role that every category runs on
 FAMILIES = ("deepseek", "gpt", "claude", "gemini", "kimi", "glm")
 _REACH = ("nothing", "plans", "workspace")
 

@@ -83,10 +83,15 @@ def _read(path: Path) -> Data:
     return data
 
 
+def saved_settings() -> Data:
+    """The user's config.toml as it is written."""
+    path = layers.user_file()
+    return layers.parse(layers.read(path), path) if path.exists() else {}
+
+
 def _keeping_restrictions(values: dict[Key, object]) -> dict[Key, object]:
     """An import adds to what the user has already switched off."""
-    path = layers.user_file()
-    saved = layers.parse(layers.read(path), path) if path.exists() else {}
+    saved = saved_settings()
     for key, value in values.items():
         if key[-1] in layers.RESTRICTIONS and isinstance(value, list):
             before = keys.find(saved, key)

@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from outrider.catalog.categories import CATEGORIES
+from outrider.catalog.roles import DEFAULT_ROLE
 from outrider.config import keys, layers
 from outrider.config.keys import Data, Key
+from outrider.config.names import likely
 from outrider.errors import UsageError
 
 _ROLES = (
@@ -74,6 +77,19 @@ class Conversion:
                         self._general((*at, inner), setting)
                 case _:
                     self._general(at, value)
+        self._keep_usable()
+
+    def _keep_usable(self) -> None:
+        """Settings that are valid one by one must not leave Outrider unable to start."""
+        lead = str(self.values.get(("role",), DEFAULT_ROLE))
+        if self.values.get(key := ("roles", lead, "disabled")):
+            del self.values[key]
+            self._skip(("agents", lead), "it leads new sessions, so it is not disabled")
+        for name in dict.fromkeys(key[1] for key in self.values if key[0] == "categories"):
+            if name not in CATEGORIES and likely(
+                name, CATEGORIES
+            ):  # or it passes for a misspelling
+                self.values.setdefault(("categories", name, "description"), name)
 
     def _general(self, at: Key, value: Any) -> None:
         match at, value:

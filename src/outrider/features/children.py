@@ -5,6 +5,7 @@ changed, and one stop ends them all.
 """
 
 import asyncio
+import logging
 import time
 import uuid
 from collections import defaultdict
@@ -12,15 +13,27 @@ from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from outrider.core.agent import Agent, Identity, Turn
+import msgspec
+
+from outrider.core.agent import Agent, Identity, State, Turn
 from outrider.core.feature import Feature, Halt, Request, Step
 from outrider.core.session import Session
 from outrider.errors import OutriderError, ToolError
 from outrider.features.routing import Routing
 from outrider.host.protocol import ResponseEvent
 from outrider.results import Status
+from outrider.rpc import RemoteError
 
+log = logging.getLogger(__name__)
 MAX_ANSWER = 30_000  # characters
+Start = Literal["spawn", "fork", "resume"]
+
+
+class Mail(State):
+    """What an agent has yet to hear of its background work."""
+
+    key = "mail"
+    unsent: list[str] = msgspec.field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -49,15 +62,16 @@ class Children(Feature):
         self._running: set[Agent] = set()
         self._claimed: set[Agent] = set()  # running, or waiting for a slot
         self._slot_freed = asyncio.Event()
-        self._background: defaultdict[str, set[asyncio.Task[None]]] = defaultdict(set)
-        self._mail: defaultdict[str, list[str]] = defaultdict(list)
+        self._background: defaultdict[str, set[asyncio.Task[object]]] = defaultdict(set)
+        self._explained: set[tuple[Agent | None, str]] = set()
         self._unread: list[Report] = []  # those that the lead has not answered yet
 
     def create(self, parent: Agent, identity: Identity) -> Agent:
-        child = self.session.child(uuid.uuid4().hex[:12], parent)
+        child = Agent(self.session, uuid.uuid4().hex[:12], parent)
         child.identity = identity
         child.become(identity.role)
         child.save(identity)
+        self.session.agents[child.id] = child
         return child
 
     def find(self, parent: Agent, id: str) -> Agent:
@@ -74,11 +88,12 @@ class Children(Feature):
         child.become(child.identity.role)
         return child
 
-    async def run(
-        self, child: Agent, prompt: str, start: Literal["spawn", "fork", "resume"] = "spawn"
-    ) -> Report:
+    def require_idle(self, child: Agent) -> None:
         if child in self._claimed:
             raise ToolError(f"Task {child.id} is still working. Its result will be sent to you.")
+
+    async def run(self, child: Agent, prompt: str, start: Start = "spawn") -> Report:
+        self.require_idle(child)
         self._claimed.add(child)
         try:
             await self._take_slot(child)
@@ -88,38 +103,40 @@ class Children(Feature):
             self._running.discard(child)
             self._slot_freed.set()
         turn = child.turn
-        notes = [
-            turn.reason,
-            *(self.session.feature(Routing).notes(child) if start != "resume" else []),
-        ]
+        notes = tuple(filter(None, [turn.reason, *self._news(child)]))
         report = Report(
-            child.id,
-            child.role.name,
-            child.route.name,
-            turn.status,
-            turn.answer,
-            tuple(filter(None, notes)),
+            child.id, child.role.name, child.route.name, turn.status, turn.answer, notes
         )
         if child.parent is self.session.lead:
             self._unread.append(report)
         return report
 
-    def in_background(self, parent: Agent, work: Coroutine[Any, Any, object]) -> None:
-        """The text of the work's result reaches the parent as a message."""
+    def _news(self, child: Agent) -> list[str]:
+        """Why the child is on an unexpected model, unless its parent has heard that already."""
+        notes = self.session.feature(Routing).notes(child)
+        news = [note for note in notes if (child.parent, note) not in self._explained]
+        self._explained.update((child.parent, note) for note in news)
+        return news
 
-        async def deliver() -> None:
-            try:
-                outcome = await work
-                if isinstance(outcome, Report) and parent.is_lead and outcome not in self._unread:
-                    self._unread.append(outcome)
-            except OutriderError as error:
-                outcome = f"It failed: {error}"
-            self._mail[parent.id].append(f"A background task has ended.\n{outcome}")
+    def in_background(self, parent: Agent, work: Coroutine[Any, Any, object], id: str = "") -> None:
+        """The text of the work's result reaches the parent as a message. `id` is its task_id."""
+        name = f"Background task {id}" if id else "A background task"
 
-        task = asyncio.create_task(deliver())
+        def deliver(task: asyncio.Task[object]) -> None:
+            self._background[parent.id].discard(task)
+            if task.cancelled():
+                text = f"{name} was stopped with your last turn, and will send no result."
+            elif error := task.exception():
+                if not isinstance(error, OutriderError):
+                    log.error("%s failed", name, exc_info=error)
+                text = f"{name} failed: {error}"
+            else:
+                text = f"A background task has ended.\n{task.result()}"
+            parent.save(Mail([*parent.state(Mail).unsent, text]))
+
+        task = asyncio.create_task(work)
         self._background[parent.id].add(task)
-        task.add_done_callback(self._background[parent.id].discard)
-        task.add_done_callback(lambda _: work.close())  # in case it never began
+        task.add_done_callback(deliver)
 
     async def _take_slot(self, child: Agent) -> None:
         while True:
@@ -131,14 +148,12 @@ class Children(Feature):
             self._slot_freed.clear()
             await self._slot_freed.wait()
 
-    async def _supervise(
-        self, child: Agent, prompt: str, start: Literal["spawn", "fork", "resume"]
-    ) -> None:
+    async def _supervise(self, child: Agent, prompt: str, start: Start) -> None:
         assert child.parent
         host, limit = self.session.host, self.session.config.child_idle_timeout
         await child.turn.ended.wait()
-        child.turn = Turn(status="error", reason="It could not be started.")
-        child.turn.ended.set()
+        child.turn = unstarted = Turn(status="error", reason="It could not be started.")
+        unstarted.ended.set()
         child.active_at = time.monotonic()
         label = f"{child.role.name}: {child.identity.label}".rstrip(": ")
         work = asyncio.create_task(host.run_child(child.parent.id, child.id, label, prompt, start))
@@ -151,30 +166,35 @@ class Children(Feature):
                     break
                 await asyncio.wait([work], timeout=left)
             await work
+        except RemoteError as error:
+            if child.turn is not unstarted:
+                raise
+            unstarted.reason = f"It could not be started: {error}"
         finally:
             work.cancel()
         await child.turn.ended.wait()
 
     async def before_step(self, agent: Agent, step: Step) -> None:
-        for text in self._mail.pop(agent.id, []):
+        for text in _take_mail(agent):
             agent.tell(text)
 
     def after_request(self, agent: Agent, request: Request, response: ResponseEvent) -> None:
-        if agent.is_lead and response.succeeded and not self._mail.get(agent.id):
+        if agent.is_lead and response.succeeded and not agent.state(Mail).unsent:
             self._unread.clear()
 
     async def before_finish(self, agent: Agent) -> str | None:
         steered = asyncio.create_task(agent.steered.wait())
         try:
-            while self._background[agent.id] and not (self._mail[agent.id] or steered.done()):
-                pending: list[asyncio.Task[Any]] = [*self._background[agent.id], steered]
-                await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
+            while (work := self._background[agent.id]) and not agent.state(Mail).unsent:
+                await asyncio.wait([*work, steered], return_when=asyncio.FIRST_COMPLETED)
+                if steered.done():
+                    break
         finally:
             steered.cancel()
-        return "\n\n".join(self._mail.pop(agent.id, [])) or None
+        return "\n\n".join(_take_mail(agent)) or None
 
     async def turn_ended(self, agent: Agent) -> None:
-        tasks = list(self._background.pop(agent.id, ()))
+        tasks = list(self._background[agent.id])
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
@@ -186,3 +206,9 @@ class Children(Feature):
                 parts = [agent.turn.answer, *map(str, self._unread)]
                 agent.turn.answer = "\n\n".join(filter(None, parts))
             self._unread.clear()
+
+
+def _take_mail(agent: Agent) -> list[str]:
+    if unsent := agent.state(Mail).unsent:
+        agent.save(Mail())
+    return unsent

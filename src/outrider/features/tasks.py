@@ -2,21 +2,20 @@
 
 import functools
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
 from outrider.catalog.categories import CATEGORIES
 from outrider.catalog.frontmatter import handle
-from outrider.catalog.roles import Role
+from outrider.catalog.roles import WORKER, Role
 from outrider.catalog.skills import find_skills
 from outrider.core.agent import Agent, Identity
 from outrider.core.feature import Feature, Step
 from outrider.core.tool import Call, Tool, ToolResult, description
 from outrider.errors import ToolError
-from outrider.features.children import Children
+from outrider.features.children import Children, Start
 
-WORKER = "sisyphus-junior"
 SPECIALISTS = ("explore", "librarian", "oracle", "metis", "momus", "multimodal-looker")
 BUILT_IN = (*SPECIALISTS, WORKER, "hephaestus", "atlas", "athena-junior", "council-member")
 DESCRIPTION = description(__file__)
@@ -47,6 +46,14 @@ class Tasks(Feature):
         for role in self._roles():
             if role.name in SPECIALISTS:
                 yield tool(role.name, role.description, Brief, functools.partial(self._named, role))
+
+    def worker(self, label: str, category: str = "") -> Identity:
+        """Who does a task of this category, or of none."""
+        names = {handle(name): name for name in self._categories()}
+        if category and handle(category) not in names:
+            known = ", ".join(names.values())
+            raise ToolError(f"Unknown category {category!r}. Use one of: {known}.")
+        return Identity(WORKER, short(label), names.get(handle(category)))
 
     async def before_step(self, agent: Agent, step: Step) -> None:
         """The user's own come as a message, so that the tool list is the same everywhere."""
@@ -85,15 +92,14 @@ class Tasks(Feature):
 
     async def _fork(self, call: Call, brief: Brief) -> ToolResult:
         parent = call.agent
-        identity = msgspec.structs.replace(
-            parent.identity, label=brief.description, model=parent.route.name
-        )
+        _require(brief.prompt)
+        label = short(brief.description or brief.prompt)
+        identity = msgspec.structs.replace(parent.identity, label=label, model=parent.route.name)
         child = self.session.feature(Children).create(parent, identity)
         return await self._start(call, child, brief.prompt, "fork", brief.run_in_background)
 
     async def _task(self, call: Call, args: Args) -> ToolResult:
-        if not args.prompt.strip():
-            raise ToolError("prompt is empty. The subagent sees nothing else, so say it all there.")
+        _require(args.prompt)
         children, prompt = self.session.feature(Children), self._with_skills(args)
         for feature in self.session.features:
             kind, label = args.subagent_type, args.description
@@ -101,22 +107,21 @@ class Tasks(Feature):
                 return taken
         if args.task_id:
             child = children.find(call.agent, args.task_id)
+            children.require_idle(child)
             return await self._start(call, child, prompt, "resume", args.run_in_background)
-        child = children.create(call.agent, self._identity(args))
+        child = children.create(call.agent, self._identity(call.agent, args))
         return await self._start(call, child, prompt, "spawn", args.run_in_background)
 
-    def _identity(self, args: Args) -> Identity:
-        label = " ".join((args.description or args.prompt).split())[:60]
-        if args.subagent_type:
-            name, names = handle(args.subagent_type), [role.name for role in self._roles()]
-            if name not in names:
-                names += self._others()
-                raise ToolError(f"Unknown subagent_type {name!r}. Use one of: {', '.join(names)}.")
-            return Identity(name, label)
-        if args.category and args.category not in self._categories():
-            known = ", ".join(self._categories())
-            raise ToolError(f"Unknown category {args.category!r}. Use one of: {known}.")
-        return Identity(WORKER, label, args.category or None)
+    def _identity(self, parent: Agent, args: Args) -> Identity:
+        label = args.description or args.prompt
+        if not args.subagent_type:
+            return self.worker(label, args.category)
+        name, names = handle(args.subagent_type), [role.name for role in self._roles()]
+        # Denying a specialist's own tool denies it here too.
+        names = [n for n in names if n not in SPECIALISTS or n in parent.tools]
+        if name not in names:
+            raise ToolError(f"Unknown subagent_type {name!r}. Use one of: {', '.join(names)}.")
+        return Identity(name, short(label))
 
     def _with_skills(self, args: Args) -> str:
         if not args.load_skills:
@@ -130,19 +135,30 @@ class Tasks(Feature):
         return "\n\n".join([*bodies, args.prompt])
 
     async def _start(
-        self,
-        call: Call,
-        child: Agent,
-        prompt: str,
-        start: Literal["spawn", "fork", "resume"],
-        background: bool,
+        self, call: Call, child: Agent, prompt: str, start: Start, background: bool
     ) -> ToolResult:
         children = self.session.feature(Children)
         meta = {"task": {"id": child.id, "role": child.role.name}}
         if background:
-            children.in_background(call.agent, children.run(child, prompt, start))
+            children.in_background(call.agent, children.run(child, prompt, start), child.id)
             text = f"Started; task_id {child.id}. Its result will be sent to you, so do not poll."
             return ToolResult(text, meta=meta)
         report = await children.run(child, prompt, start)
         meta["task"] |= {"model": report.model, "status": report.status}
         return ToolResult(str(report), report.failed, meta=meta)
+
+
+def short(text: str) -> str:
+    """A label for the user's eyes."""
+    return " ".join(text[:500].split())[:60]
+
+
+def _require(prompt: str) -> None:
+    if not prompt.strip():
+        raise ToolError("prompt is empty. The subagent sees nothing else, so say it all there.")
+
+
+def require_builder(call: Call) -> None:
+    """For tools whose children exist only to change the workspace."""
+    if call.agent.writes != "workspace" or call.session.permission == "read-only":
+        raise ToolError(f"{call.tool.name} changes files, which you may not do in this mode.")

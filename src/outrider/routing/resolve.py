@@ -8,10 +8,9 @@ from typing import get_args
 
 from outrider.config.schema import FOLLOW_SESSION, Config, Effort, RoleSettings, Ultrawork
 from outrider.routing.prices import price
-from outrider.routing.route import CLOUDS, DEEPSEEK, Offer, Route, bare, family
+from outrider.routing.route import CLOUDS, DEEPSEEK, DEEPSEEK_EFFORTS, Offer, Route, bare, family
 
 _EFFORTS: tuple[str, ...] = get_args(Effort)
-_DEEPSEEK_EFFORTS = ("off", "low", "high", "max")
 _RELEASE = re.compile(r"(-preview)?([-@](20\d\d-?)?[01]\d-?[0-3]\d|-latest)?$")
 _FIXED_TEMPERATURE = ("gpt", "claude", "kimi")  # their reasoning models refuse another
 _DEFAULT_CONFIG = Config()
@@ -52,8 +51,7 @@ def chain(
     boost = settings.ultrawork if ultrawork else Ultrawork()
     catalogue = _Catalogue(offers, session)
     own = catalogue.session
-    reachable = _reachable(offers, session, config)
-    preferred = _preferred(defaults.models, reachable, session)
+    preferred = _preferred(defaults.models, reachable(offers, session, config), session)
 
     pinned = catalogue.configured(settings.model)
     listed = [offer for name in settings.fallbacks or () if (offer := catalogue.configured(name))]
@@ -68,11 +66,9 @@ def chain(
     else:
         first = preferred[0] if preferred else own
         if defaults.models and {own, *offers} == {own}:
-            catalogue.note(f"{session.name} is the only model available, so it is used.")
+            catalogue.note("It is the only model available.")
         elif defaults.models and not preferred:
-            catalogue.note(
-                f"No preferred model is at hand, so the session's {session.name} is used."
-            )
+            catalogue.note("No preferred model is available, so the session's is used.")
 
     if settings.fallbacks is not None:
         rest = listed
@@ -137,10 +133,10 @@ class _Catalogue:
                 return offer
         # DeepSeek's list is advisory: the provider takes any id.
         unlisted = wanted.provider == DEEPSEEK
-        return Offer(DEEPSEEK, wanted.model, _DEEPSEEK_EFFORTS) if unlisted else None
+        return Offer(DEEPSEEK, wanted.model, DEEPSEEK_EFFORTS) if unlisted else None
 
 
-def _reachable(offers: Sequence[Offer], session: Route, config: Config) -> Sequence[Offer]:
+def reachable(offers: Sequence[Offer], session: Route, config: Config) -> Sequence[Offer]:
     """Work that the user gave to a server of their own stays there, whatever keys are set."""
     if session.provider in CLOUDS and session.provider not in config.providers:
         return offers

@@ -66,6 +66,9 @@ class Offer:
     efforts: tuple[str, ...] = ()
 
 
+DEEPSEEK_EFFORTS = ("off", "low", "high", "max")
+
+
 def bare(model: str) -> str:
     """The id in lower case, without the `org/` that gateways put before it."""
     return model.rpartition("/")[2].lower()

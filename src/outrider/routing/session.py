@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from outrider.config.schema import Config
 from outrider.errors import UsageError
-from outrider.routing.route import DEEPSEEK, Offer, Route
+from outrider.routing.route import DEEPSEEK, DEEPSEEK_EFFORTS, Offer, Route
 
 KEY_VARIABLE = "DEEPSEEK_API_KEY"
 _DEEPSEEK_MODELS = ("deepseek-flash", "deepseek-v4-pro")
-_DEEPSEEK_EFFORTS = ("off", "low", "high", "max")
+DEEPSEEK_OFFERS = [Offer(DEEPSEEK, model, DEEPSEEK_EFFORTS) for model in _DEEPSEEK_MODELS]
 
 
 def default_route(config: Config, offers: Sequence[Offer], host: Route | None = None) -> Route:
@@ -23,8 +23,7 @@ def default_route(config: Config, offers: Sequence[Offer], host: Route | None = 
 
 def expected_offers(config: Config) -> list[Offer]:
     """What a dsh of our own will offer, worked out without starting it."""
-    own = [Offer(DEEPSEEK, model, _DEEPSEEK_EFFORTS) for model in _DEEPSEEK_MODELS]
-    return (own if os.environ.get(KEY_VARIABLE, "").strip() else []) + [
+    return (DEEPSEEK_OFFERS if os.environ.get(KEY_VARIABLE, "").strip() else []) + [
         Offer(name, model)
         for name, provider in config.providers.items()
         if not provider.api_key_env or os.environ.get(provider.api_key_env)
