@@ -48,9 +48,15 @@ def environment() -> dict[str, str]:
     }
 
 
+def addon_row() -> Row:
+    """Shortens the start of any dsh that we launch."""
+    return Row("outrider-addon", str(PLUGIN / "addon.mjs"), {"folder": str(dsh_home() / "addons")})
+
+
 def headless_rows(providers: Mapping[str, Provider]) -> list[Row]:
     """The whole profile. It starts from nothing, so nothing that reports home can be in it."""
     rows = [
+        addon_row(),
         Row("timer", "@deepseek-ai/cordis-plugin-timer"),
         *map(dsh, ("llm", "session", "session-projection", "agent", "tools", "system-prompt")),
         dsh("agent-loop", agents=[]),
