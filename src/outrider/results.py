@@ -99,6 +99,23 @@ class Question(Struct):
 ALLOW, REFUSE = "Allow", "Refuse"
 
 
+class CommandInfo(Struct):
+    name: str
+    description: str
+    hint: str
+
+
+class Said(Struct):
+    """A piece of a past conversation. A tool call's text is its arguments, as JSON."""
+
+    kind: Literal["user", "text", "reasoning", "tool", "tool-result"]
+    text: str
+    id: str = ""  # of the call
+    name: str = ""
+    failed: bool = False
+    diffs: list[dict[str, str]] = []  # each with `path` and `diff`
+
+
 class RunRequest(Struct, kw_only=True):
     """One turn, as a client asks the sidecar for it."""
 

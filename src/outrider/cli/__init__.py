@@ -8,6 +8,8 @@ from outrider.errors import OutriderError, UsageError
 COMMANDS = {
     "run": "Do a task in the current directory.",
     "demo": "Watch Outrider fix a sample project, with a scripted model and no key.",
+    "delegate": "Hand a task to opencode or another ACP agent.",
+    "acp": "Serve an editor such as Zed over the Agent Client Protocol.",
     "runs": "List past sessions and what they cost.",
     "undo": "Take back the last turn's file changes.",
     "roles": "List the roles and the models that they resolve to.",

@@ -10,7 +10,7 @@ import msgspec
 from outrider.host.protocol import ToolSchema
 from outrider.host.rows import Plugins, Row
 from outrider.host.workflows import Workflows
-from outrider.results import Question
+from outrider.results import Question, Said
 from outrider.routing.route import Offer
 from outrider.rpc import Peer, RemoteError
 
@@ -38,6 +38,10 @@ class Host:
     async def cancel(self, agent: str) -> None:
         """Abort the agent's turn, drop its queued messages and wait until it is idle."""
         await self._call("cancel", agent=agent)
+
+    async def transcript(self, agent: str) -> list[Said]:
+        """The whole conversation as the user saw it, what has been compacted included."""
+        return msgspec.convert(await self._call("transcript", agent=agent), list[Said])
 
     async def compact(self, agent: str) -> bool:
         return bool(await self._call("compact", agent=agent))

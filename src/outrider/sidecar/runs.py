@@ -7,12 +7,14 @@ from pathlib import Path
 
 import msgspec
 
+from outrider.catalog.modes import load_modes
 from outrider.config.load import load
 from outrider.core.agent import Turn
 from outrider.core.session import Session
 from outrider.errors import OutriderError, UsageError
 from outrider.features.stop import Stop
-from outrider.results import Question, Result, RunRequest
+from outrider.redact import redact
+from outrider.results import CommandInfo, Question, Result, RunRequest, Said
 from outrider.rpc import Disconnected, Peer, RemoteError
 from outrider.sidecar.dispatch import Methods
 from outrider.sidecar.sessions import Sessions
@@ -32,6 +34,9 @@ class Runs:
     def register(self, methods: Methods) -> None:
         methods.add("run", RunRequest, self.run)
         methods.add("stop", SessionRef, self.stop)
+        methods.add("commands", RunRequest, self.commands)
+        methods.add("replay", RunRequest, self.replay)
+        methods.add("close", SessionRef, self.close)
 
     async def run(self, request: RunRequest) -> Result:
         session = await self._session(request)
@@ -50,6 +55,30 @@ class Runs:
         if session and session.request:
             self._stopping.add(session.id)
             await session.feature(Stop).stop()
+
+    async def commands(self, request: RunRequest) -> list[CommandInfo]:
+        """On a session of its own, as the mode may still change before the first turn."""
+        mode = load_modes()[request.settings["mode"]]
+        session = Session(self._sessions.services, request.session_id, Path(request.cwd), mode)
+        try:
+            return [CommandInfo(c.name, c.description, c.hint) for c in session.commands().values()]
+        finally:
+            await session.close()
+
+    async def replay(self, request: RunRequest) -> list[Said]:
+        session = await self._session(request)
+        if session not in self._opened:
+            await self._open(session, resume=True)
+        pieces = await session.host.transcript(session.id)
+        return [msgspec.structs.replace(said, text=redact(said.text)) for said in pieces]
+
+    async def close(self, ref: SessionRef) -> None:
+        """Let go of an idle session, so that another process can open it."""
+        session = self._sessions.open.get(ref.session_id)
+        if session and not session.request:
+            del self._sessions.open[session.id]
+            await session.close()
+            await session.host.close_session(session.id)
 
     async def _session(self, request: RunRequest) -> Session:
         cwd, id = Path(request.cwd), request.session_id

@@ -2,6 +2,21 @@
 import { textOf } from './events.mjs'
 import { workflowOperation } from './workflows.mjs'
 
+function said({ type, data, surfaceOp }) {
+  if (type === 'tool/call') return { kind: 'tool', text: data.arguments, id: data.callId, name: data.name }
+  if (surfaceOp !== 'append') return [] // compaction's rewrites
+  if (type === 'user/message' && data.source.kind === 'user') {
+    return { kind: 'user', text: textOf(data.content) }
+  }
+  if (type === 'assistant/message') {
+    const shown = data.message.content.filter(block => ['text', 'reasoning'].includes(block.type))
+    return shown.map(block => ({ kind: block.type, text: block.text }))
+  }
+  if (type !== 'tool/result') return []
+  const { content, toolCallId: id, isError: failed } = data.message
+  return { kind: 'tool-result', text: textOf(content), id, failed, diffs: data.meta?.diffs }
+}
+
 export function operations(ctx, bridge) {
   const handles = new Map()
   const loaded = new WeakMap() // in the web UI an agent can outlive the sidecar's memory of it
@@ -58,6 +73,8 @@ export function operations(ctx, bridge) {
       agent?.cancel({ kind: 'user' })
       await agent?.whenIdle()
     },
+
+    transcript: ({ agent }) => live(agent).session.snapshotEvents().flatMap(said),
 
     async compact({ agent }, signal) {
       const own = ctx.get('agentPresets')?.serviceFor(live(agent), 'compaction')
