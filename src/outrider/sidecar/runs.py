@@ -34,6 +34,7 @@ class Runs:
     def register(self, methods: Methods) -> None:
         methods.add("run", RunRequest, self.run)
         methods.add("stop", SessionRef, self.stop)
+        methods.add("ping", dict, lambda _: self._sessions.services.host.models())
         methods.add("commands", RunRequest, self.commands)
         methods.add("replay", RunRequest, self.replay)
         methods.add("close", SessionRef, self.close)
