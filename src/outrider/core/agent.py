@@ -15,7 +15,7 @@ from outrider.catalog.frontmatter import handle
 from outrider.catalog.role_file import tool_name
 from outrider.catalog.roles import Role, load_roles
 from outrider.config.schema import RoleSettings
-from outrider.core.feature import Halt, Writes
+from outrider.core.feature import Halt, Step, Writes
 from outrider.core.terminal import Terminal
 from outrider.core.tool import Tool
 from outrider.editing.seen import Seen
@@ -80,6 +80,7 @@ class Agent:
         self.depth: int = parent.depth + 1 if parent else 0
         self.route = Route("", "")
         self.history = History()
+        self.step = Step("", [])  # the latest that was sent
         self.seen = Seen()
         self.terminal = Terminal(self)
         self.turn = Turn()
@@ -187,7 +188,10 @@ class Agent:
         return list(self._notes.values())
 
     def take_notes(self) -> list[Note]:
-        notes, self._notes = self.untold, {}
+        """Those that go with `self.step`."""
+        step = self.step
+        due = [key for key, n in self._notes.items() if not step.bare or n.topic in step.spared]
+        notes = [self._notes.pop(key) for key in due]
         self.history.topics.update({n.topic: n.digest for n in notes if n.topic and n.digest})
         return notes
 

@@ -36,6 +36,7 @@ class Step:
     system: str
     listed: list[ToolSchema]
     bare: bool = False  # send only the user's words, and hold back what the agent was told
+    spared: set[str | None] = field(default_factory=set)  # topics that a bare step sends anyway
 
 
 @dataclass

@@ -33,6 +33,7 @@ class Check(Feature):
         self._witness, self._weakening = Witness(session), Weakening(session)
         self._failures = 0
         self._doubt: str | None = None  # why the latest pass proves little
+        self.insist = False  # set by a mode whose task changed files in an earlier turn
 
     @property
     def evidence(self) -> Evidence:
@@ -140,7 +141,7 @@ class Check(Feature):
         changes, turn, known = self._changes, agent.turn, self.evidence
         if agent.writes != "workspace":
             return False
-        if self._failures or await changes.changed() or changes.untracked:
+        if self.insist or self._failures or await changes.changed() or changes.untracked:
             return True
         # A turn that changed nothing is left alone, unless it claims what the check may deny.
         if known.failing and claims_passing(turn.answer):

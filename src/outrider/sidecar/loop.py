@@ -69,7 +69,8 @@ class Loop:
             step = Step(_system(agent), equip(agent))
             for feature in session.features:
                 await feature.before_step(agent, step)
-        notes = [] if step.bare else agent.take_notes()
+        agent.step = step
+        notes = agent.take_notes()
         # Standing context goes first, so that the last thing the model reads is what to do.
         standing = [note for note in notes if note.topic]
         messages: list[int | p.Note] = [*standing, *kept, *(n for n in notes if not n.topic)]
@@ -114,7 +115,8 @@ class Loop:
         agent = self._sessions.find(event.agent)
         if not any(feature.request_failed(agent, event) for feature in agent.session.features):
             return None
-        return _offering(agent, equip(agent))
+        listed = equip(agent)
+        return _offering(agent, agent.step.listed if agent.step.bare else listed)
 
     async def tool(self, event: p.ToolEvent) -> p.ToolReply:
         return await run_call(self._sessions.find(event.agent), event)
