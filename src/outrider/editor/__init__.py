@@ -1,0 +1,1 @@
+"""Outrider as an agent for editors, over the Agent Client Protocol."""

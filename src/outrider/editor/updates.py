@@ -1,0 +1,226 @@
+"""Outrider's events as ACP's session updates."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+from acp import schema
+
+from outrider.config.schema import Config
+from outrider.editor.prompts import fenced
+from outrider.results import Event, Result, Said
+
+Update = Any  # one of the library's twenty-odd update classes, whose union it does not name
+Content = schema.ContentToolCallContent | schema.FileEditToolCallContent
+
+DEEPSEEK_WINDOW = 1_000_000  # tokens
+_MAX_OUTPUT = 20_000  # characters of a tool's result to show
+_KINDS: dict[schema.ToolKind, tuple[str, ...]] = {
+    "read": ("read_image", "lsp"),
+    "edit": ("write", "apply_patch", "hashline_edit", "str_replace_editor"),
+    "search": ("grep", "glob", "web_search"),
+    "execute": ("bash",),
+    "fetch": ("web_fetch",),
+    "think": ("task", "todo_write"),
+    "switch_mode": ("exit_plan_mode",),
+}
+_PATHS = ("filePath", "file_path")
+_SUBJECTS = ("command", *_PATHS, "pattern", "path", "description", "url", "query")
+_PLAN: dict[str, Literal["pending", "in_progress", "completed"]] = {
+    "in_progress": "in_progress",
+    "completed": "completed",
+}
+
+
+def text_block(text: str) -> schema.TextContentBlock:
+    return schema.TextContentBlock(type="text", text=text)
+
+
+def shown(text: str, language: str = "") -> schema.ContentToolCallContent:
+    """Editors render Markdown, so a tool's output goes in a code block."""
+    block = text_block(fenced(text[:_MAX_OUTPUT], language))
+    return schema.ContentToolCallContent(type="content", content=block)
+
+
+@dataclass
+class Translator:
+    """For one turn, or one replay."""
+
+    cwd: Path
+    config: Config
+    notices: bool = False  # whether the editor has a place of its own for them
+    # Call numbers start again with the runtime, but must be unique in the editor's session.
+    _prefix: str = field(default_factory=lambda: os.urandom(4).hex())
+    _open: dict[str, list[Content]] = field(default_factory=dict)  # calls, with their diffs
+    _said: str = ""  # the lead's latest message
+    _messages: int = 0
+    _speaking: bool = False
+    _context: tuple[int, int] | None = None  # the lead's, used and in all
+
+    def event(self, event: Event) -> Iterator[Update]:
+        data, lead = event.data, event.agent == event.session_id
+        who = "" if lead else f"[{event.role}] "
+        match event.kind:
+            case "text" if lead:
+                yield self._say(event.text)
+            case "thinking" if lead:
+                yield _thought(event.text)
+            case "tool":
+                self._speaking &= not lead
+                yield self._call(data["id"], data["name"], data["arguments"], who, event.text)
+            case "diff":
+                self._diff(data["id"], data["path"], event.text)
+            case "tool-result":
+                yield from self._end(data["id"], event.text, data["failed"])
+            case "started" if not lead:
+                yield self._start(event.agent, f"{who}{event.text}", "think")
+            case "ended" if not lead:
+                failed = data["status"] not in ("done", "verified")
+                yield from self._end(event.agent, event.text, failed)
+            case "check":
+                id = os.urandom(4).hex()
+                yield self._start(id, f"Check: {event.text}", "execute")
+                yield from self._end(id, data["output"], not data["passed"])
+            case "todos" if lead:
+                yield _plan(data["todos"])
+            case "notice" if self.notices:
+                yield schema.SessionUpdateNotice(
+                    session_update="notice", severity="info", title=f"{who}{event.text}"
+                )
+            case "notice":
+                yield _thought(f"{who}{event.text}\n\n")
+            case "usage":
+                self._speaking &= not lead
+                yield from self._usage(data, lead=lead)
+
+    def replay(self, said: Said) -> Iterator[Update]:
+        self._speaking = False
+        match said.kind:
+            case "user":
+                content, id = text_block(said.text), os.urandom(8).hex()
+                yield schema.UserMessageChunk(
+                    session_update="user_message_chunk", content=content, message_id=id
+                )
+            case "text":
+                yield self._say(said.text)
+            case "reasoning":
+                yield _thought(said.text)
+            case "tool":
+                yield self._call(said.id, said.name, said.text)
+            case "tool-result":
+                for diff in said.diffs:
+                    self._diff(said.id, diff["path"], diff["diff"])
+                yield from self._end(said.id, said.text, said.failed)
+
+    def finish(self, result: Result | None = None) -> Iterator[Update]:
+        """End the calls that were cut short, and say what the stream has not."""
+        for id in list(self._open):
+            yield from self._end(id, "", failed=True)
+        if result is None:
+            return
+        answer = result.answer.removeprefix(self._said.strip()).strip()
+        for text in filter(None, [answer, _summary(result)]):
+            self._speaking = False
+            yield self._say(text)
+
+    def _say(self, text: str) -> Update:
+        if not self._speaking:
+            # Older editors ignore message ids, and would run two messages together.
+            self._said, text = "", f"\n\n{text}" if self._messages else text
+            self._speaking, self._messages = True, self._messages + 1
+        self._said += text
+        return schema.AgentMessageChunk(
+            session_update="agent_message_chunk",
+            content=text_block(text),
+            message_id=f"{self._prefix}-{self._messages}",
+        )
+
+    def _call(self, id: object, name: str, arguments: str, who: str = "", on: str = "") -> Update:
+        try:
+            given = msgspec.json.decode(arguments, type=dict[str, Any])
+        except (msgspec.DecodeError, RecursionError):
+            given = {}
+        on = on or next((str(given[key]) for key in _SUBJECTS if key in given), "")
+        kinds = [kind for kind, names in _KINDS.items() if name in (kind, *names)]
+        kind: schema.ToolKind = kinds[0] if kinds else "other"
+        paths = [self.cwd / str(given[key]) for key in _PATHS if key in given]
+        places = [schema.ToolCallLocation(path=str(path)) for path in paths]
+        return self._start(id, f"{who}{name} {on}", kind, raw_input=given, locations=places)
+
+    def _start(self, id: object, title: str, kind: schema.ToolKind, **more: Any) -> Update:
+        self._open[str(id)] = []
+        return schema.ToolCallStart(
+            session_update="tool_call",
+            tool_call_id=f"{self._prefix}:{id}",
+            title=" ".join(title[:300].split()),
+            kind=kind,
+            status="in_progress",
+            **more,
+        )
+
+    def _diff(self, id: object, path: str, diff: str) -> None:
+        self._open.get(str(id), []).extend(_hunks(self.cwd / path, diff))
+
+    def _end(self, id: object, text: str, failed: bool) -> Iterator[Update]:
+        if (diffs := self._open.pop(str(id), None)) is not None:
+            yield schema.ToolCallProgress(
+                session_update="tool_call_update",
+                tool_call_id=f"{self._prefix}:{id}",
+                status="failed" if failed else "completed",
+                content=[*diffs, *([shown(text)] if text else [])],
+            )
+
+    def _usage(self, data: dict[str, Any], *, lead: bool) -> Iterator[Update]:
+        if lead and data.get("context"):
+            provider = self.config.providers.get(data["model"].partition("/")[0])
+            size = provider.context_window if provider else DEEPSEEK_WINDOW
+            self._context = (data["context"], size)
+        if self._context:
+            (used, size), dollars = self._context, data["cost_usd"]
+            cost = None if dollars is None else schema.Cost(amount=dollars, currency="USD")
+            yield schema.UsageUpdate(session_update="usage_update", used=used, size=size, cost=cost)
+
+
+def _thought(text: str) -> Update:
+    return schema.AgentThoughtChunk(session_update="agent_thought_chunk", content=text_block(text))
+
+
+def _plan(todos: list[dict[str, str]]) -> Update:
+    entries = [
+        schema.PlanEntry(
+            content=todo["content"] + (" (blocked)" if todo["status"] == "blocked" else ""),
+            priority="medium",
+            status=_PLAN.get(todo["status"], "pending"),
+        )
+        for todo in todos
+        if todo["status"] != "cancelled"
+    ]
+    return schema.AgentPlanUpdate(session_update="plan", entries=entries)
+
+
+def _hunks(path: Path, diff: str) -> Iterator[schema.FileEditToolCallContent]:
+    """ACP wants the text before and after, which a unified diff holds for each changed place."""
+    for hunk in re.split(r"^@@ .*\n", diff, flags=re.MULTILINE)[1:]:
+        lines = [line for line in hunk.split("\n") if line]
+        old, new = ("".join(f"{x[1:]}\n" for x in lines if x[0] in marks) for marks in (" -", " +"))
+        created = diff.startswith("--- /dev/null")
+        yield schema.FileEditToolCallContent(
+            type="diff", path=str(path), old_text=None if created else old, new_text=new
+        )
+
+
+def _summary(result: Result) -> str:
+    """Nothing for a plain answer."""
+    if result.status == "done" and not (result.files_changed or result.warnings):
+        return ""
+    count, check = len(result.files_changed), result.check
+    facts = [f"**{result.status}**", f"{count} file{'' if count == 1 else 's'} changed"]
+    if check:
+        facts.append(f"the check {'passed' if check.passed else 'failed'}")
+    reason = result.reason if result.status not in ("error", "stopped") else None
+    notes = "\n".join(filter(None, [reason, *result.warnings]))
+    return " · ".join(facts) + (f"\n{fenced(notes)}" if notes else "")
