@@ -43,7 +43,7 @@ class Delegates:
         """Whatever goes wrong with the agent or its settings comes back as `Outcome.failure`.
 
         `resume` is an earlier outcome's `remote_session`. `ask` is None when there is nobody to
-        ask. Cancelling stops the agent's turn; `on_progress` still gets what the turn cost.
+        ask. Cancelling stops the agent's turn; `on_progress` then gets its `Outcome` so far.
         """
         try:
             if read_only:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import msgspec
 from outrider.config.schema import Config
 from outrider.delegation.launch import directory
 from outrider.delegation.outcome import Ask, Failed, Failure, Outcome, Progress, ToolUse
-from outrider.delegation.pool import Delegates
+from outrider.delegation.pool import Delegates, read_only_refusal
 from outrider.redact import redact
 from outrider.results import Event, EventKind, Status
 from outrider.routing.prices import cost
@@ -46,7 +46,7 @@ class Recorded:
     parent: str | None = None
     task_id: str = ""
     label: str = ""
-    read_only: bool = False
+    read_only: Callable[[], bool] = lambda: False  # asked again whenever the agent acts
     ask: Ask | None = None
     on_event: Callable[[Event], None] | None = None
     budget: Callable[[], float] | None = None  # the session's, in dollars, if not the setting
@@ -79,7 +79,7 @@ class Recorded:
                 self.task,
                 self.cwd,
                 resume=self.outcome.remote_session,
-                read_only=self.read_only,
+                read_only=self.read_only(),
                 ask=self.ask,
                 on_progress=self._progressed,
                 on_tool=self._used,
@@ -114,9 +114,11 @@ class Recorded:
 
     def _progressed(self, progress: Progress) -> None:
         # Written as it goes, so that a killed run can be resumed and hides no spend.
-        self.outcome = Outcome(**vars(progress), seconds=time.time() - self._began)
+        self.outcome = replace(Outcome(**vars(progress)), seconds=time.time() - self._began)
         self._describe()
         self._charge("unfinished")
+        if self.read_only():  # plan mode began meanwhile
+            raise Failed("permission", read_only_refusal(self.name))
         if progress.cost_usd:
             self._require_budget(tokens=False)
 

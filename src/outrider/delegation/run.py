@@ -54,9 +54,13 @@ class Run:
         self._heard = time.monotonic()
         work = asyncio.create_task(self._work(task, cwd))
         try:
-            problem = await self._watch()
-        finally:
-            await self._stop(work)
+            try:
+                problem = await self._watch()
+            finally:
+                await self._stop(work)
+        except asyncio.CancelledError:
+            self._announce(self._outcome(None))
+            raise
         failure = None
         if isinstance(problem, Failed):
             # opencode reports its cost as it ends, when there is nothing left to stop.
@@ -64,6 +68,9 @@ class Run:
                 failure = Failure(problem.category, self._redact(str(problem)))
         elif problem:
             raise problem
+        return self._outcome(failure)
+
+    def _outcome(self, failure: Failure | None) -> Outcome:
         return Outcome(
             **vars(self._progress),
             answer=self._redact(self._transcript.answer)[:_MAX_ANSWER],
@@ -149,11 +156,14 @@ class Run:
     def _report(self, progress: Progress) -> None:
         if progress != self._progress:
             self._progress = progress
+            self._announce(progress)
+
+    def _announce(self, progress: Progress) -> None:
+        try:
             if self.on_progress:
-                try:
-                    self.on_progress(progress)
-                except Exception as problem:  # spending that cannot be recorded must stop
-                    self._end(problem)
+                self.on_progress(progress)
+        except Exception as problem:  # spending that cannot be recorded must stop
+            self._end(problem)
 
     def hear(self, update: Update) -> None:
         self._heard, transcript = time.monotonic(), self._transcript

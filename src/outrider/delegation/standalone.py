@@ -10,7 +10,7 @@ from outrider.paths import relative
 from outrider.redact import redact
 from outrider.results import Result
 from outrider.store.history import DELEGATED
-from outrider.undo import snapshots_of
+from outrider.undo import snapshots_of, tidy
 
 
 class Delegated(Result, kw_only=True):
@@ -37,7 +37,7 @@ class Standalone:
         store.history.begin(run.session, run.folder, DELEGATED, redact(run.task))
         before = record = None
         try:
-            if run.folder.is_dir() and not run.read_only and (before := await self._snapshot()):
+            if run.folder.is_dir() and not run.read_only() and (before := await self._snapshot()):
                 record = store.changes.begin(run.session, run.folder, "turn", before)
             await run.run(delegates)
         except asyncio.CancelledError:
@@ -51,7 +51,7 @@ class Standalone:
 
     async def _snapshot(self) -> str | None:
         try:
-            return await self._snapshots.take()
+            return await self._snapshots.take(with_modes=True)
         except (OutriderError, OSError) as error:
             self._warnings.append(f"This run cannot be undone. {error}")
             return None
@@ -62,8 +62,7 @@ class Standalone:
             changes.end(record, after)
             paths = await self._snapshots.changed(before, after)
             self._changed = [relative(path, folder) for path in paths]
-            if kept := changes.trim(folder):
-                await self._snapshots.prune(kept)
+            await tidy(self.run.store, self._snapshots)
 
     def result(self) -> Delegated:
         run, outcome, ledger = self.run, self.run.outcome, self.run.store.ledger

@@ -111,31 +111,27 @@ class Delegation(Feature):
             ask=self._ask if session.request is None or session.ask_client else None,
             on_event=session.emit,
             budget=budget.limit,
+            read_only=lambda: parent.policy.permission == "read-only",
         )
         self._working[run.task_id] = parent
         try:
             await budget.admit()
             await budget.admit(TOKENS)
-            await session.feature(Changes).will_write()
         except BaseException:
             del self._working[run.task_id]
             raise
         if not run.folder.is_relative_to(session.cwd):
             parent.warn(f"{name} works in {run.folder}, which the check and undo do not cover.")
-        session.feature(Children).in_background(parent, self._work(run, parent))
+        session.feature(Children).in_background(parent, self._work(run, parent), run.task_id)
         text = f"Started; task_id {run.task_id}. Its result will be sent to you, so do not poll."
         return ToolResult(text, meta={"task": {"id": run.id, "role": name}})
 
     async def _work(self, run: Recorded, parent: Agent) -> Report:
-        changes = self.session.feature(Changes)
-        changes.writes_running += 1  # so that a test run beside it is not taken as evidence
         try:
-            async with self._slots:
+            async with self._slots, self.session.feature(Changes).writing():
                 outcome = await run.run(delegates(self.session.services))
         finally:
-            changes.writes_running -= 1
             self._working.pop(run.task_id, None)
-            await changes.will_write()  # snapshots taken meanwhile are out of date
         notes = tuple(filter(None, [run.reason, *outcome.warnings]))
         for note in notes:
             parent.warn(note)
