@@ -20,7 +20,7 @@ def program(search_path: str | None) -> str | None:
     if found is None:
         return None
     try:
-        trial = [found, *common(), "/bin/sh", "-c", ":"]
+        trial = [found, *_common(), "/bin/sh", "-c", ":"]
         subprocess.run(trial, input=b"", capture_output=True, env={}, timeout=10, check=True)
     except (OSError, subprocess.SubprocessError):
         return None
@@ -28,7 +28,11 @@ def program(search_path: str | None) -> str | None:
 
 
 def options(
-    opened: Sequence[Path], closed: Sequence[Path], cwd: Path, env: Mapping[str, str]
+    opened: Sequence[Path],
+    closed: Sequence[Path],
+    hidden: Sequence[Path],
+    cwd: Path,
+    env: Mapping[str, str],
 ) -> int:
     """A descriptor to give to `bwrap --args`, which keeps `env` out of the process list."""
     mounts = dict.fromkeys(opened, "--bind")
@@ -44,9 +48,11 @@ def options(
             if nearest and mounts[nearest] == "--bind":
                 mounts[parent] = "--bind"
 
-    words = [*common(), "--chdir", str(cwd)]
+    words = [*_common(), "--chdir", str(cwd)]
     for path in sorted(mounts):  # outer folders first
         words += [mounts[path], str(path), str(path)]
+    for path in hidden:
+        words += ["--ro-bind", os.devnull, str(path)]
     for name, value in env.items():
         words += ["--setenv", name, value]
     descriptor = os.memfd_create("bwrap-options")
@@ -54,6 +60,6 @@ def options(
     return descriptor
 
 
-def common() -> list[str]:
+def _common() -> list[str]:
     kept = _ROOT_KEEPS if os.geteuid() == 0 else ()
     return [*_BASE, *_ISOLATION, *(word for name in kept for word in ("--cap-add", name))]

@@ -20,6 +20,7 @@ from outrider.sandbox.backend import backend
 from outrider.sandbox.caches import cache_variables
 from outrider.sandbox.git import worktree_storage
 from outrider.sandbox.policy import Policy, real
+from outrider.sandbox.private import private_files
 
 Stream = int | IO[Any] | None  # as for subprocess.Popen
 _SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
@@ -107,6 +108,7 @@ async def spawn(
     stdin: Stream = subprocess.DEVNULL,
     stdout: Stream = subprocess.DEVNULL,
     stderr: Stream = subprocess.DEVNULL,
+    keep: Sequence[int] = (),  # more descriptors for it to inherit
     limit: int = 2**24,
 ) -> Confined:
     """Start `argv` under `policy`. Raises FileNotFoundError if the program or `cwd` is missing.
@@ -126,23 +128,25 @@ async def spawn(
     env = {**env, **({"TMPDIR": str(scratch.absolute())} if scratch else {})}
 
     with ExitStack() as passed:
-        descriptor = ruleset = None
+        descriptor = ruleset = guarded = None
         if policy.permission != "full-access":
             name = backend()
-            opened, closed = _openings(policy, own), policy.protected
+            opened, closed, hidden = _openings(policy, own), policy.protected, private_files()
             env |= cache_variables(own[-1]) if own else {}
             if name == "bubblewrap":
-                descriptor = bubblewrap.options(opened, closed, cwd, env)
+                descriptor = bubblewrap.options(opened, closed, hidden, cwd, env)
                 program = str(bubblewrap.program(os.environ.get("PATH")))
                 command, env = [program, "--args", str(descriptor), "--", *command], {}
             elif name == "landlock":
-                descriptor = ruleset = landlock.ruleset(opened, closed)
+                devices = landlock.devices(closed)
+                descriptor = ruleset = landlock.ruleset([*opened, *devices], closed, hidden)
+                guarded = [str(path) for path in (*opened, *filter(Path.is_dir, devices))]
             else:
-                command = [*seatbelt.prefix(opened, closed), *command]
+                command = [*seatbelt.prefix(opened, closed, hidden), *command]
         if descriptor is not None:
             passed.callback(os.close, descriptor)
         # `env` may come from an agent. Sent this way, an LD_PRELOAD in it acts only once confined.
-        order = marshal.dumps((command, env, str(cwd), ruleset))
+        order = marshal.dumps(((command, env, str(cwd), ruleset), guarded))
         lifeline, theirs = socket.socketpair()
         passed.enter_context(theirs)
         supervisor = subprocess.Popen(
@@ -153,7 +157,7 @@ async def spawn(
             env={
                 k: v for k, v in os.environ.items() if k.startswith(("LD_LIBRARY", "LC_", "LANG"))
             },
-            pass_fds=[fd for fd in (theirs.fileno(), descriptor) if fd is not None],
+            pass_fds=[fd for fd in (theirs.fileno(), descriptor, *keep) if fd is not None],
             start_new_session=True,
         )
 

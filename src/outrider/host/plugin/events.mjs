@@ -47,6 +47,7 @@ function forwardSteps(agent, bridge) {
   // dsh assembles before it compacts and not again on a retry, so the lists are filled in place.
   function offer(plan) {
     route = plan.route
+    if (Object.isFrozen(assembly.tools)) assembly.tools = [] // it has been sent
     assembly.tools.splice(0, Infinity, ...plan.listed)
     for (const [name, parallel] of Object.entries(plan.own)) {
       if (registered.has(name)) continue
