@@ -113,6 +113,7 @@ class Runs:
         return session.result()
 
     async def _open(self, session: Session, resume: bool) -> None:
+        resume = resume and bool(session.store.history.agents(session.id))  # no turn, no log
         try:
             await session.host.open_session(session.id, session.cwd, resume=resume)
         except RemoteError as error:
