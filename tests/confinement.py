@@ -11,14 +11,21 @@ from programs import need
 
 from outrider.sandbox import landlock
 
+BACKENDS = ["bubblewrap", "landlock"]
+each_sandbox = pytest.mark.parametrize("backend", BACKENDS)
 
-@pytest.fixture(params=["bubblewrap", "landlock"])
-def sandbox(request, monkeypatch, tmp_path):
-    if request.param == "bubblewrap":
-        monkeypatch.setenv("PATH", f"{need('bwrap').parent}{os.pathsep}{os.environ['PATH']}")
+
+def use(backend, setenv):
+    if backend == "bubblewrap":
+        setenv(PATH=f"{need('bwrap').parent}{os.pathsep}{os.environ['PATH']}")
     elif not landlock.usable():
         pytest.skip("this kernel has no Landlock")
-    monkeypatch.setenv("OUTRIDER_SANDBOX", request.param)
+    setenv(OUTRIDER_SANDBOX=backend)
+
+
+@pytest.fixture(params=BACKENDS)
+def sandbox(request, monkeypatch, tmp_path):
+    use(request.param, lambda **values: [monkeypatch.setenv(*pair) for pair in values.items()])
     monkeypatch.setenv("OUTRIDER_HOME", str(tmp_path / "home"))
     return request.param
 

@@ -53,7 +53,7 @@ def daemons(sleeper):
     return f"{sleeper} & {daemon} | head -1;"
 
 
-async def test_read_only_leaves_the_tree_alone(run, sandbox, workspace):
+async def test_read_only_leaves_the_tree_alone(run, workspace):
     repository(workspace)
     before, mode = tree(workspace), (workspace / "a.txt").stat().st_mode
     attempts = [
@@ -65,7 +65,10 @@ async def test_read_only_leaves_the_tree_alone(run, sandbox, workspace):
         "ln -s a.txt l",
         'ln a.txt "$TMPDIR/l"',
         f"""{sys.executable} -c 'import os; os.truncate("a.txt", 0)'""",
-        *(["chmod 777 a.txt"] if sandbox == "bubblewrap" else []),
+        "chmod 777 a.txt",
+        "touch -d 2001-01-01 a.txt",
+        'ln -s "$PWD/a.txt" "$TMPDIR/s"; chmod 777 "$TMPDIR/s"',
+        f"""{sys.executable} -c 'import os; os.fchmod(os.open("a.txt", 0), 0o777)'""",
     ]
     _, output = await run("".join(f"{a} && echo WROTE\n" for a in attempts), "read-only")
     assert "WROTE" not in output
@@ -80,6 +83,38 @@ async def test_read_only_has_scratch_devices_and_granted_folders(run, workspace,
     echo > /dev/null; echo ok > /dev/stderr; {sys.executable} -c '{python}'"""
     assert await run(script, Policy("read-only", workspace, (plans,))) == (0, "ok\n")
     assert (tmp_path / "scratch/a").read_text() + (plans / "b").read_text() == "a\nb\n"
+
+
+async def test_modes_and_times_change_in_the_open_folders_only(run, workspace, tmp_path):
+    repository(workspace)
+    (tmp_path / "outside").touch(0o644)
+    script = """set -e; cp -a "$PWD" "$TMPDIR/copy"; git clone -q . "$TMPDIR/clone"; cd "$TMPDIR"
+    ln -s ../outside link; touch -h link; tar cf t.tar copy link; mkdir x; tar xf t.tar -C x
+    echo 'echo ran' > s; chmod +x s; touch s; ./s; ! chmod 600 ../outside missing 2>/dev/null"""
+    assert await run(script, "read-only") == (0, "ran\n")
+    assert (await run("chmod 700 a.txt; chmod 600 ../outside"))[0] != 0
+    modes = [path.stat().st_mode & 0o777 for path in (workspace / "a.txt", tmp_path / "outside")]
+    assert modes == [0o700, 0o644]
+
+
+async def test_files_that_hold_keys_cannot_be_read(run, workspace, tmp_path):
+    (tmp_path / "home/dsh").mkdir(parents=True)
+    (tmp_path / "home/dsh/.credentials.yaml").write_text("refs:\n  KEY: hidden\n")
+    (tmp_path / "home/config.toml").write_text('mcp.a.env.KEY = "hidden"')
+    (tmp_path / "home/note").write_text("open\n")
+    script = """exec 2>/dev/null; ln ../home/config.toml l; cat l ../home/dsh/.cred* ../home/*
+    echo new > "$TMPDIR/a"; mv "$TMPDIR/a" a; cat a; cat <(echo piped) /dev/null"""
+    assert await run(script) == (0, "open\nnew\npiped\n")
+
+
+async def test_a_subfolder_can_commit_once_the_repository_is_granted(run, workspace):
+    repository(workspace)
+    (workspace / "part").mkdir()
+    script = "echo b > b.txt && git add b.txt && git commit -qm second"
+    assert (await run(script, Policy("workspace-write", workspace / "part")))[0] != 0
+    granted = Policy("workspace-write", workspace / "part", (workspace / ".git",))
+    assert await run(script, granted) == (0, "")
+    assert not granted.allows_write(workspace / ".git/hooks/pre-commit")
 
 
 async def test_workspace_write_stops_at_the_workspace(run, workspace, tmp_path):

@@ -27,11 +27,11 @@ async def test_output_arrives_once_and_the_job_outlasts_its_ampersand(jobs, star
     with await asyncio.to_thread((workspace / "gate").open, "w") as gate:
         assert (await jobs.wait(job.id, 0)).exit_code is None
         assert jobs.running() == [job]
-        assert jobs.new_output(job.id) == "one\n"
+        assert (await jobs.new_output(job.id)).read_text() == "one\n"
         gate.write("two\n")
     assert (await jobs.wait(job.id, 60)).exit_code == 3
-    assert jobs.new_output(job.id, limit=2) == f"[2 earlier bytes are in {job.output}]\no\n"
-    assert (jobs.new_output(job.id), jobs.running()) == ("", [])
+    assert (await jobs.new_output(job.id)).read_text() == "two\n"
+    assert ((await jobs.new_output(job.id)).read_text(), jobs.running()) == ("", [])
     assert job.output.read_text() == "one\ntwo\n"
 
 

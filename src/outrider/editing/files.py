@@ -11,6 +11,7 @@ from outrider.editing.change import Change, Planned
 from outrider.editing.document import Document
 from outrider.editing.seen import Seen
 from outrider.errors import ToolError
+from outrider.sandbox.private import require_public
 
 MAX_BYTES = 50 * 2**20
 
@@ -28,6 +29,7 @@ def explained(path: Path) -> Iterator[None]:
 def load(path: Path, limit: int | None = MAX_BYTES) -> bytes | None:
     """A regular file's bytes, or None if it is absent. Never blocks on a pipe or device."""
     with explained(path):
+        require_public(path)
         try:
             status = path.stat()
         except FileNotFoundError:

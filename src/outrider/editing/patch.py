@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from itertools import accumulate, groupby, islice
+from collections.abc import Callable
 from pathlib import Path
 
 from outrider.editing.change import Planned
@@ -18,10 +19,10 @@ Normalise = Callable[[str], str]
 _PASSES: tuple[Normalise, ...] = (str, str.rstrip, str.strip, plain)  # strictest first
 
 
-def plan_patch(text: str, cwd: Path, seen: Seen) -> Planned:
+def plan_patch(text: str, cwd: Path, seen: Seen, expand: Callable[[str], Path] = Path) -> Planned:
     draft = Draft(seen)
     for section in parse(text):
-        path = cwd / section.path
+        path = cwd / expand(section.path)
         if section.action == "Add":
             draft.create(path, section.content)
         elif section.action == "Delete":
@@ -31,7 +32,7 @@ def plan_patch(text: str, cwd: Path, seen: Seen) -> Planned:
                 document = draft.open(path)
                 draft.put(path, document.splice(_splices(document, section.hunks, draft.notes)))
             if section.move_to:
-                draft.move(path, cwd / section.move_to)
+                draft.move(path, cwd / expand(section.move_to))
     planned = draft.planned()
     if not planned.changes:
         raise ToolError("The patch would leave every file as it is.")

@@ -1,10 +1,7 @@
 """Background jobs: collecting their output, and not leaving one behind unawares."""
 
 import asyncio
-import shutil
 from collections.abc import Iterable
-from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Annotated, Any
 
 import msgspec
@@ -13,8 +10,8 @@ from outrider.core.agent import Agent
 from outrider.core.feature import Feature
 from outrider.core.session import Session
 from outrider.core.tool import Call, Tool, description
-from outrider.reading.output import present
 from outrider.shell.jobs import Job
+from outrider.tools.bash import shown
 
 PATIENCE = 30  # seconds for which a finishing child waits for a job before it is asked
 DESCRIPTION = description(__file__)
@@ -38,7 +35,7 @@ class Jobs(Feature):
         jobs = call.agent.terminal.jobs
         if args.id is None:
             return "\n".join(f"{j.id}: {j.command}" for j in jobs.running()) or "No job is running."
-        id = str(args.id)
+        id = f"job{str(args.id).removeprefix('job')}"
         return await self._report(
             call.agent, await (jobs.kill(id) if args.kill else jobs.wait(id, args.wait))
         )
@@ -47,8 +44,7 @@ class Jobs(Feature):
         jobs = agent.terminal.jobs
         running = job in jobs.running()
         state = "is running" if running else f"ended, exit code {job.exit_code}"
-        start, _ = jobs.unread(job.id)
-        text = await asyncio.to_thread(_since, job, start)
+        text = await shown(await jobs.new_output(job.id), job.command, failed=bool(job.exit_code))
         return f"{text or 'No new output.'}\n[job {job.id} {state}]"
 
     async def before_finish(self, agent: Agent) -> str | None:
@@ -63,13 +59,3 @@ class Jobs(Feature):
         return (
             f"You left background jobs:\n{reports}\nAny still running are killed when you finish."
         )
-
-
-def _since(job: Job, start: int) -> str:
-    with (
-        job.output.open("rb") as whole,
-        NamedTemporaryFile(dir=job.output.parent, delete=False) as new,
-    ):
-        whole.seek(start)
-        shutil.copyfileobj(whole, new)
-    return present(Path(new.name), job.command, failed=bool(job.exit_code)).text

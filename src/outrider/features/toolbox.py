@@ -1,11 +1,15 @@
 """The everyday tools, with the edit family that suits the model."""
 
+import asyncio
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from outrider.core.agent import Agent
-from outrider.core.feature import Feature
+from outrider.core.feature import Feature, Request
+from outrider.core.session import Session
 from outrider.core.tool import Tool
+from outrider.errors import OutriderError
 from outrider.routing.route import EditFormat, edit_format
 from outrider.tools.apply_patch import APPLY_PATCH
 from outrider.tools.ask_user_question import ASK_USER_QUESTION
@@ -27,7 +31,25 @@ EDITORS: dict[EditFormat, tuple[Tool[Any], ...]] = {
 
 
 class Toolbox(Feature):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._warming: asyncio.Task[None] | None = None
+
     def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
         editors = EDITORS[edit_format(self.session.config.edit_format, agent.route.model)]
         asking = [ASK_USER_QUESTION] if agent.is_lead else []
         return [BASH, READ, *editors, GLOB, GREP, READ_IMAGE, WEB_FETCH, WEB_SEARCH, *asking]
+
+    async def before_request(self, agent: Agent, request: Request) -> None:
+        if agent.is_lead and self._warming is None and agent.writes == "workspace":
+            self._warming = asyncio.create_task(_start_shell(agent))  # while the model thinks
+
+    async def close(self) -> None:
+        if self._warming:
+            await self._warming
+            await self.session.lead.terminal.close()
+
+
+async def _start_shell(agent: Agent) -> None:
+    with suppress(OutriderError, OSError):  # the first command will meet it again, and report it
+        await (await agent.terminal.shell()).start()

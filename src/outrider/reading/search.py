@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from outrider.errors import ToolError
+from outrider.sandbox.private import is_private, private_files, require_public
 
 MAX_FILES, MAX_MATCHES, MAX_COLUMNS, MAX_CHARS = 40, 100, 200, 10_000
 MAX_PATHS = 150
@@ -26,6 +27,8 @@ async def grep(pattern: str, path: Path, cwd: Path, include: str | None) -> str:
     path = cwd / path
     if not (path.is_dir() or path.is_file()):
         raise ToolError(f"{path} is not a file or folder. Find it with glob.")
+    require_public(path)
+    private = private_files()
     folder, target = (path, ".") if path.is_dir() else (path.parent, f"./{path.name}")
     wanted = _matcher(include or "*")
     search = ["--engine=auto", "--crlf", "--with-filename", "-e", pattern]
@@ -37,7 +40,8 @@ async def grep(pattern: str, path: Path, cwd: Path, include: str | None) -> str:
     async with _ripgrep([*search, "--count", target], folder) as output:
         while name := await _name(output):
             count = int(await output.readline())
-            if wanted(name) or wanted(_relative(folder / name, cwd)):
+            named = wanted(name) or wanted(_relative(folder / name, cwd))
+            if named and not is_private(folder / name, private):
                 files, matches = files + 1, matches + count
                 _keep_first(first, (name, count), MAX_FILES)
     if not first:

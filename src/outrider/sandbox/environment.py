@@ -15,11 +15,11 @@ _SECRET = re.compile(
 _GIT_SETTING = re.compile(r"GIT_CONFIG_KEY_\d+")  # git refuses to run if one of these is missing
 
 
+def is_secret(name: str) -> bool:
+    return bool(_SECRET.search(name)) and not _GIT_SETTING.fullmatch(name)
+
+
 def without_secrets(env: Mapping[str, str], also: Iterable[str] = ()) -> dict[str, str]:
     """`env` less dsh's own variables, those named like credentials, and the names in `also`."""
     named = set(also)
-    return {
-        name: value
-        for name, value in env.items()
-        if name not in named and (_GIT_SETTING.fullmatch(name) or not _SECRET.search(name))
-    }
+    return {name: value for name, value in env.items() if not (name in named or is_secret(name))}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from outrider.paths import home
+from outrider.paths import git_root, home
 from outrider.sandbox.git import git_controls
 
 Permission = Literal["read-only", "workspace-write", "full-access"]
@@ -37,27 +37,23 @@ class Policy:
     def protected(self) -> tuple[Path, ...]:
         """What stays closed inside the workspace, because it steers programs outside the sandbox.
 
-        These paths may not exist. `also_writable` overrides them.
+        These paths may not exist. `also_writable` opens one only by naming it or a part of it.
         """
         workspace, granted = real(self.workspace), self._granted
-        paths = map(real, (home(), workspace / ".outrider", *git_controls(workspace)))
-        return tuple(
-            path
-            for path in dict.fromkeys(paths)
-            if path not in workspace.parents and not any(map(path.is_relative_to, granted))
-        )
+        controls = git_controls(git_root(workspace) or workspace)
+        controls += git_controls(workspace)  # for a repository that does not exist yet
+        paths = dict.fromkeys(map(real, (home(), workspace / ".outrider", *controls)))
+        return tuple(path for path in paths if path not in (*workspace.parents, *granted))
 
     def allows_write(self, path: Path) -> bool:
         """Judged by where `path` really leads, so a symlink opens no way out."""
         if self.permission == "full-access":
             return True
         target = real(path)
-        if any(map(target.is_relative_to, self._granted)):
-            return True
-        if not any(map(target.is_relative_to, self.writable)):
-            return False
+        opened = [len(folder.parts) for folder in self.writable if target.is_relative_to(folder)]
         folded = Path(str(target).casefold())  # on macOS, .GIT/config is .git/config
-        return not any(folded.is_relative_to(str(closed).casefold()) for closed in self.protected)
+        closed = [len(p.parts) for p in self.protected if folded.is_relative_to(str(p).casefold())]
+        return max(opened, default=0) > max(closed, default=0)  # the innermost decides
 
     @property
     def _granted(self) -> tuple[Path, ...]:

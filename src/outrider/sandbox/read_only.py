@@ -1,23 +1,31 @@
-"""Making a command read-only when another program, not `process.spawn`, will start it."""
+"""Making a command read-only when dsh, not the sidecar, is the one that starts it."""
 
+import asyncio
 import os
 import sys
+from pathlib import Path
 
-from outrider.sandbox import bubblewrap, landlock, seatbelt
-from outrider.sandbox.backend import backend
+from outrider.sandbox.policy import Policy
+from outrider.sandbox.process import spawn
+
+_CONTROL = 7  # the descriptor on which dsh talks to the process
+_NEEDED = ("PATH", "HOME", "DSH_HOME", "OUTRIDER_HOME", "OUTRIDER_SANDBOX")  # dsh passes on none
 
 
 def prefix() -> list[str]:
-    """The words that go before the command. It keeps its descriptors and its environment."""
-    match backend():
-        case "bubblewrap":
-            return [str(bubblewrap.program(os.environ.get("PATH"))), *bubblewrap.common(), "--"]
-        case "seatbelt":
-            return seatbelt.prefix([], [])
-    return [sys.executable, "-I", "-B", "-m", __name__]
+    """The words that go before the command."""
+    settings = [f"{name}={os.environ[name]}" for name in _NEEDED if name in os.environ]
+    return ["/usr/bin/env", *settings, sys.executable, "-P", "-m", __name__]
+
+
+async def _run(argv: list[str]) -> int:
+    root = Path("/")
+    policy = Policy("read-only", root)
+    process = await spawn(
+        argv, policy, cwd=root, env=os.environ, scratch=None, stdout=1, stderr=2, keep=[_CONTROL]
+    )
+    return await process.wait()
 
 
 if __name__ == "__main__":
-    from outrider.sandbox.supervisor import become
-
-    become(sys.argv[1:], dict(os.environ), "/", landlock.ruleset([], []))
+    sys.exit(asyncio.run(_run(sys.argv[1:])))

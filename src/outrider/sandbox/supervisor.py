@@ -5,7 +5,7 @@ Its argument is a socket. The owner sends the command on it; when the socket clo
 kernel does even after `kill -9`, everything is killed. A parent-death signal would not do: it
 cannot tell the death of the owner from the end of the thread that started us.
 """
-# ruff: noqa: PTH123, PTH208
+# ruff: noqa: PTH120, PTH123, PTH208
 
 import _signal as signal  # type: ignore[import-not-found]
 import ctypes
@@ -13,6 +13,10 @@ import marshal
 import os
 import select
 import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 LINUX = sys.platform == "linux"
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 36, 38
@@ -29,6 +33,16 @@ def check(result: int) -> None:
 
 def prctl(option: int, value: int) -> None:
     check(libc.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))))
+
+
+def guard_attributes(opened: list[str]) -> "dict[int, Callable[[], None]]":
+    """The descriptor on which Landlock's blind spots are put to us, and how to answer."""
+    prctl(PR_SET_NO_NEW_PRIVS, 1)
+    sys.path.append(os.path.dirname(__file__))
+    import attributes  # type: ignore[import-not-found]
+
+    listener = attributes.listen()
+    return {} if listener is None else {listener: lambda: attributes.answer(listener, opened)}
 
 
 def restrict(ruleset: int) -> None:
@@ -92,12 +106,18 @@ def kill_descendants() -> None:
         return
 
 
-def watch(child: int, lifeline: int, signals: int) -> int | None:
+def watch(
+    child: int, lifeline: int, signals: int, guards: "dict[int, Callable[[], None]]"
+) -> int | None:
     """The child's exit code, or None if it is to be stopped."""
     events = select.poll()
-    events.register(lifeline, select.POLLIN)
-    events.register(signals, select.POLLIN)
-    while lifeline not in dict(events.poll()) and set(os.read(signals, 4096)) == {signal.SIGCHLD}:
+    for descriptor in (lifeline, signals, *guards):
+        events.register(descriptor, select.POLLIN)
+    while lifeline not in (ready := dict(events.poll())):
+        for descriptor in guards.keys() & ready:
+            guards[descriptor]()
+        if signals in ready and set(os.read(signals, 4096)) != {signal.SIGCHLD}:
+            break
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
             if ended[0] == child:
                 code = os.waitstatus_to_exitcode(ended[1])
@@ -110,7 +130,7 @@ def main() -> None:
     os.set_inheritable(lifeline, False)
     try:
         with open(lifeline, "rb", closefd=False) as file:
-            command = marshal.loads(file.read(int(sys.argv[2])))
+            command, opened = marshal.loads(file.read(int(sys.argv[2])))
     except EOFError:
         return  # the owner is gone already
     if LINUX:
@@ -121,6 +141,7 @@ def main() -> None:
     for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
 
+    guards = {} if opened is None else guard_attributes(opened)
     child = os.fork()
     if child == 0:
         become(*command)
@@ -128,7 +149,7 @@ def main() -> None:
     for stream in (0, 1, 2):  # so that the owner notices when the child closes one
         os.dup2(null, stream)
     try:
-        code = watch(child, lifeline, signals)
+        code = watch(child, lifeline, signals, guards)
     finally:
         kill_descendants()
     if code is None and not LINUX:

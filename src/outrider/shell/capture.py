@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shutil
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -26,8 +25,9 @@ class Capture:
         os.set_blocking(pipe, False)
         self._loop.add_reader(pipe, self._copy)
 
-    def read(self, offset: int, size: int) -> bytes:
-        return os.pread(self._file, size, offset)
+    async def copy(self, start: int, end: int) -> Path:
+        """A part of the output, as a new file."""
+        return await asyncio.to_thread(_copy_part, os.dup(self._file), start, end, self.path.parent)
 
     def finish(self) -> None:
         """Take what is still in the pipe, without waiting for background writers to close it."""
@@ -37,10 +37,7 @@ class Capture:
             if self.full.done():
                 self._write(f"\n[Stopped: {self.full.result()}.]\n".encode())
             if not self._in_place():  # as after `rm -rf "$TMPDIR"/*`
-                copy, self.path = _new_file(self.path.parent)
-                with os.fdopen(copy, "wb") as new, os.fdopen(os.dup(self._file), "rb") as old:
-                    old.seek(0)
-                    shutil.copyfileobj(old, new)
+                self.path = _copy_part(os.dup(self._file), 0, self.size, self.path.parent)
 
     def close(self) -> None:
         os.close(self._file)
@@ -72,6 +69,18 @@ class Capture:
             return os.path.samestat(self.path.lstat(), os.fstat(self._file))
         except OSError:
             return False
+
+
+def _copy_part(source: int, start: int, end: int, folder: Path) -> Path:
+    """Closes `source`."""
+    try:
+        copy, path = _new_file(folder)
+        with os.fdopen(copy, "wb") as file:
+            for offset in range(start, end, _CHUNK):
+                file.write(os.pread(source, min(_CHUNK, end - offset), offset))
+        return path
+    finally:
+        os.close(source)
 
 
 def _new_file(folder: Path) -> tuple[int, Path]:

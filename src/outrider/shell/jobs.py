@@ -94,19 +94,11 @@ class Jobs:
     def running(self) -> list[Job]:
         return [entry.job for entry in self._entries.values() if entry.job.exit_code is None]
 
-    def unread(self, id: str) -> tuple[int, int]:
-        """The start and end offsets, in `Job.output`, of what is new since the last call."""
+    async def new_output(self, id: str) -> Path:
+        """A file of what the job has printed since the last call."""
         entry = self._entry(id)
         start, entry.seen = entry.seen, entry.capture.size
-        return start, entry.seen
-
-    def new_output(self, id: str, limit: int = 2**20) -> str:
-        """Like `unread`, as text. Of more than `limit` bytes, only the end."""
-        start, end = self.unread(id)
-        skipped = max(0, end - start - limit)
-        data = self._entry(id).capture.read(start + skipped, end - start - skipped)
-        note = f"[{skipped} earlier bytes are in {self._entry(id).job.output}]\n" if skipped else ""
-        return note + data.decode(errors="replace")
+        return await entry.capture.copy(start, entry.seen)
 
     async def close(self) -> None:
         """Kill and forget every job."""

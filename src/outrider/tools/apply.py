@@ -10,9 +10,10 @@ from outrider.core.tool import Call, ToolResult
 from outrider.editing.change import Change, Planned, counts, diff
 from outrider.editing.commit import Denied, commit
 from outrider.editing.hashline import fresh_tags
+from outrider.editing.text import lossless
 from outrider.errors import ToolError
 from outrider.paths import journal, relative
-from outrider.redact import redact
+from outrider.redact import placeholders, redact
 
 MAX_DIFF = 50_000  # characters kept for display
 
@@ -20,8 +21,16 @@ MAX_DIFF = 50_000  # characters kept for display
 async def apply(call: Call, plan: Callable[[], Planned], *, tagged: bool = False) -> ToolResult:
     """`plan` reads the disk, so it runs in a thread. `tagged` shows the new hashline tags."""
     agent, features = call.agent, call.session.features
-    planned = await asyncio.to_thread(plan)
+    try:
+        planned = await asyncio.to_thread(plan)
+    except ToolError:
+        refuse_placeholders(str(call.arguments))  # the likelier reason for a miss
+        raise
     changes = planned.changes
+    for change in changes:
+        if b"[redacted:" in (change.after or b""):
+            before = change.before or change.origin or b""
+            refuse_placeholders(lossless(change.after or b""), lossless(before))
     for feature in features:
         await feature.before_edit(call, changes)
     await _commit(call, changes)
@@ -41,6 +50,16 @@ async def apply(call: Call, plan: Callable[[], Planned], *, tagged: bool = False
     notes = [await feature.after_edit(call, changes) for feature in features]
     text = "\n".join(filter(None, [*lines, *planned.notes, *notes]))
     return ToolResult(text, paths=[change.path for change in changes], meta={"diffs": diffs})
+
+
+def refuse_placeholders(text: str, before: str = "") -> None:
+    """What the model was shown in place of a key must not be written in place of it."""
+    for placeholder in placeholders() if "[redacted:" in text else ():
+        if text.count(placeholder) > before.count(placeholder):
+            raise ToolError(
+                f"Nothing was done: {placeholder} stands for a key that is hidden from you. "
+                "Leave that text as it is, and edit only what is around it."
+            )
 
 
 def _measure(change: Change, name: str) -> tuple[tuple[int, int], str]:

@@ -10,7 +10,9 @@ class Args(msgspec.Struct, rename="camel"):
 
 
 async def apply_patch(call: Call, args: Args) -> ToolResult:
-    return await apply(call, lambda: plan_patch(args.patch_text, call.session.cwd, call.agent.seen))
+    return await apply(
+        call, lambda: plan_patch(args.patch_text, call.session.cwd, call.agent.seen, call.path)
+    )
 
 
 APPLY_PATCH = Tool(

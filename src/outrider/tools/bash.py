@@ -1,5 +1,6 @@
 import asyncio
 import re
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -10,6 +11,7 @@ from outrider.errors import ToolError
 from outrider.reading.output import present
 from outrider.sandbox.policy import Policy
 from outrider.shell.session import Ran
+from outrider.tools.apply import refuse_placeholders
 
 _BLOCKED = re.compile(r"Read-only file system|Permission denied|Operation not permitted")
 
@@ -28,17 +30,19 @@ async def bash(call: Call, args: Args) -> ToolResult:
     workdir = call.path(args.workdir) if args.workdir else None
     if workdir and not workdir.is_dir():
         raise ToolError(f"workdir {args.workdir} is not a folder.")
+    refuse_placeholders(args.command)
     confined = agent.policy.permission != "full-access"
     if confined and args.sandbox_permissions not in ("", "use_default", agent.policy.permission):
         await _ask_to_leave(call, args)
         policy, env = Policy("full-access", call.session.cwd), terminal.clean_environment()
         ran = await terminal.run_apart(args.command, policy, workdir or terminal.cwd, env, seconds)
-        return ToolResult(await report(ran, args.command))
-    if args.run_in_background:
+        result, confined = ToolResult(await report(ran, args.command)), False
+    elif args.run_in_background:
         job = await terminal.start_job(args.command, workdir or terminal.cwd)
         return ToolResult(f'Started. For its output call job with {{"id": "{job.id}"}}.')
-    ran = await terminal.run(args.command, seconds, workdir)
-    result = ToolResult(await report(ran, args.command), ran=ran)
+    else:
+        ran = await terminal.run(args.command, seconds, workdir)
+        result = ToolResult(await report(ran, args.command), ran=ran)
     if ran.timed_out:
         result.add(f"[Stopped after {args.timeout} ms. Raise timeout, or use run_in_background.]")
     elif confined and ran.exit_code and _BLOCKED.search(result.text):
@@ -48,12 +52,17 @@ async def bash(call: Call, args: Args) -> ToolResult:
 
 async def report(ran: Ran, command: str) -> str:
     """The part of the output that matters, and the exit code unless it is 0."""
-    failed = ran.exit_code != 0
-    shown = await asyncio.to_thread(present, ran.output, command, failed=failed)
-    if not shown.cut:
-        ran.output.unlink(missing_ok=True)
+    text = await shown(ran.output, command, failed=ran.exit_code != 0)
     status = f"[exit code {ran.exit_code}]" if ran.exit_code else ""
-    return "\n".join(filter(None, [shown.text.rstrip("\n"), status]))
+    return "\n".join(filter(None, [text, status]))
+
+
+async def shown(output: Path, command: str, *, failed: bool) -> str:
+    """The file is kept only if the text points to it."""
+    presented = await asyncio.to_thread(present, output, command, failed=failed)
+    if not presented.cut:
+        output.unlink(missing_ok=True)
+    return presented.text.rstrip("\n")
 
 
 def _sandbox_hint(call: Call) -> str:
@@ -70,7 +79,9 @@ async def _ask_to_leave(call: Call, args: Args) -> None:
         raise ToolError(
             "You may not leave the sandbox in this role or mode. Report what is needed."
         )
-    question = f"Run this outside the sandbox? {args.justification}".strip()
+    if args.run_in_background:
+        raise ToolError("A background job cannot leave the sandbox. Run it in the foreground.")
+    question = " ".join(["Run this outside the sandbox?", *args.justification[:500].split()])
     allowed = await call.session.approve("bash", question, args.command)
     if allowed is None:
         raise ToolError(

@@ -1,5 +1,8 @@
 """dsh fetches and searches; its plugins for that are loaded on first use."""
 
+import os
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Annotated
 
 import msgspec
@@ -8,6 +11,10 @@ from outrider.core.arguments import HIDDEN
 from outrider.core.tool import Call, Tool, ToolResult, description
 from outrider.errors import ToolError
 from outrider.host.rows import WEB
+from outrider.routing.session import KEY_VARIABLE
+from outrider.tools.bash import shown
+
+MAX_QUERIES = 4  # dsh's limit
 
 
 class FetchArgs(msgspec.Struct):
@@ -20,13 +27,26 @@ class SearchArgs(msgspec.Struct):
 
 
 async def fetch(call: Call, args: FetchArgs) -> ToolResult:
-    return await call.in_host(WEB, {"url": args.url})
+    result = await call.in_host(WEB, {"url": args.url})
+    if not result.failed:
+        with NamedTemporaryFile(prefix="page-", dir=call.session.scratch, delete=False) as file:
+            file.write(result.text.encode())
+        result.text = await shown(Path(file.name), "cat", failed=False)  # paged like a file
+    return result
 
 
 async def search(call: Call, args: SearchArgs) -> ToolResult:
-    if not (args.query or args.queries):
-        raise ToolError("web_search needs a query.")
-    return await call.in_host(WEB, {"queries": args.queries or [args.query]})
+    return await call.in_host(WEB, {"queries": queries(call, args)})
+
+
+def queries(call: Call, args: SearchArgs) -> list[str]:
+    """Those that the call would send. Each is a request of its own to DeepSeek."""
+    asked = [query for query in dict.fromkeys(args.queries or [args.query]) if query.strip()]
+    if not 1 <= len(asked) <= MAX_QUERIES:
+        raise ToolError(f"web_search needs a query, or up to {MAX_QUERIES} queries.")
+    if call.session.request and not os.environ.get(KEY_VARIABLE):  # the web UI has its own store
+        raise ToolError(f"Searching needs {KEY_VARIABLE}, which is not set. Use web_fetch.")
+    return asked
 
 
 WEB_FETCH = Tool("web_fetch", description(__file__, "web_fetch"), FetchArgs, fetch, in_host=True)
