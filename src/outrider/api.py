@@ -37,6 +37,8 @@ class Outrider:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
+        self._closed = False
+        self._lock = threading.Lock()  # so that nothing is handed to a loop that is closing
 
     def __enter__(self) -> Self:
         return self
@@ -68,8 +70,6 @@ class Outrider:
         or approval; without it, nobody is there to ask. Wrong usage raises UsageError before any
         request is sent. How the run went, provider failures included, is in the result's `status`.
         """
-        if self._loop.is_closed():
-            raise UsageError("This Outrider is closed. Make a new one.")
         options = Options(
             mode=mode,
             role=role,
@@ -86,9 +86,11 @@ class Outrider:
         request, config = prepare(task, self.cwd, options)
         callbacks: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         listener = _listener(callbacks.put, on_event, ask)
-        work = asyncio.run_coroutine_threadsafe(
-            self._pool.run(request, config, listener), self._loop
-        )
+        with self._lock:
+            if self._closed:
+                raise UsageError("This Outrider is closed. Make a new one.")
+            running = self._pool.run(request, config, listener)
+            work = asyncio.run_coroutine_threadsafe(running, self._loop)
         work.add_done_callback(lambda _: callbacks.put(None))
         try:
             while callback := callbacks.get():
@@ -103,11 +105,16 @@ class Outrider:
 
     def stop(self, session_id: str | None = None) -> None:
         """Stop one running session, or all. Safe from any thread and from a callback."""
-        self._loop.call_soon_threadsafe(self._pool.stop, session_id)
+        with self._lock:
+            if not self._closed:  # in two hops, as a run takes, so that it cannot overtake one
+                self._loop.call_soon_threadsafe(self._loop.call_soon, self._pool.stop, session_id)
 
     def close(self) -> None:
-        if self._loop.is_closed():
-            return
+        """Stop what is running and end the runtime."""
+        with self._lock:
+            if self._closed:
+                return
+            self._closed = True
         asyncio.run_coroutine_threadsafe(self._pool.close(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()

@@ -1,6 +1,7 @@
 """A run's progress on stderr: live on a terminal, plain lines when piped."""
 
 import sys
+import termios
 from typing import TYPE_CHECKING, Self
 
 import msgspec
@@ -103,6 +104,7 @@ class Progress:
     def ask(self, question: Question) -> str | None:
         self.__exit__()
         try:
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed earlier is no answer
             self.line(f"\n{question.text}", "bold yellow")
             if question.detail:
                 self.line(question.detail)
@@ -113,7 +115,7 @@ class Progress:
                 self.line(f"  {number}. {option}")
             answer = _input("Number, or your own answer: " if numbered else "Answer: ")
             return numbered.get(answer, answer)
-        except EOFError:
+        except (EOFError, termios.error):
             return None
         finally:
             self.__enter__()

@@ -1,5 +1,7 @@
 """Keeps a runtime warm between runs, and replaces it when it dies or the providers change."""
 
+import asyncio
+
 from outrider.client.runtime import Listener, Runtime
 from outrider.config.schema import Config
 from outrider.results import Result, RunRequest
@@ -8,6 +10,7 @@ from outrider.results import Result, RunRequest
 class Pool:
     def __init__(self) -> None:
         self._runtimes: list[Runtime] = []
+        self._closing: set[asyncio.Task[None]] = set()
 
     def runtime(self, config: Config) -> Runtime:
         """Starts one if need be, without waiting for it."""
@@ -22,8 +25,11 @@ class Pool:
         # An idle one may hold this very session open, and dsh lets only one process do that.
         for stale in [r for r in self._runtimes if r is not runtime and not r.busy]:
             self._runtimes.remove(stale)
-            await stale.close()
-        return await runtime.run(request, listener)
+            closing = asyncio.create_task(stale.close())
+            self._closing.add(closing)
+            closing.add_done_callback(self._closing.discard)
+        after = asyncio.shield(asyncio.gather(*self._closing)) if self._closing else None
+        return await runtime.run(request, listener, after)
 
     def stop(self, session_id: str | None = None) -> None:
         for runtime in self._runtimes:
@@ -32,3 +38,4 @@ class Pool:
     async def close(self) -> None:
         while self._runtimes:
             await self._runtimes.pop().close()
+        await asyncio.gather(*self._closing)

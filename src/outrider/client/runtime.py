@@ -3,12 +3,14 @@
 import asyncio
 import contextlib
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import tempfile
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -16,7 +18,7 @@ import msgspec
 from outrider.config.schema import Provider
 from outrider.errors import OutriderError, UsageError
 from outrider.host.launch import start_headless
-from outrider.paths import home
+from outrider.paths import SCRATCH_PREFIX, home
 from outrider.redact import redact
 from outrider.results import Event, Question, Result, RunRequest
 from outrider.rpc import INVALID_PARAMS, MAX_MESSAGE_BYTES, Disconnected, Peer, RemoteError
@@ -47,6 +49,9 @@ class Runtime:
         self._peer: Peer | None = None
         self._stops: set[asyncio.Task[None]] = set()
         self._connecting = asyncio.Lock()
+        self._idle = asyncio.Event()
+        self._idle.set()
+        self._scratch_prefix = f"outrider-{os.urandom(3).hex()}"
         self._socket, client_end = socket.socketpair()
         bridge_end, sidecar_end = socket.socketpair()
         log = sys.stderr.buffer if os.environ.get("OUTRIDER_DEBUG") else self._log
@@ -55,7 +60,8 @@ class Runtime:
             self._sidecar = subprocess.Popen(
                 [*SIDECAR, str(client_end.fileno())],
                 cwd="/",
-                env=os.environ | {"OUTRIDER_HOME": str(home())},
+                env=os.environ
+                | {"OUTRIDER_HOME": str(home()), SCRATCH_PREFIX: self._scratch_prefix},
                 stdin=sidecar_end.fileno(),
                 stdout=log,
                 stderr=log,
@@ -72,17 +78,35 @@ class Runtime:
     def busy(self) -> bool:
         return bool(self._listeners)
 
-    async def run(self, request: RunRequest, listener: Listener) -> Result:
+    async def run(
+        self, request: RunRequest, listener: Listener, after: Awaitable[object] | None = None
+    ) -> Result:
+        """`after` is awaited first. The run can be stopped meanwhile."""
         if request.session_id in self._listeners:
             raise UsageError("That session is busy with another task. Wait for it, or stop it.")
         self._listeners[request.session_id] = listener
+        self._idle.clear()
         request.interactive = listener.ask is not None
         try:
-            return msgspec.convert(await self.call("run", request), Result)
+            return msgspec.convert(await self.call("run", request, after), Result)
         except Disconnected:
             return await self._crashed(request.session_id)
         finally:
             del self._listeners[request.session_id]
+            if not self._listeners:
+                self._idle.set()
+
+    async def ping(self) -> None:
+        """Returns once dsh has answered through the sidecar."""
+        try:
+            await self.call("ping", {})
+        except OutriderError as error:
+            assert self._peer
+            self._peer.close()
+            who, said = await self._post_mortem()
+            raise OutriderError(
+                f"{who} did not start. Reinstall Outrider. {said or error}"
+            ) from None
 
     def stop(self, session_id: str | None = None) -> None:
         """Stop one session, or all. Its `run` then returns with the status `stopped`."""
@@ -96,8 +120,12 @@ class Runtime:
         with contextlib.suppress(OutriderError):  # its `run` reports a dead sidecar
             await self.call("stop", {"session_id": session_id})
 
-    async def call(self, method: str, params: object) -> Any:
-        async with self._connecting:
+    async def call(
+        self, method: str, params: object, after: Awaitable[object] | None = None
+    ) -> Any:
+        async with self._connecting:  # calls keep their order, so a stop follows its run
+            if after:
+                await after
             if self._peer is None:
                 streams = await asyncio.open_connection(sock=self._socket, limit=MAX_MESSAGE_BYTES)
                 self._peer = Peer("The sidecar", *streams, self._handle)
@@ -109,12 +137,23 @@ class Runtime:
             raise kind(str(error)) from None
 
     async def close(self) -> None:
+        """Runs still under way end as `stopped`."""
+        self.stop()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._idle.wait(), GRACE)
         if self._peer:
             self._peer.close()
             await self._serving
         self._socket.close()
         await asyncio.gather(_reap(self._sidecar), _reap(self._dsh))
+        await self._idle.wait()
         self._log.close()
+        self._remove_scratch()
+
+    def _remove_scratch(self) -> None:
+        """A sidecar does this itself, unless it is killed."""
+        for folder in Path(tempfile.gettempdir()).glob(f"{self._scratch_prefix}*"):
+            shutil.rmtree(folder, ignore_errors=True)
 
     async def _handle(self, method: str, params: Any) -> object:
         listener = self._listeners.get(params["session_id"], Listener())
@@ -125,10 +164,7 @@ class Runtime:
         return None
 
     async def _crashed(self, session_id: str) -> Result:
-        who = "dsh" if await _reap(self._sidecar) == 0 else "Outrider's sidecar"
-        await _reap(self._dsh)
-        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 1500))
-        said = redact(self._log.read().decode(errors="replace")).strip()
+        who, said = await self._post_mortem()
         reason = f"{who} stopped unexpectedly, so the run has ended. Resume it with --continue."
         with Store() as store:
             store.history.end(session_id, "error")
@@ -136,6 +172,14 @@ class Runtime:
         return Result(
             session_id, "error", "", [], None, [], usage, agents, f"{reason}\n{said}".strip()
         )
+
+    async def _post_mortem(self) -> tuple[str, str]:
+        """Which process ended first, and the last that either wrote."""
+        who = "dsh" if await _reap(self._sidecar) == 0 else "Outrider's sidecar"
+        await _reap(self._dsh)
+        self._remove_scratch()
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 10_000))
+        return who, redact(self._log.read().decode(errors="replace"))[-1500:].strip()
 
 
 async def _reap(process: subprocess.Popen[bytes]) -> int:

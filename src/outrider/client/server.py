@@ -41,14 +41,19 @@ def server_settings(base_url: str, model: str | None) -> dict[str, Any]:
         served = {entry.id: entry for entry in _models(base_url)}
     except (OSError, HTTPException, ValueError, msgspec.DecodeError) as error:
         if model is None:
+            advice = (
+                f"Set {KEY_VARIABLE} to a key that it accepts."
+                if getattr(error, "code", None) in (401, 403)
+                else "Check that the server is running and that the address ends as it expects "
+                "(often /v1), or pass --model."
+            )
             raise OutriderError(
-                f"Could not list the models at {base_url} ({error}). Check that the server is "
-                "running and that the address ends as it expects (often /v1), or pass --model."
+                f"Could not list the models at {base_url} ({error}). {advice}"
             ) from None
         served = {}
     if model is None and len(served) != 1:
         raise UsageError(
-            f"Choose a model with --model. The server has: {', '.join(served)[:1000]}."
+            f"Choose a model with --model. The server has: {', '.join(served)[:1000] or 'none'}."
         )
     name, id = PROVIDER, model or next(iter(served))
     if id not in served and "/" in id:
