@@ -13,7 +13,8 @@ class Stopped(State):
 
 class Stop(Feature):
     def commands(self) -> Iterable[Command]:
-        yield Command("stop-continuation", "Stop all agents until you speak again", self._command)
+        about = "Stop all agents until you speak again"
+        yield Command("stop-continuation", about, self._command, "[reason]")
 
     async def stop(self) -> None:
         """End the lead's turn, and with it every child and job."""

@@ -9,12 +9,12 @@ import msgspec
 from outrider.catalog.categories import CATEGORIES
 from outrider.catalog.frontmatter import handle
 from outrider.catalog.roles import WORKER, Role
-from outrider.catalog.skills import find_skills
 from outrider.core.agent import Agent, Identity
 from outrider.core.feature import Feature, Step
 from outrider.core.tool import Call, Tool, ToolResult, description
 from outrider.errors import ToolError
 from outrider.features.children import Children, Start
+from outrider.features.skills import enabled_skills
 
 SPECIALISTS = ("explore", "librarian", "oracle", "metis", "momus", "multimodal-looker")
 BUILT_IN = (*SPECIALISTS, WORKER, "hephaestus", "atlas", "athena-junior", "council-member")
@@ -120,18 +120,19 @@ class Tasks(Feature):
         # Denying a specialist's own tool denies it here too.
         names = [n for n in names if n not in SPECIALISTS or n in parent.tools]
         if name not in names:
+            names += self._others()
             raise ToolError(f"Unknown subagent_type {name!r}. Use one of: {', '.join(names)}.")
         return Identity(name, short(label))
 
     def _with_skills(self, args: Args) -> str:
         if not args.load_skills:
             return args.prompt
-        skills = find_skills(self.session.cwd)
+        skills = enabled_skills(self.session)
         bodies = []
         for name in map(handle, args.load_skills):
-            if name not in skills or name in self.session.config.disabled_skills:
+            if name not in skills or skills[name].manual:
                 raise ToolError(f"There is no skill {name!r}. Search with the skill tool.")
-            bodies.append(f"Skill {name} (in {skills[name].path.parent}):\n{skills[name].body()}")
+            bodies.append(skills[name].instructions())
         return "\n\n".join([*bodies, args.prompt])
 
     async def _start(
