@@ -14,18 +14,20 @@ from outrider.features.role_switch import RoleSwitch
 from outrider.features.skills import enabled_skills
 
 MAX_DESCRIPTION = 120
+DSH_OWN = {"compact", "export", "feedback", "model", "permission"}  # in its web UI
 
 
 class Commands(Feature):
     def commands(self) -> Iterable[Command]:
         session = self.session
         # A file must never stand in for /undo, /plan or anything else that controls the session.
-        taken = {c.name for f in session.features if f is not self for c in f.commands()}
+        taken = DSH_OWN | {c.name for f in session.features if f is not self for c in f.commands()}
         skills, templates = enabled_skills(session), load_commands(session.cwd)
         for name, template in templates.items():
             if name not in taken:
                 run = functools.partial(self._expand, template, skills.get(template.skill or ""))
-                yield Command(name, template.description[:MAX_DESCRIPTION], run, template.hint)
+                about = template.description[:MAX_DESCRIPTION]
+                yield Command(name, about, run, template.hint or "[arguments]")
         for name, skill in skills.items():
             if name not in taken and name not in templates:
                 about = skill.description[:MAX_DESCRIPTION]

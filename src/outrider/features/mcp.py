@@ -19,6 +19,7 @@ from outrider.errors import OutriderError, ToolError
 from outrider.host.mcp import client, namespace
 from outrider.host.protocol import ToolSchema
 from outrider.host.rows import Plugins
+from outrider.paths import SCRATCH_PREFIX
 from outrider.redact import redact
 
 PATIENCE = 20  # seconds; a slower server goes on starting, and a later search finds its tools
@@ -109,13 +110,12 @@ class Mcp(Feature):
         return client(name, session.config.mcp[name], session.cwd, env, self._log(agent, name))
 
     def _log(self, agent: Agent, name: str) -> Path:
-        return self._logs / f"{namespace(name)}-{agent.id}.log"
+        return Path(self._logs.name) / f"{namespace(name)}-{agent.id}.log"
 
     @functools.cached_property
-    def _logs(self) -> Path:
+    def _logs(self) -> "tempfile.TemporaryDirectory[str]":
         """Not in the session's scratch folder, where an agent could put a link in a log's place."""
-        self._folder = tempfile.TemporaryDirectory(prefix="outrider-mcp-")
-        return Path(self._folder.name)
+        return tempfile.TemporaryDirectory(prefix=os.environ.get(SCRATCH_PREFIX, "outrider-"))
 
     async def turn_ended(self, agent: Agent) -> None:
         """So a server that failed is tried once in each turn."""
@@ -124,7 +124,7 @@ class Mcp(Feature):
 
     async def close(self) -> None:
         if "_logs" in vars(self):
-            self._folder.cleanup()
+            self._logs.cleanup()
 
 
 def _report(agent: Agent, problem: str) -> None:

@@ -60,6 +60,11 @@ class PlanMode(Feature):
         if not self.on:
             return "Plan mode is off."
         if task.lower() in ("", "on"):
+            session, history = self.session, self.session.store.history
+            # Unrecorded, --continue would pass it over for an older session, which may write.
+            if session.request and history.get(session.id) is None:
+                history.begin(session.id, session.cwd, session.mode.name, "/plan")
+                history.end(session.id, "done")
             return "Plan mode is on: nothing is written until you approve a plan or type /plan off."
         return None
 
