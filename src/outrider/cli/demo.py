@@ -6,7 +6,9 @@ from cyclopts import App
 
 from outrider.cli.options import Json
 from outrider.cli.run import run_task
-from outrider.demo import TASK, stage
+from outrider.cli.web import NoOpen, Port, run_web
+from outrider.demo import TASK, stage, team_script
+from outrider.errors import UsageError
 
 app = App()
 NOTICE = (
@@ -16,15 +18,29 @@ NOTICE = (
 
 
 @app.default
-def demo(*, json: Json = False) -> int:
+def demo(
+    *, json: Json = False, web: bool = False, no_open: NoOpen = False, port: Port = None
+) -> int:
     """Watch Outrider fix a sample project, with a scripted model and no key.
 
     The script's first fix is wrong and it claims success; the check catches that.
 
     ```
     outrider demo
+    outrider demo --web
     ```
+
+    Parameters
+    ----------
+    web
+        Show it in the web UI, with subagents at work.
     """
+    if web:
+        if json:
+            raise UsageError("Give either --web or --json, not both.")
+        print(f"{NOTICE}\nSend any message in the chat, such as: {TASK}", file=sys.stderr)
+        with stage(team_script()) as project:
+            return run_web(project, {}, port, no_open=no_open)
     print(f"{NOTICE}\nTask: {TASK}", file=sys.stderr)
     with stage() as project:
         return run_task(TASK, project, json=json)

@@ -1,0 +1,141 @@
+"""The package that a dsh profile loads: the bridge, our modes as presets, and the page's script."""
+
+import hashlib
+import json
+import os
+import shutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from outrider.catalog.modes import Mode, load_modes
+from outrider.config.schema import Provider
+from outrider.host.rows import Row, compaction_rows
+
+NAME = "outrider-dsh"
+SUPPORTED = ">=0.2.1-rc.2 <0.2.2-0"
+VERSIONS = r"0\.2\.1(-rc\.([2-9]|\d\d+))?"  # the same range, as a pattern
+SIDECAR = (sys.executable, "-P", "-m", "outrider.web")
+_PLUGIN, _BROWSER = Path(__file__).with_name("plugin"), Path(__file__).with_name("browser")
+_ABOUT = {
+    "en": "Three modes with a team of agents, a live cost panel, and delegation to opencode.",
+    "zh": "三种智能体团队模式、实时费用面板，以及向 opencode 委派任务。",
+}
+Files = dict[str, str]
+
+
+def fingerprint() -> str:
+    """Changes when a bundle laid out earlier may no longer fit this Outrider."""
+    return _digest(_scripts() | {"modes": " ".join(load_modes())})
+
+
+def files(bridge: Mapping[str, Any], providers: Mapping[str, Provider], *, web: bool) -> Files:
+    """`bridge` says how to start the sidecar. Only a web profile has presets and a page."""
+    modes = list(load_modes().values()) if web else []
+    parts = ["page", "commands", "delegation"] if web else ["delegation"]
+    tool = {
+        "provider": "outrider-opencode",
+        "toolName": "subagent_opencode",
+        "maxDepth": "provider-managed",
+    }
+    rows = [
+        Row("outrider", "./bridge.mjs", {**bridge, "modes": {m.name: m.name for m in modes}}),
+        Row("outrider-web", "./web.mjs", {"parts": parts}),
+        Row("outrider-opencode", "@deepseek-ai/dsh-tool-subagent", tool),
+        *(_preset(mode, providers) for mode in modes),
+    ]
+    patch = [*(_repair() if web else []), {"insert": [row.entry() for row in rows]}]
+    manifest = {
+        "name": NAME,
+        "version": "0.1.0",
+        "type": "module",
+        "engines": {"dsh": SUPPORTED},
+        "exports": {
+            ".": "./web.mjs",
+            "./client": "./client.js",
+            "./package.json": "./package.json",
+            "./locale/*.json": "./locale/*.json",
+        },
+        "dsh": {"bundle": {"patch": "./cordis.patch.yml"}, "client": {"platform": "web"}},
+    }
+    data: dict[str, object] = {"package.json": manifest, "cordis.patch.yml": patch}
+    for language, text in _ABOUT.items():
+        data[f"locale/{language}.json"] = {"meta": {"title": "Outrider", "description": text}}
+    return _scripts() | {n: json.dumps(v, indent=1, ensure_ascii=False) for n, v in data.items()}
+
+
+def lay_out(package: Files, parent: Path) -> Path:
+    """Write it whole or not at all, to a folder named after its content."""
+    folder = parent / _digest(package)
+    if all((folder / name).is_file() for name in package):
+        return folder
+    shutil.rmtree(folder, ignore_errors=True)
+    staged = parent / f"staged-{os.urandom(4).hex()}"
+    try:
+        (staged / "locale").mkdir(parents=True)
+        for name, text in package.items():
+            # dsh does not resolve a relative path inside a preset.
+            located = text.replace("FOLDER/guard.mjs", (folder / "guard.mjs").as_uri())
+            (staged / name).write_text(located, encoding="utf-8")
+        staged.rename(folder)
+    except OSError:
+        if not folder.exists():  # else another launch was quicker
+            raise
+    finally:
+        shutil.rmtree(staged, ignore_errors=True)
+    return folder
+
+
+def _preset(mode: Mode, providers: Mapping[str, Provider]) -> Row:
+    compaction = _group("compaction", compaction_rows(providers))
+    isolated = {"isolate": {"compaction": True, "toolResultPruner": True}}
+    config = {
+        "id": mode.name,
+        "name": mode.name,
+        "description": mode.description,
+        "order": -1 if mode.name == "opencode-omo" else 0,
+        "plugins": [Row("guard", "FOLDER/guard.mjs").entry(), compaction | isolated],
+    }
+    return Row(f"outrider-preset-{mode.name}", "@deepseek-ai/dsh-agent-preset", config)
+
+
+def _repair() -> list[dict[str, Any]]:
+    """The wheel's web UI starts only if one of its rows waits for resolve.mjs."""
+    late = Row("workspace-controller-late", "@deepseek-ai/dsh-api-workspace-controller")
+    waiting = _group("outrider-repair", [late]) | {"inject": ["outriderResolver"]}
+    return [
+        {"id": "workspace-controller", "disabled": True},
+        {"insert": [Row("outrider-resolver", "./resolve.mjs").entry(), waiting]},
+    ]
+
+
+def _group(id: str, rows: list[Row]) -> dict[str, Any]:
+    return {"id": id, "name": "cordis:group", "group": True, "config": [r.entry() for r in rows]}
+
+
+def _scripts() -> Files:
+    plugin = {path.name: path.read_text("utf-8") for path in sorted(_PLUGIN.glob("*.mjs"))}
+    return plugin | {"client.js": _client()}
+
+
+def _client() -> str:
+    """browser/ as the one script that dsh loads. Its files share a scope, base.js first."""
+    paths = sorted(_BROWSER.glob("*.js"), key=lambda path: (path.name != "base.js", path.name))
+    style, en, zh = ((_BROWSER / n).read_text("utf-8") for n in ("style.css", "en.json", "zh.json"))
+    return "\n".join(
+        [
+            f"window.__ModuleLoader__.load({{ id: '{NAME}', factory(require) {{",
+            f"const STYLE = {json.dumps(style)}, TEXTS = {{ en: {en}, zh: {zh} }}",
+            f"const MODES = {json.dumps(list(load_modes()))}",
+            "try {",
+            *(path.read_text("utf-8") for path in paths),
+            "return { apply }",
+            "} catch (error) { console.error('Outrider:', error); return { apply() {} } }",
+            "} })",
+        ]
+    )
+
+
+def _digest(package: Files) -> str:
+    return hashlib.sha256(json.dumps(package).encode()).hexdigest()[:16]

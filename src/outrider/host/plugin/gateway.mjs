@@ -1,0 +1,44 @@
+// The page's way to the sidecar. It is part of dsh's gateway, so dsh checks cookie and origin,
+// and it reaches only the sidecar's `page.*` methods.
+export async function joinGateway(ctx, bridge) {
+  const { Remote, TypertRemoteService } = await ctx.loader.import('@deepseek-ai/dsh-typert-protocol')
+
+  async function describe(session) {
+    const { agent, error } = await ctx.sessionController.resolveAgent(session)
+    if (error) throw error
+    if (!bridge.owns(agent)) throw new Error('This chat is not in one of Outrider’s modes.')
+    return bridge.describe(agent)
+  }
+
+  // The gateway reads the names of a method's parameters from its source.
+  class Api extends TypertRemoteService {
+    constructor(scope) {
+      super(scope, 'outriderApi')
+      const at = name => ({ name, addInitializer: initialise => initialise.call(this) })
+      Remote(this.call, at('call'))
+      Remote({ mode: 'stream' })(this.watch, at('watch'))
+    }
+
+    async call(method, params, session, signal) {
+      try {
+        const agent = session ? await describe(session) : undefined
+        return { value: await bridge.call(`page.${method}`, { ...params, agent }, signal) }
+      } catch (error) {
+        return { error: error.message }
+      }
+    }
+
+    async *watch(session, signal) {
+      try {
+        while (!signal.aborted) {
+          const view = await bridge.call('page.view', { agent: await describe(session) }, signal)
+          yield { view }
+          await bridge.call('page.changed', { session, version: view.version }, signal)
+        }
+      } catch (error) {
+        if (!signal.aborted) yield { error: error.message }
+      }
+    }
+  }
+  ctx.plugin(Api)
+}

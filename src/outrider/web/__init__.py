@@ -1,0 +1,1 @@
+"""The sidecar of dsh's web UI: what the page shows, and what it may ask for."""

@@ -1,0 +1,81 @@
+"""The team panel: the tree of agents, and what each has spent."""
+
+from collections import defaultdict
+
+from msgspec import Struct
+
+from outrider.core.session import Session
+from outrider.features.budget import Budget
+from outrider.results import Usage
+from outrider.store.history import AgentRecord
+from outrider.web.activity import Action, Live
+
+
+class Fallback(Struct):
+    failed: str
+    code: str
+    then: str
+
+
+class Member(Struct):
+    id: str
+    depth: int
+    role: str
+    label: str
+    status: str  # a Status, `running`, or `interrupted` if its process was killed
+    reason: str | None
+    action: Action | None
+    models: list[str]
+    fallbacks: list[Fallback]
+    usage: Usage
+
+
+class Team(Struct):
+    agents: list[Member]  # each after its parent
+    roles: dict[str, Usage]
+    total: Usage
+    budget: float
+
+
+def team(session: Session, live: Live) -> Team:
+    ledger = session.store.ledger
+    models: defaultdict[str, list[str]] = defaultdict(list)
+    spent: defaultdict[str, list[Usage]] = defaultdict(list)
+    for entry in ledger.by_agent(session.id):
+        models[entry.id].append(entry.model)
+        spent[entry.id].append(entry.usage)
+    fallbacks: defaultdict[str, list[Fallback]] = defaultdict(list)
+    for agent, *taken in ledger.fallbacks(session.id):
+        fallbacks[agent].append(Fallback(*taken))
+    children: defaultdict[str | None, list[AgentRecord]] = defaultdict(list)
+    for record in session.store.history.agents(session.id):
+        children[record.parent].append(record)
+
+    def below(parent: str | None, depth: int) -> list[Member]:
+        members = []
+        for record in children[parent]:
+            action = live.actions.get(record.id)
+            member = Member(
+                id=record.id,
+                depth=depth,
+                role=record.role,
+                label=record.label,
+                status="running" if action else record.status or "interrupted",
+                reason=None if action else live.reasons.get(record.id),
+                action=action,
+                models=list(dict.fromkeys(models[record.id])),
+                fallbacks=fallbacks[record.id],
+                usage=_sum(spent[record.id]),
+            )
+            members += [member, *below(record.id, depth + 1)]
+        return members
+
+    budget = session.feature(Budget).limit()
+    return Team(below(None, 0), ledger.by_role(session.id), ledger.total(session.id), budget)
+
+
+def _sum(parts: list[Usage]) -> Usage:
+    total = Usage(*(sum(getattr(p, name) or 0 for p in parts) for name in Usage.__struct_fields__))
+    if parts and all(part.cost_usd is None for part in parts):
+        total.cost_usd = None
+    return total
