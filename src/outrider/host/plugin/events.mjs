@@ -41,7 +41,6 @@ function history(session) {
 }
 
 function forwardSteps(agent, bridge) {
-  const registered = new Set()
   let assembly, route, generation
 
   // dsh assembles before it compacts and not again on a retry, so the lists are filled in place.
@@ -49,11 +48,7 @@ function forwardSteps(agent, bridge) {
     route = plan.route
     if (Object.isFrozen(assembly.tools)) assembly.tools = [] // it has been sent
     assembly.tools.splice(0, Infinity, ...plan.listed)
-    for (const [name, parallel] of Object.entries(plan.own)) {
-      if (registered.has(name)) continue
-      registered.add(name)
-      agent.ctx.tools.register(placeholder(name, parallel))
-    }
+    for (const [name, parallel] of Object.entries(plan.own)) register(agent, name, parallel)
   }
 
   agent.ctx.systemPrompt.context({ name: 'working-directory:current', order: 100, text: '' })
@@ -93,6 +88,14 @@ function forwardSteps(agent, bridge) {
     offer(retry)
     return { kind: 'retry' }
   }, OUTERMOST)
+}
+
+const registered = new WeakMap()
+
+function register(agent, name, parallel) {
+  const names = registered.get(agent) ?? new Set()
+  if (!names.has(name)) agent.ctx.tools.register(placeholder(name, parallel))
+  registered.set(agent, names.add(name))
 }
 
 /** dsh only accepts results of registered tools. The call itself is answered in `forwardTools`. */
@@ -139,6 +142,7 @@ function forwardTools(agent, bridge) {
         if (text !== textOf(call.result.content)) reworded.set(exec.callId, content)
         return call.result
       }
+      register(agent, name, false) // the sidecar may know the tool by another name, or only now
       return { isError: false, value: { content, meta } }
     } finally {
       bridge.calls.delete(id)

@@ -9,6 +9,18 @@ function sizeOf(message) {
   return sizes.get(message)
 }
 
+/** The DeepSeek adapter fails a whole reply over one call's arguments. The tool can say more. */
+function spoiledByCall(finish, calls) {
+  const isObject = ({ arguments: text }) => {
+    try {
+      return JSON.parse(text).constructor === Object
+    } catch {
+      return false
+    }
+  }
+  return finish.failure?.code === 'MALFORMED_RESPONSE' && !calls.every(isObject)
+}
+
 export async function* meter(bridge, agent, options, next) {
   const { provider, model, purpose, maxTokens, messages, tools = [], signal } = options
   const before = sent.get(agent) ?? []
@@ -24,7 +36,12 @@ export async function* meter(bridge, agent, options, next) {
   }, signal)
   let usage, finish
   try {
-    for await (const chunk of next()) {
+    const calls = []
+    for await (let chunk of next()) {
+      if (chunk.type === 'block-end' && chunk.block.type === 'tool-call') calls.push(chunk.block)
+      if (chunk.type === 'finish' && spoiledByCall(chunk.reason, calls)) {
+        chunk = { type: 'finish', reason: { kind: 'tool-calls' } }
+      }
       if (chunk.type === 'usage') usage = chunk.usage
       else if (chunk.type === 'finish') finish = chunk.reason
       else if (chunk.type in DELTAS) {
