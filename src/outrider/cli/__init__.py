@@ -7,6 +7,7 @@ from outrider.errors import OutriderError, UsageError
 
 COMMANDS = {
     "run": "Do a task in the current directory.",
+    "web": "Open the web UI on the current directory. `outrider` alone does too.",
     "demo": "Watch Outrider fix a sample project, with a scripted model and no key.",
     "delegate": "Hand a task to opencode or another ACP agent.",
     "acp": "Serve an editor such as Zed over the Agent Client Protocol.",
@@ -16,6 +17,8 @@ COMMANDS = {
     "config": "Show or change the settings.",
     "doctor": "Check this machine and the settings.",
     "import": "Import settings from another tool.",
+    "install": "Add Outrider to your own dsh or omp.",
+    "uninstall": "Take Outrider out of your own dsh or omp.",
     "bench": "Compare modes, models and rivals in paired experiments.",
     "completion": "Print a completion script for your shell.",
 }

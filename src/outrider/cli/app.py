@@ -9,6 +9,7 @@ from outrider.cli import COMMANDS
 from outrider.errors import UsageError
 
 _MODULES = {"import": "import_"}
+_WEB_OPTIONS = ("--no-open", "--port", "-C", "--directory", "--model", "--base-url")
 
 
 def version() -> str:
@@ -36,6 +37,8 @@ def dispatch(arguments: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    if not arguments or arguments[0].partition("=")[0] in _WEB_OPTIONS:
+        arguments = ["web", *arguments]
     try:
         code = build()(arguments, exit_on_error=False, print_error=False)
     except cyclopts.CycloptsError as error:

@@ -11,6 +11,7 @@ from outrider.client import health
 from outrider.client.prepare import workspace
 from outrider.errors import OutriderError
 from outrider.findings import Finding
+from outrider.host import install as own_dsh
 
 app = App()
 Check = Callable[[Path], Iterable[Finding]]  # given the project's folder
@@ -23,6 +24,7 @@ CHECKS: dict[str, Check] = {
     "runtime": health.runtime,
     "sandbox": health.sandbox,
     "programs": health.programs,
+    "your dsh": lambda cwd: own_dsh.findings(),
 }
 
 

@@ -89,6 +89,10 @@ def flags(options: Options) -> dict[str, Any]:
 
 def require_ready(config: Config) -> None:
     require_usable(config)
+    require_tools(config)
+
+
+def require_tools(config: Config) -> None:
     if config.permission != "full-access":
         backend()
     for program in ("git", "bash"):

@@ -52,6 +52,7 @@ class Delegation(Feature):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._working: dict[str, Agent] = {}  # task id -> its parent
+        self._runs: dict[str, asyncio.Task[None]] = {}
         self._slots = asyncio.Semaphore(session.config.max_parallel)
 
     def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
@@ -126,12 +127,25 @@ class Delegation(Feature):
         text = f"Started; task_id {run.task_id}. Its result will be sent to you, so do not poll."
         return ToolResult(text, meta={"task": {"id": run.id, "role": name}})
 
+    def stop(self, id: str) -> bool:
+        """Stop one run, if it is under way. Its parent gets the partial result."""
+        return id in self._runs and self._runs[id].cancel()
+
+    async def _run(self, run: Recorded) -> None:
+        async with self._slots, self.session.feature(Changes).writing():
+            await run.run(delegates(self.session.services))
+
     async def _work(self, run: Recorded, parent: Agent) -> Report:
+        work = self._runs[run.id] = asyncio.create_task(self._run(run))
         try:
-            async with self._slots, self.session.feature(Changes).writing():
-                outcome = await run.run(delegates(self.session.services))
+            await work
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and task.cancelling():  # not by `stop`
+                raise
         finally:
+            del self._runs[run.id]
             self._working.pop(run.task_id, None)
+        outcome = run.outcome
         notes = tuple(filter(None, [run.reason, *outcome.warnings]))
         for note in notes:
             parent.warn(note)
