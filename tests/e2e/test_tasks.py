@@ -5,7 +5,7 @@ import threading
 
 from world import call
 
-from outrider.testing import Bash, Calls, Read, Say, Stall, Write
+from outrider.testing import Bash, Calls, Edit, HttpError, Read, Say, Stall, Write
 
 
 def task_id(request):
@@ -134,3 +134,86 @@ def test_a_fork_has_seen_the_conversation(world):
     world.run("Again.", resume=world.run().session_id)
     assert "remembered-fact" in world.requests[3].text and "Recall" in world.requests[3].last
     assert "fork" in world.requests[4].last
+
+
+def test_parallel_workers_keep_each_others_edits(world):
+    world.write({"a.txt": "one\ntwo\n"})
+    all_have_read, edited = threading.Barrier(3), threading.Semaphore(0)
+
+    def edit(old, new):
+        def begin(request):
+            all_have_read.wait(timeout=60)
+            return Edit("a.txt", old, new)
+
+        def end(request):
+            if "Edited" not in request.last:  # the other worker got there first
+                return Calls(Read("a.txt"), Edit("a.txt", old, new))
+            edited.release()
+            return Say("Edited.")
+
+        return [Read("a.txt"), begin, end, end]
+
+    def overwrite(request):
+        all_have_read.wait(timeout=60)
+        assert edited.acquire(timeout=60) and edited.acquire(timeout=60)
+        return Write("a.txt", "one\ntwo\nthree\n")
+
+    scripts = {"W-1": edit("one", "1"), "W-2": edit("two", "2"), "W-3": [Read("a.txt"), overwrite]}
+    world.serve(scripts | {"": [Calls(*(call("task", prompt=name) for name in scripts))]})
+    world.run()
+    assert world.read("a.txt") == "1\n2\n" and "changed since" in of(world, "W-3")[-1].last
+
+
+def test_depth_is_limited_and_one_slot_does_not_deadlock(world):
+    world.configure("max_parallel = 1")
+
+    def delegate(prompt):
+        return [call("task", subagent_type="hephaestus", prompt=prompt)]
+
+    world.serve(
+        {"LEVEL-2": delegate("LEVEL-3"), "LEVEL-1": delegate("LEVEL-2"), "": delegate("LEVEL-1")}
+    )
+    assert len(world.run().agents) == 3
+    assert "task is not available" in of(world, "LEVEL-2")[-1].last
+
+
+def test_skills_own_categories_and_mistakes(world):
+    world.configure(
+        '[categories.sql]\ndescription = "Queries"\nprompt_append = "Mind the indexes."'
+    )
+    world.write({".claude/skills/tuning/SKILL.md": "---\ndescription: Tune\n---\nUse EXPLAIN."})
+    mistakes = Calls(
+        call("task", category="quik", prompt="x"),
+        call("task", subagent_type="prometheus", prompt="x"),
+        call("task", task_id="123", prompt="x"),
+        call("task", load_skills=["absent"], prompt="x"),
+        call("subagent_fork", prompt=" "),
+    )
+    work = call("task", category="sql", load_skills=["tuning"], prompt="WORK")
+    world.serve({"WORK": [], "": [mistakes, work]})
+    world.run()
+    first, corrected, child, _ = world.requests
+    assert "category sql: Queries" in first.text
+    for hint in ("quick, ", "explore, ", "no task '123'", "no skill 'absent'", "prompt is empty"):
+        assert hint in corrected.last
+    assert child.system.endswith("Mind the indexes.") and "Use EXPLAIN." in child.text
+
+
+def test_background_work_that_ends_with_a_failed_turn_is_told_after_a_restart(world):
+    fast_may_end, ended = threading.Event(), threading.Event()
+
+    def fail(request):
+        fast_may_end.set()
+        world.model.wait_for(lambda request: of(world, "SLOW"))
+        assert ended.wait(timeout=60)
+        return HttpError(400)
+
+    starts = [call("task", prompt=name, run_in_background=True) for name in ("FAST", "SLOW")]
+    fast = [Stall(until=fast_may_end, then=Say("fast-result"))]
+    world.serve({"FAST": fast, "SLOW": [Stall()], "": [Calls(*starts), fail]})
+    first = world.run(on_event=lambda event: event.kind == "ended" and ended.set())
+    world.restart()
+    world.run(resume=first.session_id)
+    told = world.requests[-1].text
+    assert first.status == "error" and told.count("will send no result") == 1
+    assert told.count("fast-result") == 1

@@ -17,7 +17,7 @@ from outrider.config.layers import user_file
 from outrider.config.omo import plan_import, saved_settings
 from outrider.routing.route import DEEPSEEK
 
-app = App()
+app = App(name="import")
 
 
 @app.command

@@ -26,6 +26,7 @@ from outrider.rpc import RemoteError
 
 log = logging.getLogger(__name__)
 MAX_ANSWER = 30_000  # characters
+ENDED = "A background task has ended."
 Start = Literal["spawn", "fork", "resume"]
 
 
@@ -96,12 +97,18 @@ class Children(Feature):
         self.require_idle(child)
         self._claimed.add(child)
         try:
+            await child.turn.ended.wait()
+            child.turn = Turn(status="error", reason="It could not be started.")
+            child.turn.ended.set()
             await self._take_slot(child)
             await self._supervise(child, prompt, start)
         finally:
             self._claimed.discard(child)
             self._running.discard(child)
             self._slot_freed.set()
+        return self._report(child)
+
+    def _report(self, child: Agent) -> Report:
         turn = child.turn
         notes = tuple(filter(None, [turn.reason, *self._news(child)]))
         report = Report(
@@ -124,14 +131,20 @@ class Children(Feature):
 
         def deliver(task: asyncio.Task[object]) -> None:
             self._background[parent.id].discard(task)
-            if task.cancelled():
+            child = self.session.agents.get(id)
+            if task.cancelled() and child and not child.running and child.turn.status == "done":
+                text = f"{ENDED}\n{self._report(child)}"  # it finished as the turn was ending
+            elif task.cancelled():
                 text = f"{name} was stopped with your last turn, and will send no result."
             elif error := task.exception():
                 if not isinstance(error, OutriderError):
                     log.error("%s failed", name, exc_info=error)
                 text = f"{name} failed: {error}"
             else:
-                text = f"A background task has ended.\n{task.result()}"
+                outcome = task.result()
+                if isinstance(outcome, Report) and parent.is_lead and outcome not in self._unread:
+                    self._unread.append(outcome)
+                text = f"{ENDED}\n{outcome}"
             parent.save(Mail([*parent.state(Mail).unsent, text]))
 
         task = asyncio.create_task(work)
@@ -151,10 +164,7 @@ class Children(Feature):
     async def _supervise(self, child: Agent, prompt: str, start: Start) -> None:
         assert child.parent
         host, limit = self.session.host, self.session.config.child_idle_timeout
-        await child.turn.ended.wait()
-        child.turn = unstarted = Turn(status="error", reason="It could not be started.")
-        unstarted.ended.set()
-        child.active_at = time.monotonic()
+        unstarted, child.active_at = child.turn, time.monotonic()
         label = f"{child.role.name}: {child.identity.label}".rstrip(": ")
         work = asyncio.create_task(host.run_child(child.parent.id, child.id, label, prompt, start))
         try:

@@ -75,13 +75,14 @@ def verdict(answer: str, choices: Sequence[str]) -> str | None:
     """The choice that the answer's verdict line, or else the answer itself, begins with."""
     stated = _STATED.search(answer)
     said = _words(stated[1] if stated else answer.lstrip().partition("\n")[0])
-    said = re.sub(r"^(approve|reject)(e?d|s) ", r"\1 ", said)
+    if choices is VERDICTS:
+        said = re.sub(r"^(approve|reject)(e?d|s) ", r"\1 ", said)
     matching = (choice for choice in choices if said.startswith(_words(choice)))
     return max(matching, key=len, default=None)
 
 
 def _words(text: str) -> str:
-    return " ".join(re.findall(r"(?:[^\W_]|[+#](?<=[\w+][+#]))+", text.casefold())) + " "
+    return " ".join(re.findall(r"[^\W_]+[+#]*", text.casefold())) + " "
 
 
 def _tally(reports: Sequence[Report], choices: Sequence[str]) -> str:

@@ -46,7 +46,6 @@ class Routing(Feature):
     async def turn_started(self, agent: Agent) -> None:
         if agent.is_lead:
             self._offers, self._ultrawork, self._diverted = [], False, {}
-            check_names(self.session.config, self.session.cwd)
 
     async def user_spoke(self, agent: Agent, words: str) -> None:
         if wants_ultrawork(words):
@@ -55,6 +54,8 @@ class Routing(Feature):
                 agent.tell(notice("ultrawork"))
 
     async def choose_route(self, agent: Agent) -> None:
+        if agent.is_lead and agent.turn.steps == 1:
+            check_names(self.session.config, self.session.cwd)
         resolved = self._chains[agent.id] = await self.chain(agent)
         self._tried[agent.id] = []
         first, role = resolved.routes[0], agent.role.name

@@ -18,6 +18,7 @@ from outrider.features.routing import Routing
 from outrider.features.tasks import Tasks
 from outrider.host.workflows import AgentCall, Answer
 from outrider.sandbox import read_only
+from outrider.sandbox.backend import backend
 from outrider.tools.bash import BASH
 
 DESCRIPTION = description(__file__)
@@ -124,11 +125,12 @@ async def _fill(form: Form, call: Call, given: dict[str, Any]) -> str:
 
 def _confinement(permission: str) -> list[str]:
     try:
-        return read_only.prefix()
+        backend()
     except UsageError:  # this machine has no sandbox
         if permission != "full-access":
             raise
         return []
+    return read_only.prefix()
 
 
 def _without_stack(error: str) -> str:
