@@ -110,6 +110,11 @@ class Runs:
                 idle.status = "stopped" if session.id in self._stopping else "error"
                 idle.reason = idle.reason or "The turn ended before it began."
             await lead.turn.ended.wait()
+        if lead.turn is idle and idle.status == "stopped":  # the session must still be resumable
+            session.store.history.begin(
+                session.id, session.cwd, session.mode.name, redact(request.task)
+            )
+            session.store.history.end(session.id, "stopped")
         return session.result()
 
     async def _open(self, session: Session, resume: bool) -> None:
