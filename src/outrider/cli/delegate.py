@@ -134,7 +134,7 @@ def _delegate(
                 cwd=cwd,
                 session=session,
                 task_id=task_id,
-                read_only=lambda: config.permission == "read-only",
+                read_only=config.permission == "read-only",
                 on_event=lambda event: None if event.kind == "ended" else progress.show(event),
             )
             standalone = Standalone(run)

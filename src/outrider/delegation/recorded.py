@@ -46,7 +46,8 @@ class Recorded:
     parent: str | None = None
     task_id: str = ""
     label: str = ""
-    read_only: Callable[[], bool] = lambda: False  # asked again whenever the agent acts
+    read_only: bool = False
+    may_write: Callable[[], bool] | None = None  # asked whenever the agent acts
     ask: Ask | None = None
     on_event: Callable[[Event], None] | None = None
     budget: Callable[[], float] | None = None  # the session's, in dollars, if not the setting
@@ -79,7 +80,7 @@ class Recorded:
                 self.task,
                 self.cwd,
                 resume=self.outcome.remote_session,
-                read_only=self.read_only(),
+                read_only=self.read_only,
                 ask=self.ask,
                 on_progress=self._progressed,
                 on_tool=self._used,
@@ -117,7 +118,7 @@ class Recorded:
         self.outcome = replace(Outcome(**vars(progress)), seconds=time.time() - self._began)
         self._describe()
         self._charge("unfinished")
-        if self.read_only():  # plan mode began meanwhile
+        if self.may_write and not self.may_write():  # plan mode began meanwhile
             raise Failed("permission", read_only_refusal(self.name))
         if progress.cost_usd:
             self._require_budget(tokens=False)

@@ -1,13 +1,12 @@
 """Putting approvals and questions to the person at the editor."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from acp import Client, RequestError, schema
 
-from outrider.editor.updates import shown
+from outrider.editor.updates import new_id, shown
 from outrider.results import ALLOW, REFUSE, Question
 
 _SKIP = "Skip"
@@ -46,7 +45,7 @@ class Asker:
         ]
         language = "diff" if question.detail.startswith("--- ") else ""
         call: dict[str, Any] = {
-            "tool_call_id": f"ask:{os.urandom(6).hex()}",
+            "tool_call_id": new_id(),
             "title": question.text,
             "content": [shown(question.detail, language)] if question.detail else [],
         }

@@ -207,15 +207,16 @@ def _folder(cwd: str) -> Path:
 
 
 def _mcp(servers: Sequence[object] | None) -> dict[str, Any]:
-    """The editor's MCP servers, shaped like [mcp] in config.toml."""
+    """The editor's MCP servers, shaped like [mcp] in config.toml, whose namesakes they replace."""
     tables: dict[str, Any] = {}
     for server in servers or ():
         if isinstance(server, schema.McpServerStdio):
             env = {variable.name: variable.value for variable in server.env}
-            tables[server.name] = {"command": [server.command, *server.args], "env": env}
+            command = [server.command, *server.args]
+            tables[server.name] = {"command": command, "env": env, "url": None}
         elif isinstance(server, schema.HttpMcpServer):
             headers = {header.name: header.value for header in server.headers}
-            tables[server.name] = {"url": server.url, "headers": headers}
+            tables[server.name] = {"command": [], "url": server.url, "headers": headers}
     return tables
 
 

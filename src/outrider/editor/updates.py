@@ -36,6 +36,10 @@ _PLAN: dict[str, Literal["pending", "in_progress", "completed"]] = {
 }
 
 
+def new_id() -> str:
+    return os.urandom(8).hex()
+
+
 def text_block(text: str) -> schema.TextContentBlock:
     return schema.TextContentBlock(type="text", text=text)
 
@@ -53,24 +57,23 @@ class Translator:
     cwd: Path
     config: Config
     notices: bool = False  # whether the editor has a place of its own for them
-    # Call numbers start again with the runtime, but must be unique in the editor's session.
-    _prefix: str = field(default_factory=lambda: os.urandom(4).hex())
-    _open: dict[str, list[Content]] = field(default_factory=dict)  # calls, with their diffs
+    # Calls under way, by our id: the editor's id, which never repeats, and their diffs.
+    _open: dict[object, tuple[str, list[Content]]] = field(default_factory=dict)
     _said: str = ""  # the lead's latest message
-    _messages: int = 0
-    _speaking: bool = False
+    _speaking: str | None = None  # that message's id, until it is complete
     _context: tuple[int, int] | None = None  # the lead's, used and in all
 
     def event(self, event: Event) -> Iterator[Update]:
         data, lead = event.data, event.agent == event.session_id
         who = "" if lead else f"[{event.role}] "
+        if lead and event.kind in ("tool", "usage"):
+            self._speaking = None
         match event.kind:
-            case "text" if lead:
+            case "text" if lead and (self._speaking or event.text.strip()):
                 yield self._say(event.text)
             case "thinking" if lead:
                 yield _thought(event.text)
             case "tool":
-                self._speaking &= not lead
                 yield self._call(data["id"], data["name"], data["arguments"], who, event.text)
             case "diff":
                 self._diff(data["id"], data["path"], event.text)
@@ -82,7 +85,7 @@ class Translator:
                 failed = data["status"] not in ("done", "verified")
                 yield from self._end(event.agent, event.text, failed)
             case "check":
-                id = os.urandom(4).hex()
+                id = new_id()
                 yield self._start(id, f"Check: {event.text}", "execute")
                 yield from self._end(id, data["output"], not data["passed"])
             case "todos" if lead:
@@ -94,14 +97,13 @@ class Translator:
             case "notice":
                 yield _thought(f"{who}{event.text}\n\n")
             case "usage":
-                self._speaking &= not lead
                 yield from self._usage(data, lead=lead)
 
     def replay(self, said: Said) -> Iterator[Update]:
-        self._speaking = False
+        self._speaking = None
         match said.kind:
             case "user":
-                content, id = text_block(said.text), os.urandom(8).hex()
+                content, id = text_block(said.text), new_id()
                 yield schema.UserMessageChunk(
                     session_update="user_message_chunk", content=content, message_id=id
                 )
@@ -124,19 +126,19 @@ class Translator:
             return
         answer = result.answer.removeprefix(self._said.strip()).strip()
         for text in filter(None, [answer, _summary(result)]):
-            self._speaking = False
+            self._speaking = None
             yield self._say(text)
 
     def _say(self, text: str) -> Update:
         if not self._speaking:
             # Older editors ignore message ids, and would run two messages together.
-            self._said, text = "", f"\n\n{text}" if self._messages else text
-            self._speaking, self._messages = True, self._messages + 1
+            self._said, text = "", f"\n\n{text}" if self._said else text
+            self._speaking = new_id()
         self._said += text
         return schema.AgentMessageChunk(
             session_update="agent_message_chunk",
             content=text_block(text),
-            message_id=f"{self._prefix}-{self._messages}",
+            message_id=self._speaking,
         )
 
     def _call(self, id: object, name: str, arguments: str, who: str = "", on: str = "") -> Update:
@@ -152,10 +154,10 @@ class Translator:
         return self._start(id, f"{who}{name} {on}", kind, raw_input=given, locations=places)
 
     def _start(self, id: object, title: str, kind: schema.ToolKind, **more: Any) -> Update:
-        self._open[str(id)] = []
+        self._open[id] = (new_id(), [])
         return schema.ToolCallStart(
             session_update="tool_call",
-            tool_call_id=f"{self._prefix}:{id}",
+            tool_call_id=self._open[id][0],
             title=" ".join(title[:300].split()),
             kind=kind,
             status="in_progress",
@@ -163,13 +165,15 @@ class Translator:
         )
 
     def _diff(self, id: object, path: str, diff: str) -> None:
-        self._open.get(str(id), []).extend(_hunks(self.cwd / path, diff))
+        if id in self._open:
+            self._open[id][1].extend(_hunks(self.cwd / path, diff))
 
     def _end(self, id: object, text: str, failed: bool) -> Iterator[Update]:
-        if (diffs := self._open.pop(str(id), None)) is not None:
+        if id in self._open:
+            call, diffs = self._open.pop(id)
             yield schema.ToolCallProgress(
                 session_update="tool_call_update",
-                tool_call_id=f"{self._prefix}:{id}",
+                tool_call_id=call,
                 status="failed" if failed else "completed",
                 content=[*diffs, *([shown(text)] if text else [])],
             )

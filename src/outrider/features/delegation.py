@@ -112,7 +112,7 @@ class Delegation(Feature):
             ask=self._ask if session.request is None or session.ask_client else None,
             on_event=session.emit,
             budget=budget.limit,
-            read_only=lambda: parent.policy.permission == "read-only",
+            may_write=lambda: parent.policy.permission != "read-only",
         )
         self._working[run.task_id] = parent
         try:
