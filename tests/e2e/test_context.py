@@ -2,7 +2,7 @@
 
 from world import call
 
-from outrider.testing import Bash, Calls, Edit, Read, Say, Write
+from outrider.testing import Calls, Edit, Read, Say, Write
 
 FOLDERS = (".outrider/rules", ".omo/rules", ".claude/rules", ".cursor/rules", ".sisyphus/rules")
 HOME_FOLDERS = (".outrider/rules", ".omo/rules", ".opencode/rules", ".claude/rules")
@@ -62,23 +62,26 @@ def test_rules_come_again_after_compaction(world):
     world.write({"AGENTS.md": "AGENTS-TEXT", ".cursor/rules/web.mdc": WEB_RULE})
     world.write({"app.vue": "one\n"})
 
-    def script():
-        yield Read("app.vue")
-        for n in range(1, 40):
-            if any(request.compaction for request in model.requests):
-                break
-            yield Bash(f"seq -s, {n}000 {n}999; seq -s, {n}0000 {n}0500")
-        yield Read("app.vue")
+    steps = []
 
-    model = world.another_model(script())
+    def script(request):
+        if "compaction engine" in request.last:
+            return Say("SUMMARY")
+        steps.append(request)
+        compacted = sum("SUMMARY" in step.text for step in steps)
+        if len(steps) == 1 or compacted == 1:
+            return Read("app.vue")
+        return Say("Done.") if compacted else Write(f"{len(steps)}.txt", "some words\n" * 800)
+
+    model = world.another_model(script)
     world.configure(
         f'model = "lab/m"\n[providers.lab]\nbase_url = "{model.url}"\nmodels = ["m"]\n'
         "context_window = 16000"
     )
-    world.run()
-    _, before, *_, compacted, touched = model.steps
+    world.run(max_steps=20)
+    _, before, *_, compacted, touched = steps
     assert "WEB-RULE" in before.text and "WEB-RULE" not in compacted.text
-    assert all(request.text.count("AGENTS-TEXT") == 1 for request in model.steps)
+    assert all(request.text.count("AGENTS-TEXT") == 1 for request in steps)
     assert touched.last.count("WEB-RULE") == 1
 
 

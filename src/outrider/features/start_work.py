@@ -86,7 +86,7 @@ class StartWork(Feature):
 
     def _take_up(self) -> None:
         plan = self.plan()
-        self._effort = plan and _Effort(len(plan.items), plan.done)
+        self._effort = _Effort(len(plan.items), plan.done) if plan else None
 
     async def before_step(self, agent: Agent, step: Step) -> None:
         if agent.is_lead and self._effort:
