@@ -203,6 +203,14 @@ def test_a_workflow_ends_with_the_budget_and_with_a_stop(world):
     assert world.survivors() == []
 
 
+def test_a_script_that_never_ends_is_stopped(world):
+    world.configure("child_idle_timeout = 2")
+    world.serve([call("workflow", script="while (true) await null")])
+    assert world.run().status == "done" and "timed out" in world.requests[-1].last
+    world.restart()
+    assert world.survivors() == []
+
+
 @pytest.mark.parametrize("sandbox", ["landlock", "bubblewrap"])
 def test_a_workflows_script_cannot_write(world, sandbox):
     if sandbox == "bubblewrap":

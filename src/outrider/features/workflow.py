@@ -16,7 +16,7 @@ from outrider.errors import ToolError, UsageError
 from outrider.features.children import MAX_ANSWER, Children, Report
 from outrider.features.routing import Routing
 from outrider.features.tasks import Tasks
-from outrider.host.workflows import AgentCall, Answer
+from outrider.host.workflows import AgentCall, Answer, Outcome
 from outrider.sandbox import read_only
 from outrider.sandbox.backend import backend
 from outrider.tools.bash import BASH
@@ -70,9 +70,7 @@ class Workflow(Feature):
 
     async def _run(self, call: Call, args: Args) -> ToolResult:
         reports: list[Report] = []
-        run_agent = functools.partial(self._agent, call.agent, reports)
-        confine = await asyncio.to_thread(_confinement, call.agent.policy.permission)
-        outcome = await self.session.host.workflows.run(args.script, args.args, confine, run_agent)
+        outcome = await self._execute(call.agent, args, reports)
         if outcome.error is None:
             text = msgspec.json.encode(outcome.value).decode()
         else:
@@ -84,6 +82,31 @@ class Workflow(Feature):
             reasons = dict.fromkeys(note for report in failures for note in report.notes[:1])
             result.add(f"[{len(failures)} of {len(reports)} agents failed. {' '.join(reasons)}]")
         return result
+
+    async def _execute(self, parent: Agent, args: Args, reports: list[Report]) -> Outcome:
+        """Stops a script that neither ends nor has an agent at work."""
+        limit, active = self.session.config.child_idle_timeout, 0
+
+        async def run_agent(asked: AgentCall) -> Answer:
+            nonlocal active
+            active += 1
+            try:
+                return await self._agent(parent, reports, asked)
+            finally:
+                active -= 1
+
+        confine = await asyncio.to_thread(_confinement, parent.policy.permission)
+        workflows = self.session.host.workflows
+        work = asyncio.create_task(workflows.run(args.script, args.args, confine, run_agent))
+        try:
+            ended = 0
+            while not (await asyncio.wait([work], timeout=limit))[0]:
+                if not active and len(reports) == ended:
+                    return Outcome(error=f"It timed out: no agent was at work for {limit:g} s.")
+                ended = len(reports)
+            return work.result()
+        finally:
+            work.cancel()
 
     async def _agent(self, parent: Agent, reports: list[Report], asked: AgentCall) -> Answer:
         children = self.session.feature(Children)
