@@ -2,12 +2,14 @@ import asyncio
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 
 from outrider.editing.change import Change
 from outrider.editing.commit import commit
 from outrider.errors import OutriderError
+from outrider.snapshots import modes
 from outrider.snapshots.capture import Limits
 from outrider.snapshots.store import Snapshots
 
@@ -234,3 +236,38 @@ async def test_a_file_that_a_folder_replaced_is_named(work, snapshots):
     after = await snapshots.take()
     assert await snapshots.changed(before, after) == [work / "a", work / "a/b"]
     assert await undo(snapshots, before, after) == ["a"]
+
+
+@pytest.mark.parametrize("large", [False, True])
+async def test_undo_never_widens_permissions(work, snapshots, monkeypatch, large):
+    monkeypatch.setattr(modes, "_LARGE", 0 if large else 100)
+    write(work, {"deleted": "secret", "replaced": "secret", "later": "old"})
+    for name in ("deleted", "replaced"):
+        (work / name).chmod(0o600)
+    await snapshots.take(with_modes=True)
+    (work / "later").chmod(0o640)
+    if large:  # where a change of mode alone may go unseen for some minutes
+        write(work, {"later": "new"})
+    original, before = state(work), await snapshots.take(with_modes=True)
+    for name in ("deleted", "replaced", "later"):
+        (work / name).unlink()
+    write(work, {"replaced": "public"})
+    assert await undo(snapshots, before, await snapshots.take()) == []
+    assert state(work) == original
+
+
+async def test_only_forsaken_workspaces_lose_their_snapshots(work, snapshots):
+    days_unused = {"gone": 2, "unplugged": 0, "idle": 2, "abandoned": 31}
+    for name, days in days_unused.items():
+        (work / name).mkdir()
+        known = set(work.parent.glob("store/*"))
+        await Snapshots(work / name, work.parent / "store").take()
+        (folder,) = set(work.parent.glob("store/*")) - known
+        then = time.time() - days * 24 * 3600
+        os.utime(folder / "mutex", (then, then))
+    (work / "gone").rmdir()
+    (work / "unplugged").rmdir()
+    await snapshots.take()
+    assert snapshots.claim_tidying() and not snapshots.claim_tidying()
+    assert {path.name for path in snapshots.drop_forsaken()} == {"gone", "abandoned"}
+    assert len(list(work.parent.glob("store/*"))) == 3

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
@@ -181,6 +182,7 @@ class _Reader:
             place.skips[-1].add(f"{place.guards}{skip[0]} {_NAME.sub('', condition)}")
             if not defines:
                 return
+            values = list((Counter(values) - Counter(_excuses(tokens))).elements())
         if _ASSERTION.search(shape) and not defines:
             reach = "helper" if not place.in_test else "maybe" if self.returned else "test"
             self.found.assertions[f"{reach} {place.guards}{' '.join(tokens)}"] += 1
@@ -188,6 +190,12 @@ class _Reader:
             self.found.values.update(f"{tokens[0]} {value}" for value in values)
         if place.in_test and not place.in_helper and _RETURN.fullmatch(shape):
             self.returned = True
+
+
+def _excuses(tokens: list[str]) -> list[str]:
+    """The tokens of the decorators that skip a test. Removing those asks more, not less."""
+    parts = (list(part) for _, part in groupby(tokens, lambda token: token in ("@", "#", "def")))
+    return [t for part in parts if _SKIP.search(_Statement(["@", *part]).shape) for t in part]
 
 
 def _statements(block: SgNode) -> list[_Statement]:

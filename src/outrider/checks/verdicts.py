@@ -6,11 +6,11 @@ _NOTHING = re.compile(
     r"^Ran 0 tests|\bno tests? (?:ran|(?:files )?found|to run)|\[no test files\]|^running 0 tests"
     r"|^\W+tests 0$|^\s*0 (?:passing|examples)|^ERROR: (?:file or directory )?not found"
     r"|python[\d.]*: No module named|Missing script|No rule to make target .(?:test|check)"
-    r"|Start directory is not importable|error: unrecognized arguments",
+    r"|Start directory is not importable|error: unrecognized arguments|\d deselected in",
     re.IGNORECASE | re.MULTILINE,
 )
 _SOMETHING = re.compile(
-    r"\b[1-9]\d* (?:passed|passing|failed|examples?)\b|^(?:Ran|running) [1-9]|^\W+tests [1-9]"
+    r"\b[1-9]\d* (?:passed|passing|failed|errors?|examples?)\b|^(?:Ran|running) [1-9]|^\W+tests [1-9]"
     r"|^(?:ok|FAIL)\s(?!.*no tests to run)",
     re.MULTILINE,
 )

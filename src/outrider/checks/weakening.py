@@ -22,7 +22,9 @@ _GOLDEN = re.compile(
 )
 _MANY_SNAPSHOTS = (".snap", ".snapshot", ".ambr")  # a new test adds to such a file
 _OTHER_CODE = (".sh", ".bats", ".dart", ".lua", ".hs", ".zig", ".pl", ".t", ".r", ".feature")
-_PROSE = re.compile(r"(?i)readme.*|\.git\w+|requirements.*\.txt|.*\.(?:lock|log|csproj)")
+_PROSE = re.compile(
+    r"(?i)readme.*|\.git\w+|requirements.*\.txt|.*\.(?:lock|log|csproj|bak|orig|rej)"
+)
 
 
 def matters(path: Path, workspace: Path, check: str) -> bool:

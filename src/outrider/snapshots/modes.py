@@ -1,16 +1,34 @@
 """Permission bits, which git does not keep. Without them undo could publish a private file."""
 
+import asyncio
 import os
 import stat
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from outrider.snapshots.repository import joined, split
+from outrider.snapshots.repository import Repository, joined, split
 
 _USUAL = (0o644, 0o755)
+# Looking at every file of a large workspace on every turn would double the cost of its snapshots.
+_LARGE, _TRUSTED_SECONDS = 10_000, 600
 
 
-def unusual_modes(workspace: Path, names: Iterable[str]) -> dict[str, int]:
+async def record(repository: Repository, tree: str) -> None:
+    """Note the permissions for `tree`, which has just been taken."""
+    looked, _, previous = repository.load("modes-latest").decode().partition(" ")
+    recent = previous and time.time() - float(looked) < _TRUSTED_SECONDS
+    if recent and (repository.folder / "modes" / previous).exists():
+        names = set(await repository.diff(previous, tree) if previous != tree else ())
+        known = {n: mode for n, mode in load(repository, previous).items() if n not in names}
+    else:
+        names, known = set(split(await repository.git("ls-files", "-z"))), {}
+        looked = str(time.time() if len(names) > _LARGE else 0)
+    save(repository, tree, known | await asyncio.to_thread(unusual, repository.workspace, names))
+    repository.save("modes-latest", f"{looked} {tree}".encode())
+
+
+def unusual(workspace: Path, names: Iterable[str]) -> dict[str, int]:
     """Of these files and the folders around them."""
     pending, modes = set(names), {}
     root = os.open(workspace, os.O_RDONLY)
@@ -29,9 +47,9 @@ def unusual_modes(workspace: Path, names: Iterable[str]) -> dict[str, int]:
     return modes
 
 
-def encode(modes: dict[str, int]) -> bytes:
-    return joined(f"{mode:03o}{name}" for name, mode in modes.items())
+def save(repository: Repository, tree: str, modes: dict[str, int]) -> None:
+    repository.save(f"modes/{tree}", joined(f"{mode:03o}{name}" for name, mode in modes.items()))
 
 
-def decode(saved: bytes) -> dict[str, int]:
-    return {entry[3:]: int(entry[:3], 8) for entry in split(saved)}
+def load(repository: Repository, tree: str) -> dict[str, int]:
+    return {entry[3:]: int(entry[:3], 8) for entry in split(repository.load(f"modes/{tree}"))}

@@ -76,9 +76,7 @@ class Snapshots:
                 tree = await self._repository.overlay(tree, captured.skipped)
             self._note(tree, captured.ignored)
             if with_modes:
-                names = split(await self._repository.git("ls-files", "-z"))
-                found = await asyncio.to_thread(modes.unusual_modes, self.workspace, names)
-                self._repository.save(f"modes/{tree}", modes.encode(found))
+                await modes.record(self._repository, tree)
             self._latest = captured, tree
             self.skipped = [self.workspace / name for name in captured.skipped]
             return tree
@@ -108,9 +106,9 @@ class Snapshots:
                     entries[name] = Entry(EXECUTABLE if executable else FILE, blob)
             known = [name for name in hidden if name in entries or hidden[name].before is None]
             if entries:
-                bits = self._modes(tree) | modes.unusual_modes(self.workspace, entries)
+                bits = modes.load(self._repository, tree) | modes.unusual(self.workspace, entries)
                 tree = await self._repository.overlay(tree, entries)
-                self._repository.save(f"modes/{tree}", modes.encode(bits))
+                modes.save(self._repository, tree, bits)
             self._note(tree, ignored | {f"/{name}" for name in known})
             return tree
 
@@ -150,14 +148,14 @@ class Snapshots:
         """
         async with self._repository.locked():
             diff = await self._diff(before, after)
-            ignored, bits = self._ignored(before), self._modes(before)
+            ignored, bits = self._ignored(before), modes.load(self._repository, before)
             blobs = await self._repository.contents(e for pair in diff.values() for e in pair)
         return await asyncio.to_thread(plan, self.workspace, diff, ignored, blobs, bits)
 
     async def modes(self, tree: str) -> dict[str, int]:
         """The permissions of its files and folders, where they are not 644 or 755."""
         async with self._repository.locked():
-            return self._modes(tree)
+            return modes.load(self._repository, tree)
 
     def claim_tidying(self) -> bool:
         """True once a day, for whichever process asks first."""
@@ -216,9 +214,6 @@ class Snapshots:
     def _ignored(self, tree: str) -> set[str]:
         self._require(tree)
         return set(split(self._repository.load(f"notes/{tree}")))
-
-    def _modes(self, tree: str) -> dict[str, int]:
-        return modes.decode(self._repository.load(f"modes/{tree}"))
 
     def _note(self, tree: str, ignored: set[str]) -> None:
         self._add_to_list(f"notes/{tree}", ignored)

@@ -1,0 +1,88 @@
+"""Taking back a turn, through the real dsh."""
+
+import os
+import shutil
+import stat
+
+from world import SHOP, TEST
+
+from outrider.testing import Bash, Edit, Read, Say, Stall, Write
+
+
+def files(folder):
+    return {
+        str(path.relative_to(folder)): (stat.S_IMODE(path.stat().st_mode), path.read_bytes())
+        for path in folder.rglob("*")
+        if path.is_file()
+    }
+
+
+def test_undo_and_redo_leave_git_and_the_users_own_work_alone(world):
+    names = ("edited", "shell", "mine", "staged", "stashed", "keys/id", "sub/x", ".env", "out.log")
+    world.write(dict.fromkeys(names, "old\n") | {".gitignore": ".env\n*.log\n"})
+    world.commit()
+    world.write({"stashed": "put aside\n"})
+    world.git("stash")
+    world.write({"staged": "staged\n"})
+    world.git("add", "staged")
+    (world.project / "keys/id").chmod(0o600)
+    (world.project / "keys").chmod(0o700)
+    original = files(world.project)
+    shell = "echo new | tee shell mine out.log made; rm -r keys"
+    edits = [step for n in ("edited", ".env") for step in (Read(n), Edit(n, "old", "new"))]
+    world.serve([*edits, Bash(shell), Say("Changed."), Bash("ls"), Say("Looked.")])
+    id = world.run().session_id
+    world.run("Only look.", resume=id)
+    world.write({"mine": "mine\n"})
+    changed = files(world.project)
+
+    done = world.cli("undo", "-C", "sub")
+    assert "Left alone (changed since, or not in the snapshot): mine" in done.stdout, done.stderr
+    assert "Ignored files that the shell changed are not covered" in done.stdout
+    assert files(world.project) == original | {n: changed[n] for n in ("mine", "out.log")}
+    assert stat.S_IMODE((world.project / "keys").stat().st_mode) == 0o700
+
+    world.run("Go on.", resume=id)
+    assert "The user undid the last changes to: .env, edited" in world.requests[-1].last
+    assert "Restored shell" in world.run("/undo", resume=id).answer
+    assert files(world.project) == changed
+
+
+def test_a_killed_turn_is_undone_only_by_force_and_is_still_judged(world):
+    world.write(SHOP | {"test_none.py": SHOP["test_prices.py"].replace("25), 1500", "0), 2000")})
+    original = files(world.project)
+    assert "nothing to undo" in world.cli("undo").stderr
+    world.serve([Bash("rm test_prices.py"), Stall(), Say("Done.")])
+    world.start("run", "Work.", "--check", TEST)
+    world.model.wait_for(2)
+    victims = world.processes()
+    for send in ("suspend", "kill"):
+        for process in victims:
+            getattr(process, send)()
+    refused = world.cli("undo")
+    assert refused.returncode == 2 and "--force` restores all of: test_prices.py" in refused.stderr
+
+    result = world.run("Finish.", continue_last=True)
+    assert result.status == "done" and "test_prices.py: test deleted" in result.warnings[0]
+    assert world.json("undo", "--force")["restored"] == ["test_prices.py"]
+    assert files(world.project) == original
+
+
+def test_huge_files_get_a_notice_and_forsaken_snapshots_go(world):
+    world.write({"huge.bin": bytes(11 << 20), "small": "old"})
+    world.serve({"HUGE": [Bash("rm huge.bin small")], "": [Write("a", "a")]})
+    result = world.run("HUGE")
+    assert result.files_changed == ["huge.bin", "small"] and "huge.bin" in result.warnings[0]
+    assert any("not in snapshots: huge.bin" in event.text for event in world.events)
+    undone = world.json("undo")
+    assert (undone["restored"], undone["left_alone"]) == (["small"], ["huge.bin"])
+
+    world.restart()
+    (forsaken,) = (world.home / "snapshots").iterdir()
+    os.utime(forsaken / "mutex", (0, 0))
+    shutil.rmtree(world.project)
+    world.project = world.model.cwd = world.folder / "next"
+    world.project.mkdir()
+    world.run()
+    world.restart()
+    assert not forsaken.exists() and world.json("undo")["restored"] == ["a"]
