@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import threading
 
 from world import SHOP, TEST
 
@@ -30,7 +31,13 @@ def test_undo_and_redo_leave_git_and_the_users_own_work_alone(world):
     original = files(world.project)
     shell = "echo new | tee shell mine out.log made; rm -r keys"
     edits = [step for n in ("edited", ".env") for step in (Read(n), Edit(n, "old", "new"))]
-    world.serve([*edits, Bash(shell), Say("Changed."), Bash("ls"), Say("Looked.")])
+
+    def meanwhile(request):
+        world.write({"notes": "typed while the model thought\n"})
+        threading.Event().wait(0.1)  # the very end of a request counts as the agent's time
+        return Bash(shell)
+
+    world.serve([*edits, meanwhile, Say("Changed."), Bash("ls"), Say("Looked.")])
     id = world.run().session_id
     world.run("Only look.", resume=id)
     world.write({"mine": "mine\n"})
@@ -39,7 +46,7 @@ def test_undo_and_redo_leave_git_and_the_users_own_work_alone(world):
     done = world.cli("undo", "-C", "sub")
     assert "Left alone (changed since, or not in the snapshot): mine" in done.stdout, done.stderr
     assert "Ignored files that the shell changed are not covered" in done.stdout
-    assert files(world.project) == original | {n: changed[n] for n in ("mine", "out.log")}
+    assert files(world.project) == original | {n: changed[n] for n in ("mine", "notes", "out.log")}
     assert stat.S_IMODE((world.project / "keys").stat().st_mode) == 0o700
 
     world.run("Go on.", resume=id)

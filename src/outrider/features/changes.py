@@ -3,17 +3,22 @@
 import asyncio
 import contextlib
 import os
+import re
 from collections.abc import AsyncIterator, Iterable, Sequence
 from pathlib import Path
 
 from outrider.core.agent import Agent, State
-from outrider.core.feature import Command, Feature, RunTool
+from outrider.core.feature import Command, Feature, Request, RunTool
 from outrider.core.session import Session
 from outrider.core.tool import Call, ToolResult
 from outrider.editing.change import Change
 from outrider.errors import OutriderError, UsageError
+from outrider.host.protocol import ResponseEvent
 from outrider.paths import relative
+from outrider.snapshots.quiet import QuietTimes
 from outrider.undo import snapshots_of, tidy, undo
+
+_DETACHES = re.compile(r"(?<![&>|<])&(?![&>])|\b(?:setsid|coproc)\b")
 
 
 class Heard(State):
@@ -37,6 +42,8 @@ class Changes(Feature):
         self._wrote = False
         self._edited: set[Path] = set()
         self._skipped: set[Path] = set()
+        self._quiet = QuietTimes()
+        self._detached = False  # a shell may have left a process running
 
     def commands(self) -> Iterable[Command]:
         yield Command("undo", "Take back the last turn's file changes", self._undo)
@@ -116,7 +123,7 @@ class Changes(Feature):
     async def turn_started(self, agent: Agent) -> None:
         if agent.is_lead:
             self.before = self._record = self._latest = self._blind = None
-            self._wrote, self._edited = False, set()
+            self._wrote, self._edited, self._quiet = False, set(), QuietTimes()
             await self._tell_of_undo(agent)
             self._first = asyncio.create_task(self._take_first())  # while the model thinks
 
@@ -135,9 +142,19 @@ class Changes(Feature):
                 names = self._names(await self.snapshots.changed(last.before, last.after), 20)
                 lead.tell(f"The user undid the last changes to: {names}.")
 
+    async def before_request(self, agent: Agent, request: Request) -> None:
+        agents = self.session.agents.values()
+        busy = any(a.terminal.jobs.running() or (a.running and a is not agent) for a in agents)
+        if agent.is_lead and not (busy or self.writes_running or self._detached):
+            self._quiet.begin()
+
+    def after_request(self, agent: Agent, request: Request, response: ResponseEvent) -> None:
+        self._quiet.end()
+
     async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
         if not call.tool.writes or call.agent.writes == "nothing":
             return await run()
+        self._detached |= bool(_DETACHES.search(str(call.arguments.get("command", ""))))
         async with self.writing():
             return await run()
 
@@ -163,7 +180,9 @@ class Changes(Feature):
         changed = await self.changed()
         turn.files_changed = [relative(path, cwd) for path in changed]
         if self._record is not None and not self._blind:
-            store.changes.end(self._record, await self.current())
+            users = await asyncio.to_thread(list, self._quiet.last_changed_in_one(changed))
+            after = await self.snapshots.without(await self.current(), users)
+            store.changes.end(self._record, after)
         self._wrote, self._record = True, None  # later writes belong to no turn
         if lost := self._skipped.union(self.snapshots.skipped).intersection(changed):
             agent.warn(f"Too large to snapshot, so undo cannot restore: {self._names(lost, 10)}.")

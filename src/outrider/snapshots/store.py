@@ -112,6 +112,17 @@ class Snapshots:
             self._note(tree, ignored | {f"/{name}" for name in known})
             return tree
 
+    async def without(self, tree: str, paths: Iterable[Path]) -> str:
+        """`tree` with these files marked as skipped, so that no restore from it touches them."""
+        names = [str(path.relative_to(self.workspace)) for path in paths]
+        if not names:
+            return tree
+        async with self._repository.locked():
+            ignored, entries = self._ignored(tree), dict.fromkeys(names, Entry(SKIPPED, "1" * 40))
+            tree = await self._repository.overlay(tree, entries)
+            self._note(tree, ignored)
+            return tree
+
     async def changed(self, a: str, b: str) -> list[Path]:
         if a == b:
             return []
