@@ -89,7 +89,9 @@ class Request:
 
     @property
     def compaction(self) -> bool:
-        return "x-deepseek-harness-compact" in self.headers
+        """Only dsh's DeepSeek adapter sends the header."""
+        worded = "as a compaction engine" in "".join(self.messages[-1:]).partition("\n")[0]
+        return worded or "x-deepseek-harness-compact" in self.headers
 
     @property
     def title(self) -> bool:
