@@ -40,8 +40,9 @@ def files(bridge: Mapping[str, Any], providers: Mapping[str, Provider], *, web: 
         "maxDepth": "provider-managed",
     }
     rows = [
-        Row("outrider", "./bridge.mjs", {**bridge, "modes": {m.name: m.name for m in modes}}),
-        Row("outrider-web", "./web.mjs", {"parts": parts}),
+        Row("outrider", "./plugin/bridge.mjs", {**bridge, "modes": {m.name: m.name for m in modes}}),
+        Row("outrider-parts", "./plugin/web.mjs", {"parts": parts}),
+        Row("outrider-page", "./index.js"),
         Row("outrider-opencode", "@deepseek-ai/dsh-tool-subagent", tool),
         *(_preset(mode, providers) for mode in modes),
     ]
@@ -52,7 +53,7 @@ def files(bridge: Mapping[str, Any], providers: Mapping[str, Provider], *, web: 
         "type": "module",
         "engines": {"dsh": SUPPORTED},
         "exports": {
-            ".": "./web.mjs",
+            ".": "./index.js",
             "./client": "./client.js",
             "./package.json": "./package.json",
             "./locale/*.json": "./locale/*.json",
@@ -60,6 +61,8 @@ def files(bridge: Mapping[str, Any], providers: Mapping[str, Provider], *, web: 
         "dsh": {"bundle": {"patch": "./cordis.patch.yml"}, "client": {"platform": "web"}},
     }
     data: dict[str, object] = {"package.json": manifest, "cordis.patch.yml": patch}
+    # Only one row may come from a package that has a page, so the others get a package of their own.
+    data["plugin/package.json"] = {"name": f"{NAME}-plugin", "version": "0.1.0"}
     for language, text in _ABOUT.items():
         data[f"locale/{language}.json"] = {"meta": {"title": "Outrider", "description": text}}
     return _scripts() | {n: json.dumps(v, indent=1, ensure_ascii=False) for n, v in data.items()}
@@ -73,10 +76,10 @@ def lay_out(package: Files, parent: Path) -> Path:
     shutil.rmtree(folder, ignore_errors=True)
     staged = parent / f"staged-{os.urandom(4).hex()}"
     try:
-        (staged / "locale").mkdir(parents=True)
         for name, text in package.items():
             # dsh does not resolve a relative path inside a preset.
-            located = text.replace("FOLDER/guard.mjs", (folder / "guard.mjs").as_uri())
+            located = text.replace("FOLDER/guard.mjs", (folder / "plugin/guard.mjs").as_uri())
+            (staged / name).parent.mkdir(parents=True, exist_ok=True)
             (staged / name).write_text(located, encoding="utf-8")
         staged.rename(folder)
     except OSError:
@@ -106,7 +109,7 @@ def _repair() -> list[dict[str, Any]]:
     waiting = _group("outrider-repair", [late]) | {"inject": ["outriderResolver"]}
     return [
         {"id": "workspace-controller", "disabled": True},
-        {"insert": [Row("outrider-resolver", "./resolve.mjs").entry(), waiting]},
+        {"insert": [Row("outrider-resolver", "./plugin/resolve.mjs").entry(), waiting]},
     ]
 
 
@@ -115,8 +118,8 @@ def _group(id: str, rows: list[Row]) -> dict[str, Any]:
 
 
 def _scripts() -> Files:
-    plugin = {path.name: path.read_text("utf-8") for path in sorted(_PLUGIN.glob("*.mjs"))}
-    return plugin | {"client.js": _client()}
+    plugin = {f"plugin/{path.name}": path.read_text("utf-8") for path in sorted(_PLUGIN.glob("*.mjs"))}
+    return plugin | {"index.js": "export function apply() {}\n", "client.js": _client()}
 
 
 def _client() -> str:

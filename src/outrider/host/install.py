@@ -151,7 +151,7 @@ def _examine(profile: Path) -> list[Finding]:
         ]
     version, record = _supported_version(), _record(profile)
     bundles = _manifest(profile_files.read(path), path)["dsh"]["profile"]["bundles"]
-    if not (record and (profile / "node_modules" / NAME / "bridge.mjs").exists()):
+    if not (record and (profile / "node_modules" / NAME / "plugin/bridge.mjs").exists()):
         problem = "Outrider's files are missing from it"
     elif NAME not in bundles:
         problem = "Outrider is switched off in it"

@@ -54,7 +54,7 @@ function place(ctx, name, options, Component) {
 }
 
 async function ask(method, params = {}, session = null) {
-  const args = { method, params, session }
+  const args = { method, params, chat: session }
   const reply = await host.connection.rpc.call('/api', 'outriderApi/call', { args })
   if (!reply.ok) throw new Error(reply.error.message)
   if (reply.value.error !== undefined) throw new Error(reply.value.error)
@@ -89,7 +89,7 @@ function feedOf(key, session) {
     const { signal } = (stream = new AbortController())
     while (!signal.aborted) {
       try {
-        const args = { session }
+        const args = { chat: session }
         for await (const state of host.remote.openRemoteStream('outriderApi/watch', { args }, signal)) {
           feed.state = state
           for (const listener of listeners) listener()

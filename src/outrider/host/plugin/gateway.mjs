@@ -10,7 +10,7 @@ export async function joinGateway(ctx, bridge) {
     return bridge.describe(agent)
   }
 
-  // The gateway reads the names of a method's parameters from its source.
+  // The gateway reads the names of a method's parameters from its source, and reserves `session`.
   class Api extends TypertRemoteService {
     constructor(scope) {
       super(scope, 'outriderApi')
@@ -19,21 +19,21 @@ export async function joinGateway(ctx, bridge) {
       Remote({ mode: 'stream' })(this.watch, at('watch'))
     }
 
-    async call(method, params, session, signal) {
+    async call(method, params, chat, signal) {
       try {
-        const agent = session ? await describe(session) : undefined
+        const agent = chat ? await describe(chat) : undefined
         return { value: await bridge.call(`page.${method}`, { ...params, agent }, signal) }
       } catch (error) {
         return { error: error.message }
       }
     }
 
-    async *watch(session, signal) {
+    async *watch(chat, signal) {
       try {
         while (!signal.aborted) {
-          const view = await bridge.call('page.view', { agent: await describe(session) }, signal)
+          const view = await bridge.call('page.view', { agent: await describe(chat) }, signal)
           yield { view }
-          await bridge.call('page.changed', { session, version: view.version }, signal)
+          await bridge.call('page.changed', { session: chat, version: view.version }, signal)
         }
       } catch (error) {
         if (!signal.aborted) yield { error: error.message }
