@@ -40,8 +40,10 @@ def main() -> None:
         print(overview())
         return
     from outrider.cli.app import dispatch
+    from outrider.cli.launcher import leave_own_environment
     from outrider.cli.text import plain
 
+    leave_own_environment()
     try:
         code = dispatch(sys.argv[1:])
         sys.stdout.flush()
