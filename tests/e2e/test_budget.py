@@ -86,7 +86,7 @@ def test_the_cap_covers_children_and_survives_a_restart(world):
     assert all(request["seconds"] > 0 for request in shown["requests"])
     table = world.cli("runs", "show", first.session_id).stdout
     assert re.search(r"^  sisyphus-junior .* \$0.6000", table, re.M)
-    assert re.search(rf"^2 +sisyphus-junior +{FLASH} +600,000 .* \$0.6000 .* ok", table, re.M)
+    assert re.search(rf"^2 +sisyphus-junior +{FLASH} +600,000 .* \$0.600000 .* ok", table, re.M)
     assert re.search(rf"{first.session_id} .* done +3 .* \$1.06 ", world.cli("runs").stdout)
 
 
@@ -177,7 +177,7 @@ def test_breaks_of_the_prefix_have_their_cause_and_cost(world):
         ("model changed", pytest.approx(1100 * 0.9e-6)),
         ("role changed", pytest.approx(900 * 0.9e-6)),
     ]
-    assert "model changed, $0.0010" in world.cli("runs", "show", id).stdout
+    assert "model changed, $0.000990" in world.cli("runs", "show", id).stdout
 
 
 def test_replies_that_break_off_are_billed_and_refusals_are_not(world):

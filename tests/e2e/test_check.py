@@ -216,3 +216,12 @@ def test_checks_that_write_flake_or_hang(world):
     assert (hung.status, hung.check.exit_code) == ("check-failed", None)
     assert "check_timeout" in world.requests[-1].last
     assert ["sleep", "600"] not in [process.cmdline() for process in world.processes()]
+
+
+def test_without_snapshots_the_check_still_runs_but_verifies_nothing(world):
+    (world.home / "snapshots").write_text("in the way")
+    assert attempt(world, [*BOTCH, Bash(TEST)]).status == "check-failed"
+    result = attempt(world, REPAIR, check=TEST)
+    assert (result.status, result.check.passed) == ("done", True)
+    assert result.files_changed == ["prices.py"]
+    assert "cannot be undone" in result.warnings[0] and "weakened" in result.warnings[1]

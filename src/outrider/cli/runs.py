@@ -8,7 +8,7 @@ import msgspec
 from cyclopts import App
 
 from outrider.cli.options import Json
-from outrider.cli.text import cost, dollars, one_line, plain, print_json, print_table, spending
+from outrider.cli.text import cost, one_line, plain, print_json, print_table, spending
 from outrider.errors import UsageError
 from outrider.results import AgentUsage, Usage
 from outrider.store.history import AgentRecord
@@ -106,11 +106,16 @@ def _request(number: int, entry: Entry) -> tuple[object, ...]:
         entry.role if entry.purpose == "step" else f"{entry.role} ({entry.purpose})",
         entry.model,
         *(f"{n:,}" for n in (entry.input_tokens, entry.cached_tokens, entry.output_tokens)),
-        about + dollars(entry.cost_usd),
+        about + _fine(entry.cost_usd),
         "-" if seconds is None else f"{seconds:.1f} s",
         entry.outcome,
-        f"{entry.break_cause}, {dollars(entry.break_cost_usd)}" if entry.break_cause else "",
+        f"{entry.break_cause}, {_fine(entry.break_cost_usd)}" if entry.break_cause else "",
     )
+
+
+def _fine(amount: float | None) -> str:
+    """One cached request costs less than a hundredth of a cent."""
+    return "unknown" if amount is None else f"${amount:,.6f}"
 
 
 def _tree(agents: list[AgentRecord], used: list[AgentUsage]) -> Iterator[tuple[object, ...]]:
