@@ -65,15 +65,13 @@ def test_rules_come_again_after_compaction(world):
     steps = []
 
     def script(request):
-        if "compaction engine" in request.last:
-            return Say("SUMMARY")
         steps.append(request)
         compacted = sum("SUMMARY" in step.text for step in steps)
         if len(steps) == 1 or compacted == 1:
             return Read("app.vue")
         return Say("Done.") if compacted else Write(f"{len(steps)}.txt", "some words\n" * 800)
 
-    model = world.another_model(script)
+    model = world.another_model(script, side=Say("SUMMARY"))
     world.configure(
         f'model = "lab/m"\n[providers.lab]\nbase_url = "{model.url}"\nmodels = ["m"]\n'
         "context_window = 16000"
