@@ -141,23 +141,18 @@ def test_an_unpriced_model_gets_a_token_cap_and_a_notice(world):
 
 
 def test_compaction_is_billed_capped_and_named_as_a_cache_break(world):
-    def compacts(request):
-        return "compaction engine" in request.last
-
-    def script(request):
-        noise = Calls(Bash(f"echo {len(world.requests)}"), text="word " * 2000)
-        return Billed(Say("Summary."), output=100_000) if compacts(request) else noise
-
-    world.configure(local(world, script, "context_window = 16000") + prices("lab/m", output=5))
+    noise = (Calls(Bash(f"echo {n}"), text="word " * 2000) for n in itertools.count())
+    summary = Billed(Say("Summary."), output=100_000)
+    settings = local(world, noise, "context_window = 16000", side=summary)
+    world.configure(settings + prices("lab/m", output=5))
     result = world.run(budget=0.9)
-    kinds = list(map(compacts, world.requests))
+    kinds = [request.compaction for request in world.model.requests]
     assert (result.status, kinds.count(True), kinds[-1]) == ("limit", 2, True)
     entries = world.json("runs", "show", result.session_id)["requests"]
     assert [e["purpose"] == "compaction" for e in entries] == kinds
     assert 1 < result.usage.cost_usd == pytest.approx(sum(e["cost_usd"] for e in entries))
     steps = [entry for entry in entries if entry["purpose"] == "step"]
-    sent = itertools.filterfalse(compacts, world.requests)
-    broke = [not new.extends(old) for old, new in itertools.pairwise(sent)]
+    broke = [not new.extends(old) for old, new in itertools.pairwise(world.requests)]
     assert [bool(step["break_cause"]) for step in steps[1:]] == broke
     assert "compaction" in [step["break_cause"] for step in steps]
 

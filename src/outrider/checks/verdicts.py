@@ -10,8 +10,8 @@ _NOTHING = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _SOMETHING = re.compile(
-    r"\b[1-9]\d* (?:passed|passing|failed|errors?|examples?)\b|^(?:Ran|running) [1-9]|^\W+tests [1-9]"
-    r"|^(?:ok|FAIL)\s(?!.*no tests to run)",
+    r"\b[1-9]\d* (?:passed|passing|failed|errors?|examples?)\b|^(?:Ran|running) [1-9]"
+    r"|^\W+tests [1-9]|^(?:ok|FAIL)\s(?!.*no tests to run)",
     re.MULTILINE,
 )
 _FAILURE = re.compile(r"\bFAIL(?:ED|URES?)?\b|\b[1-9]\d* (?:fail|error)|\bfail [1-9]|^not ok", re.M)

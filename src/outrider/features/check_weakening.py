@@ -39,7 +39,7 @@ class Weakening:
         found = []
         if self._setting != self._session.config.check:
             found.append("config.toml: the check setting was changed during the turn")
-        if changes.before is None and not self._earlier:
+        if not (changes.before or changes.untracked or self._earlier):
             return found
         files = await changes.current()
         if changes.untracked:
