@@ -17,7 +17,7 @@ def configure(folder, url, api, **settings):
     providers |= {*json.loads((catalog / "compat/rules.json").read_bytes())["providers"]}
     config = {
         "disabledProviders": sorted(providers | {"ollama", "llama.cpp", "lm-studio", "apple"}),
-        "startup": {"checkUpdate": False},
+        "startup": {"checkUpdate": False, "setupWizard": False},
         "marketplace": {"autoUpdate": "off"},
         "dev": {"autoqa": False, "autoqaConsent": "denied"},
         "modelRoles": {"default": f"mock/{MATCHED}", "smol": f"mock/{UNMATCHED}"},

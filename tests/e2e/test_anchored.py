@@ -94,14 +94,14 @@ def test_compaction_begins_a_new_epoch_and_its_own_request_is_left_alone(world):
     assert promoted(after) and RULE in after.last and "the-item" in after.last
 
 
-def test_subagents_and_forks_keep_their_own_prompts(world):
+def test_a_subagent_keeps_its_own_prompt_and_a_fork_keeps_the_phase(world):
     fork = call("subagent_fork", prompt="Recall")
     lead = [Bash("true"), call("explore", prompt="SEARCH"), Say("Found."), fork]
     world.serve({"SEARCH": [Say("There.")], "": lead})
     world.run("Again.", resume=world.run(mode="anchored").session_id)
     child, forked = world.requests[2], world.requests[5]
     assert child.system.startswith("You are Explore") and "grep" in child.tool_names
-    assert "Recall" in forked.last and "Sisyphus" in forked.system and "read" in forked.tool_names
+    assert "Recall" in forked.last and promoted(forked)
     assert promoted(world.requests[-1])
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 
+import pexpect
 import pytest
 from omp_driver import APIS, KEY, MATCHED, UNMATCHED, Omp, command_line, configure
 from world import call
@@ -90,6 +91,7 @@ def test_the_life_of_a_session_on_the_wire(world, api):
         assert third.extends(second) and world.read("a.txt") == "new\n"
         assert not isinstance(second.body.get("system"), str)
         assert untouched(child) and "yield" in str(child.tool_names) and len(sidecars(world)) == 1
+        assert PAIR[1] not in str(child.tool_names)
         file = omp.send("get_state")["sessionFile"]
     assert not world.survivors()
 
@@ -101,8 +103,7 @@ def test_the_life_of_a_session_on_the_wire(world, api):
 
         assert promoted(then()) and "promoted" in omp.command("/dsh")
         omp.send("compact")
-        assert [untouched(request) for request in model.requests if request.side]
-        assert all(untouched(request) for request in model.requests if request.side)
+        assert {untouched(request) for request in model.requests if request.side} == {True}
         assert opens(then()) and promoted(then())
         omp.send("handoff")
         assert untouched(model.requests[-1]) and "handoff" in model.requests[-1].last
@@ -122,12 +123,33 @@ def test_the_life_of_a_session_on_the_wire(world, api):
         assert not omp.notices
 
     uninstall()
-    with Omp(world.project, "--model", f"mock/{UNMATCHED}") as omp:
+    with Omp(world.project, "--model", f"mock/{MATCHED}") as omp:
+        omp.send("set_model", provider="mock", modelId=UNMATCHED)
         omp.prompt("More")
     stock = model.steps[-1]
     assert (other.tools, other.messages) == (stock.tools, stock.messages)
-    assert other.system.partition("<conventions>")[2] == stock.system.partition("<conventions>")[2]
+    # The Anthropic dialect begins with a checksum of the request.
+    assert other.system.split("\n")[1:] == stock.system.split("\n")[1:]
     assert untouched(other) and not model.strays
+
+
+def test_in_the_terminal_a_side_question_is_left_alone_and_clear_begins_an_epoch(world):
+    model = prepare(world, [Say(f"reply-{n}") for n in range(3)])
+    world.setenv(TERM="xterm")
+    program, *arguments = map(str, command_line("Hello"))
+    with pexpect.spawn(
+        program, arguments, cwd=world.project, timeout=60, dimensions=(60, 120)
+    ) as terminal:
+        terminal.expect("reply-0")
+        terminal.send("/btw Why?\r")
+        terminal.expect("reply-1")
+        terminal.send("\x1b[27u/clear\r")
+        terminal.expect("(?i)context reset")
+        terminal.send("Again\r")
+        terminal.expect("reply-2")
+    first, aside, cleared = model.steps
+    assert opens(first) and untouched(aside) and "Why?" in aside.last
+    assert opens(cleared) and cleared.messages == ["<user>Again"]
 
 
 def test_the_command_the_settings_and_the_dump(world):
@@ -239,6 +261,8 @@ def test_install_and_uninstall_touch_only_their_own_files(world):
         install()
     assert "not installed" in uninstall() and other.read_text() == "mine"
     other = other.replace(other.parents[1] / "mine.js")
-    assert install() == install() and "is installed" in findings()[0].text
-    assert "Removed" in uninstall() and "not installed" in findings()[0].text
+    assert world.cli("install", "omp").stdout.strip() == install()
+    assert "is installed" in findings()[0].text
+    assert "Removed" in world.cli("uninstall", "omp").stdout
+    assert "not installed" in findings()[0].text
     assert sorted(agent_folder().rglob("*")) == [other.parent, other]

@@ -177,19 +177,24 @@ def test_a_child_is_anchored_again_after_compaction_and_keeps_its_instructions(w
             "Investigate the task": [
                 *(Read(f"{n}.txt") for n in range(3)),
                 Billed(Bash("true"), input=30_000),
+                *(Bash(f"head -c 3500 {n}.txt") for n in range(3)),
+                Billed(Bash("ls"), input=30_000),
                 Bash("pwd"),
                 Say(FOUND),
             ],
             "": [EXPLORE, Say("It is the divisor.")],
         }
     )
-    world.write({f"{n}.txt": f"line of file {n} with many words in it\n" * 200 for n in range(3)})
+    world.write({f"{n}.txt": f"line of file {n} with many words in it\n" * 240 for n in range(3)})
     world.configure(
         f'model = "local/deepseek-v4"\n[providers.local]\nbase_url = "{local.url}/v1"\n'
         'models = ["deepseek-v4"]\ncontext_window = 32000\n[roles.solo-explore]\nmodel = "session"'
     )
     assert world.run(mode="solo").status == "done"
     openings = [request for request in local.steps if request.system == minimal().persona]
+    summary = next(request for request in local.requests if request.compaction)
+    pruned = local.steps[5]  # the first time, pruning makes room enough
+    assert "pruned" in pruned.text and summary.system == pruned.system != minimal().persona
     assert len(openings) == 2 and "JOB-explore" not in openings[1].text
     assert [request.text.count("Investigate the task") for request in openings] == [1, 1]
 

@@ -24,8 +24,9 @@ class Anchoring(Feature):
         self._minimal: Minimal | None = None
 
     def phase(self, agent: Agent) -> Phase:
-        settings = self.session.config.anchoring
-        if not settings.enabled or agent.is_lead != (self.session.mode.anchors == "lead"):
+        session, settings = self.session, self.session.config.anchoring
+        leads = agent.role.name == session.lead.role.name  # true of its forks too
+        if not settings.enabled or leads != (session.mode.anchors == "lead"):
             return Phase.OFF
         return phase_of(agent.route.model, settings.models, replied=agent.history.replied)
 

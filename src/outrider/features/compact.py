@@ -9,8 +9,7 @@ from outrider.errors import UsageError
 
 class Compact(Feature):
     def commands(self) -> Iterable[Command]:
-        if self.session.info.mode is None:  # a dsh with presets has a /compact of its own
-            yield Command("compact", "Replace the older conversation with a summary", self._run)
+        yield Command("compact", "Replace the older conversation with a summary", self._run)
 
     async def _run(self, agent: Agent, arguments: str) -> str:
         if arguments:

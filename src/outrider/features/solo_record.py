@@ -52,7 +52,8 @@ class Record(Feature):
         if not entries:
             return "Outrider's record: general ran no command."
         ranked = sorted(enumerate(entries), key=lambda e: (e[1].weight, e[0]), reverse=True)
-        room, shown = ROOM, {}
+        room = ROOM
+        shown: dict[int, str] = {}
         for number, entry in ranked[:MAX_COMMANDS]:
             whole = not shown or len(entry.output) <= max(room, TAIL)
             output = entry.output if whole else f"[…]{entry.output[-TAIL:]}"

@@ -12,9 +12,12 @@ EXPLORE, EDITOR, GENERAL, VERIFY = "solo-explore", "solo-editor", "solo-general"
 _LABELS = ("TARGET TESTS", "TEST COMMAND", "ROOT CAUSE")
 # Models dress the lines as headings, list items or bold text.
 _LABEL = re.compile(
-    rf"^[ \t#>*_\d.-]{{0,12}}({'|'.join(_LABELS)})[*_ ]{{0,4}}(?:[:：](?:\*\*|__)?|$)", re.M | re.I
+    rf"^[ \t#>*_\d.-]{{0,12}}({'|'.join(_LABELS)})[*_ ]{{0,4}}(?:[:：](?:\*\*|__)?|\r?$)",
+    re.M | re.I,
 )
-_VERDICT = re.compile(r"[ #*_`-]*VERDICT[*_ ]*[:：][ *_`]*(PASS|FAIL|PARTIAL)[ *_`.]*", re.I)
+_VERDICT = re.compile(
+    r"[ #*_`-]*VERDICT[*_ ]*[:：][ *_`]*(FAIL|PARTIAL|PASS(?=[ *_`.]*$))", re.IGNORECASE
+)
 
 
 class Findings(msgspec.Struct):
@@ -57,6 +60,6 @@ def read_findings(answer: str, cwd: Path) -> Findings | str:
 
 
 def read_verdict(answer: str) -> str | None:
-    """The worst that the answer gives, on a line of its own."""
-    found = {m[1].upper() for line in answer.splitlines() if (m := _VERDICT.fullmatch(line))}
+    """The worst that the answer gives, on a line of its own. A PASS takes no conditions."""
+    found = {m[1].upper() for line in answer.splitlines() if (m := _VERDICT.match(line))}
     return next((verdict for verdict in ("FAIL", "PARTIAL", "PASS") if verdict in found), None)

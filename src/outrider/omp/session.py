@@ -45,7 +45,7 @@ class Session(Struct, kw_only=True):
 
     def phase(self, settings: Settings) -> Phase:
         """A subagent needs its role's prompt and its `yield` tool, so it is left alone."""
-        if self.kind != "main" or self.model is None:
+        if self.kind != "main" or self.model is None or not self.tools:
             return Phase.OFF
         # The replies that a compaction keeps follow its summary, but are older.
         summaries = (m.timestamp for m in self.messages if m.role == "compactionSummary")
