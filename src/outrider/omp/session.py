@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from outrider.anchoring.phase import EDITOR, Phase, phase_of
-from outrider.omp.settings import Settings
+from outrider.host.omp.settings import Settings
 
 # How the types of omp's own guidance end. Its other custom messages carry the user's material.
 _GUIDANCE = ("-notice", "-prelude", "-context", "-reminder")

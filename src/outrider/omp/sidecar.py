@@ -16,7 +16,7 @@ from outrider.editing.commit import commit
 from outrider.editing.seen import Seen
 from outrider.errors import ToolError, UsageError
 from outrider.host.minimal import minimal
-from outrider.omp import settings
+from outrider.host.omp import settings
 from outrider.omp.payload import APIS, Json, Payload
 from outrider.omp.session import Model, Session
 from outrider.paths import journal, relative

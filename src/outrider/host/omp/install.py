@@ -10,7 +10,7 @@ from outrider.errors import OutriderError, UsageError
 from outrider.findings import Finding
 from outrider.host.launch import PLUGIN
 from outrider.host.minimal import minimal
-from outrider.omp import settings
+from outrider.host.omp import settings
 from outrider.paths import home
 
 _STOPPED = (
