@@ -45,7 +45,7 @@ class DiscountTest(unittest.TestCase):
         self.assertEqual(discounted(2000, 25), 1500)
 """,
 }
-SCRIPT = (
+SCRIPT: tuple[Action, ...] = (
     Bash(TEST),
     Grep("def discounted"),
     Read("prices.py"),

@@ -21,9 +21,15 @@ def redact(text: str) -> str:
         head = key[: max(24, len(key) // 2)]
         first, *rest = text.split(head)
         tail = key.removeprefix(head)
-        kept = (part[len(os.path.commonprefix([tail, part[: len(tail)]])) :] for part in rest)
-        text = placeholder.join([first, *kept])
+        text = placeholder.join([first, *(_without_start(part, tail) for part in rest)])
     return text
+
+
+def _without_start(text: str, start: str) -> str:
+    """`text` from where it first differs from `start`."""
+    while not text.startswith(start):
+        start = start[:-1]
+    return text.removeprefix(start)
 
 
 def placeholders() -> list[str]:

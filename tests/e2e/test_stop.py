@@ -66,7 +66,7 @@ def test_ctrl_c_stops_every_phase_and_the_session_resumes(world, phase):
 def test_ctrl_c_during_start_up_leaves_a_session_to_resume(world):
     world.serve([Stall()])
     process = world.start("run", "Work.")
-    while len(world.processes()) < 3:  # the client, dsh and the sidecar
+    while not (world.home / "dsh" / "patches").exists():  # written just before dsh is started
         assert process.poll() is None
     process.send_signal(signal.SIGINT)
     assert "Traceback" not in process.communicate()[1] and process.returncode == 130

@@ -1,7 +1,9 @@
 """A run's progress on stderr: live on a terminal, plain lines when piped."""
 
+import re
 import sys
 import termios
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import msgspec
@@ -13,13 +15,16 @@ if TYPE_CHECKING:
     from rich.status import Status
 
 DIFF_LINES = 40
+_EXIT_CODE = re.compile(r"^\[(exit code \d+|Stopped after \d+ ms)", re.MULTILINE)
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _STATUS_STYLES = {"verified": "bold green", "done": "bold"}
 _MARKS = {"completed": "x", "in_progress": ">", "blocked": "!", "cancelled": "-"}
 
 
 class Progress:
-    def __init__(self) -> None:
+    def __init__(self, cwd: Path | None = None) -> None:
+        self._here = f"{cwd or Path.cwd()}/"
+        self._spent = ""
         self._status: Status | None = None
         self._said: dict[str, str] = {}  # each agent's text since its last tool call
         if sys.stderr.isatty():
@@ -48,11 +53,17 @@ class Progress:
         match event.kind:
             case "text" if lead:
                 self._said[event.agent] = self._said.get(event.agent, "") + event.text
+                self._doing("Writing")
+            case "thinking" if lead:
+                self._doing("Thinking")
             case "tool":
                 self._narrate(event.agent)
-                self.line(f"{who}> {data['name']} {one_line(event.text, 160)}".rstrip(), "bold")
+                subject = one_line(event.text.removeprefix(self._here), 160)
+                self.line(f"{who}> {data['name']} {subject}".rstrip(), "bold")
             case "tool-result" if data["failed"]:
                 self.line(f"{who}  {one_line(event.text, 200)}", "red")
+            case "tool-result" if code := _EXIT_CODE.search(event.text):
+                self.line(f"{who}  {code[1]}", "red")
             case "diff":
                 self._diff(event, who)
             case "todos":
@@ -62,19 +73,27 @@ class Progress:
             case "check" if data["passed"]:
                 self.line("The check passed.", "green")
             case "check":
-                self._narrate(event.agent)
-                tail = "".join(f"\n  {line}" for line in data["output"].splitlines()[-8:])
-                self.line(f"The check failed.{tail}", "red")
+                if said := self._said.pop(event.agent, "").strip():
+                    self.line(f"The agent had finished with: {one_line(said, 200)}", "italic")
+                tail = [line for line in data["output"].splitlines() if line.strip()][-8:]
+                self.line("\n  ".join(["The check failed.", *(t[:200] for t in tail)]), "red")
             case "notice":
                 self.line(f"{who}{event.text}", "yellow")
             case "started" | "ended" if not lead:
                 self.line(
                     f"{who}{data.get('status', 'started')} {one_line(event.text, 120)}", "dim"
                 )
-            case "started" if self._status:
-                self._status.update("Working")
-            case "usage" if self._status:
-                self._status.update(f"Working · {spending(msgspec.convert(data, Usage))}")
+            case "started":
+                self._doing("Working")
+            case "usage":
+                if event.agent in self._said:
+                    self._said[event.agent] += "\n"  # the reply has ended
+                self._spent = f" · {spending(msgspec.convert(data, Usage))}"
+                self._doing("Working")
+
+    def _doing(self, what: str) -> None:
+        if self._status and self._status.status != what + self._spent:
+            self._status.update(what + self._spent)
 
     def _narrate(self, agent: str) -> None:
         """Text that turned out not to be the answer."""

@@ -97,7 +97,7 @@ def run_task(task: str, directory: Path, *, json: bool, **options: Any) -> int:
         if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # under nohup
             signal.signal(number, signal.default_int_handler)
     with Outrider(directory) as outrider:
-        with Progress() as progress:
+        with Progress(outrider.cwd) as progress:
             ask = progress.ask if at_terminal() else None
             try:
                 result = outrider.run(task, on_event=progress.show, ask=ask, **options)

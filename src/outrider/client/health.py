@@ -100,13 +100,17 @@ def sandbox(cwd: Path) -> Iterator[Finding]:
         top = Path(folder).resolve()
         (inside := top / "workspace").mkdir()
         policy, env = Policy("workspace-write", inside), {"PATH": os.defpath}
-        command = "echo > ../outside; echo > inside"
+        (top / "private").touch(0o600)
+        command = "echo > ../outside; chmod 700 ../private; echo > inside"
         ran = asyncio.run(
             run_once(command, policy, cwd=inside, env=env, scratch=top / "tmp", timeout=PATIENCE)
         )
         if (top / "outside").exists() or not (inside / "inside").exists():
             said = redact(ran.output.read_text(errors="replace"))[-500:]
             raise OutriderError(f"{name} failed a trial. OUTRIDER_SANDBOX chooses another. {said}")
+        chmod = (top / "private").stat().st_mode & 0o100
+    if chmod:
+        yield Finding("warn", "Commands can change file modes and times outside the workspace.")
     yield Finding("ok", f"{name} allowed a write in a trial workspace, and refused one outside.")
     yield _LIMITS[name]
 

@@ -20,7 +20,7 @@ from outrider.errors import OutriderError, UsageError
 from outrider.host.launch import start_headless
 from outrider.paths import SCRATCH_PREFIX, home
 from outrider.redact import redact
-from outrider.results import Event, Question, Result, RunRequest
+from outrider.results import Event, Question, Result, RunRequest, Status
 from outrider.rpc import INVALID_PARAMS, MAX_MESSAGE_BYTES, Disconnected, Peer, RemoteError
 from outrider.store.store import Store
 
@@ -49,6 +49,7 @@ class Runtime:
         self._peer: Peer | None = None
         self._stops: set[asyncio.Task[None]] = set()
         self._connecting = asyncio.Lock()
+        self._heard = self._abandoned = False
         self._idle = asyncio.Event()
         self._idle.set()
         self._scratch_prefix = f"outrider-{os.urandom(3).hex()}"
@@ -71,7 +72,7 @@ class Runtime:
 
     @property
     def alive(self) -> bool:
-        ended = self._peer is not None and self._peer.closed.is_set()
+        ended = self._abandoned or (self._peer is not None and self._peer.closed.is_set())
         return not ended and self._dsh.poll() is None and self._sidecar.poll() is None
 
     @property
@@ -89,8 +90,10 @@ class Runtime:
         request.interactive = listener.ask is not None
         try:
             return msgspec.convert(await self.call("run", request, after), Result)
-        except Disconnected:
-            return await self._crashed(request.session_id)
+        except OutriderError as error:
+            if self._abandoned or isinstance(error, Disconnected):
+                return await self._crashed(request.session_id)
+            raise
         finally:
             del self._listeners[request.session_id]
             if not self._listeners:
@@ -110,11 +113,16 @@ class Runtime:
 
     def stop(self, session_id: str | None = None) -> None:
         """Stop one session, or all. Its `run` then returns with the status `stopped`."""
-        for id in self._listeners:
-            if session_id in (None, id):
-                task = asyncio.create_task(self._stop(id))
-                self._stops.add(task)
-                task.add_done_callback(self._stops.discard)
+        stopping = [id for id in self._listeners if session_id in (None, id)]
+        if not self._heard and 0 < len(stopping) == len(self._listeners):
+            self._abandoned = True  # nothing has begun, so there is no need to wait for start-up
+            self._dsh.kill()
+            self._sidecar.kill()
+            return
+        for id in stopping:
+            task = asyncio.create_task(self._stop(id))
+            self._stops.add(task)
+            task.add_done_callback(self._stops.discard)
 
     async def _stop(self, session_id: str) -> None:
         with contextlib.suppress(OutriderError):  # its `run` reports a dead sidecar
@@ -156,6 +164,7 @@ class Runtime:
             shutil.rmtree(folder, ignore_errors=True)
 
     async def _handle(self, method: str, params: Any) -> object:
+        self._heard = True
         listener = self._listeners.get(params["session_id"], Listener())
         if method == "event" and listener.on_event:
             listener.on_event(msgspec.convert(params, Event))
@@ -166,12 +175,12 @@ class Runtime:
     async def _crashed(self, session_id: str) -> Result:
         who, said = await self._post_mortem()
         reason = f"{who} stopped unexpectedly, so the run has ended. Resume it with --continue."
+        status: Status = "stopped" if self._abandoned else "error"
+        reason = "Stopped." if self._abandoned else f"{reason}\n{said}".strip()
         with Store() as store:
-            store.history.end(session_id, "error")
+            store.history.end(session_id, status)
             usage, agents = store.ledger.total(session_id), store.ledger.by_agent(session_id)
-        return Result(
-            session_id, "error", "", [], None, [], usage, agents, f"{reason}\n{said}".strip()
-        )
+        return Result(session_id, status, "", [], None, [], usage, agents, reason)
 
     async def _post_mortem(self) -> tuple[str, str]:
         """Which process ended first, and the last that either wrote."""

@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from itertools import accumulate, groupby, islice
-from collections.abc import Callable
 from pathlib import Path
 
 from outrider.editing.change import Planned

@@ -10,6 +10,7 @@ from outrider.core.agent import Agent
 from outrider.core.feature import Feature
 from outrider.core.session import Session
 from outrider.core.tool import Call, Tool, description
+from outrider.redact import redact
 from outrider.shell.jobs import Job
 from outrider.tools.bash import shown
 
@@ -55,7 +56,7 @@ class Jobs(Feature):
             return None
         self._mentioned.update((agent.id, job.id) for job in pending)
         await asyncio.gather(*(jobs.wait(job.id, PATIENCE) for job in pending))
-        reports = "\n".join([await self._report(agent, job) for job in pending])
+        reports = redact("\n".join([await self._report(agent, job) for job in pending]))
         return (
             f"You left background jobs:\n{reports}\nAny still running are killed when you finish."
         )

@@ -41,7 +41,8 @@ class Toolbox(Feature):
         return [BASH, READ, *editors, GLOB, GREP, READ_IMAGE, WEB_FETCH, WEB_SEARCH, *asking]
 
     async def before_request(self, agent: Agent, request: Request) -> None:
-        if agent.is_lead and self._warming is None and agent.writes == "workspace":
+        uses_shell = agent.writes == "workspace" and BASH.name in agent.tools
+        if agent.is_lead and uses_shell and self._warming is None:
             self._warming = asyncio.create_task(_start_shell(agent))  # while the model thinks
 
     async def close(self) -> None:

@@ -40,7 +40,9 @@ def files(bridge: Mapping[str, Any], providers: Mapping[str, Provider], *, web: 
         "maxDepth": "provider-managed",
     }
     rows = [
-        Row("outrider", "./plugin/bridge.mjs", {**bridge, "modes": {m.name: m.name for m in modes}}),
+        Row(
+            "outrider", "./plugin/bridge.mjs", {**bridge, "modes": {m.name: m.name for m in modes}}
+        ),
         Row("outrider-parts", "./plugin/web.mjs", {"parts": parts}),
         Row("outrider-page", "./index.js"),
         Row("outrider-opencode", "@deepseek-ai/dsh-tool-subagent", tool),
@@ -61,7 +63,7 @@ def files(bridge: Mapping[str, Any], providers: Mapping[str, Provider], *, web: 
         "dsh": {"bundle": {"patch": "./cordis.patch.yml"}, "client": {"platform": "web"}},
     }
     data: dict[str, object] = {"package.json": manifest, "cordis.patch.yml": patch}
-    # Only one row may come from a package that has a page, so the others get a package of their own.
+    # Only one row may come from a package that has a page, so the others get their own package.
     data["plugin/package.json"] = {"name": f"{NAME}-plugin", "version": "0.1.0"}
     for language, text in _ABOUT.items():
         data[f"locale/{language}.json"] = {"meta": {"title": "Outrider", "description": text}}
@@ -118,7 +120,9 @@ def _group(id: str, rows: list[Row]) -> dict[str, Any]:
 
 
 def _scripts() -> Files:
-    plugin = {f"plugin/{path.name}": path.read_text("utf-8") for path in sorted(_PLUGIN.glob("*.mjs"))}
+    plugin = {
+        f"plugin/{path.name}": path.read_text("utf-8") for path in sorted(_PLUGIN.glob("*.mjs"))
+    }
     return plugin | {"index.js": "export function apply() {}\n", "client.js": _client()}
 
 

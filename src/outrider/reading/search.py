@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import re
+import signal
 from bisect import insort
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from functools import cache
@@ -15,6 +16,7 @@ from outrider.sandbox.private import is_private, private_files, require_public
 
 MAX_FILES, MAX_MATCHES, MAX_COLUMNS, MAX_CHARS = 40, 100, 200, 10_000
 MAX_PATHS = 150
+MAX_SECONDS = 120
 _NOTHING = "No {}. Ignored files are skipped, unless path names them."
 _COMMON = ("--no-config", "--hidden", "--no-require-git", "--no-messages", "--null", "-g", "!.git")
 _T = TypeVar("_T", str, tuple[str, int])
@@ -39,7 +41,7 @@ async def grep(pattern: str, path: Path, cwd: Path, include: str | None) -> str:
     files = matches = 0
     async with _ripgrep([*search, "--count", target], folder) as output:
         while name := await _name(output):
-            count = int(await output.readline())
+            count = int(await output.readline() or 0)
             named = wanted(name) or wanted(_relative(folder / name, cwd))
             if named and not is_private(folder / name, private):
                 files, matches = files + 1, matches + count
@@ -163,15 +165,23 @@ async def _ripgrep(arguments: list[str], folder: Path) -> AsyncIterator[asyncio.
         raise ToolError(f"Cannot search {folder}: {error}") from None
     assert process.stdout and process.stderr
     complaint = asyncio.create_task(process.stderr.read())
+
+    def kill() -> None:
+        with contextlib.suppress(ProcessLookupError):
+            process.kill()
+
+    deadline = asyncio.get_running_loop().call_later(MAX_SECONDS, kill)
     try:
         yield process.stdout
     except BaseException:
-        with contextlib.suppress(ProcessLookupError):
-            process.kill()
+        kill()
         raise
     finally:
+        deadline.cancel()
         await process.stdout.read()
         await process.wait()
+    if process.returncode == -signal.SIGKILL:
+        raise ToolError(f"Searching {folder} was stopped ({MAX_SECONDS} s at most). Narrow path.")
     if process.returncode not in (0, 1) and (message := (await complaint).decode(errors="replace")):
         reasons = re.findall(r"^error: (.+)", message, re.MULTILINE)
         raise ToolError(

@@ -1,8 +1,8 @@
 """Holds changes of mode, owner, times and extended attributes to the open folders.
 
 Landlock does not govern those calls, so a seccomp filter hands each one to the supervisor, which
-looks at where it leads. That stops every ordinary program. It would not stop one that swaps the
-path between the look and the call. The supervisor imports this, so it too imports little.
+looks at where it leads. That stops every ordinary program, but not one that hides its memory or
+swaps the path between the look and the call. The supervisor imports this, so it imports little.
 """
 # ruff: noqa: PTH115
 
@@ -28,7 +28,10 @@ if os.uname().machine == "x86_64":
         **dict.fromkeys((90, 92, 132, 188, 197, 235), _PATH),
         **dict.fromkeys((94, 189, 198), _LINK),
         **dict.fromkeys((91, 93, 190, 199), _OPEN),
-        **{260: 4, 261: _AT, 268: _AT, 280: 3},
+        260: 4,
+        261: _AT,
+        268: _AT,
+        280: 3,
     }
 else:
     _SECCOMP, _ARCHITECTURE = 277, 0xC00000B7
@@ -68,6 +71,8 @@ def answer(listener: int, opened: list[str]) -> None:
         on_disk = target.startswith("/") and not target.startswith("/memfd:")
         inside = any(f"{target}/".startswith(f"{folder.rstrip('/')}/") for folder in opened)
         refusal = errno.EPERM if on_disk and not inside else 0
+    except PermissionError:
+        refusal = 0  # where the system forbids a look at the caller, every build would else fail
     except OSError as error:
         refusal = error.errno or errno.EPERM
     except OverflowError:

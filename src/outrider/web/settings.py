@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from outrider.catalog.categories import CATEGORIES
-from outrider.catalog.roles import Role, load_roles
+from outrider.catalog.roles import WORKER, Role, load_roles
 from outrider.config.edit import parse_value, update
 from outrider.config.keys import Key
 from outrider.config.load import load, masked, user_file
@@ -17,7 +17,6 @@ from outrider.config.schema import AgentSettings, Config, Effort, RoleSettings
 from outrider.config.secrets import MASK
 from outrider.core.session import Services
 from outrider.errors import UsageError
-from outrider.features.tasks import WORKER
 from outrider.host.protocol import HostRoute
 from outrider.routing.roles import role_chain, role_settings
 from outrider.routing.session import default_route
@@ -64,7 +63,7 @@ class Settings:
     async def roles(self, hosted: Hosted) -> dict[str, Any]:
         config, roles = self._config(), load_roles(_NO_PROJECT)
         offers = await self._services.host.models()
-        session = default_route(config, offers, hosted.default and hosted.default.route())
+        session = default_route(config, offers, hosted.default.route() if hosted.default else None)
 
         def entry(role: Role, category: str | None = None) -> dict[str, Any]:
             lead = role.kind != "subagent" and category is None

@@ -1,0 +1,302 @@
+"""`outrider web` in real Chromium. The tests share one server, and each has a chat of its own."""
+
+import contextlib
+import json
+import re
+import sys
+import threading
+import tomllib
+import urllib.error
+import urllib.request
+
+import pytest
+from page import Chat, address, chromium, expect
+from world import BUG, FIX, SHOP, TEST, World, call
+
+from outrider.testing import Billed, Calls, Edit, HttpError, Read, Say, Stall, Write
+
+FLASH, PRO = "deepseek-official/deepseek-flash", "deepseek-official/deepseek-v4-pro"
+AGENT = json.dumps([sys.executable, "-m", "outrider.testing.acp_agent"])
+MARKUP = "<img src=x onerror=window.hacked=1>"
+
+
+class Site:
+    def __init__(self, world, browser):
+        self.world, self.scripts = world, {}
+        world.serve(self._answer)
+        self.url = address(world.start("web", "--no-open", "--port", "0"))
+        self.chat = Chat(browser, self.url)
+
+    def _answer(self, request):
+        said = "\n".join(request.instructions())
+        steps = next((steps for marker, steps in self.scripts.items() if marker in said), iter(()))
+        step = next(steps, Say("Done."))
+        return step(request) if callable(step) else step
+
+    def script(self, **scripts):
+        self.scripts = {marker: iter(steps) for marker, steps in scripts.items()}
+
+    def requests(self, marker):
+        return [r for r in self.world.requests if marker in "\n".join(r.instructions())]
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        chromium() as browser,
+        contextlib.ExitStack() as stack,
+    ):
+        world = World(tmp_path_factory.mktemp("web").resolve(), patch, stack)
+        world.write(SHOP | {".env": "DEEPSEEK_BASE_URL=http://127.0.0.1:9\n"})
+        world.commit()
+        site = Site(world, browser)
+        site.chat.picker.wait_for()
+        yield site
+
+
+@pytest.fixture
+def site(shared):
+    shared.world.configure("")
+    shared.world.write(SHOP)
+    chat = shared.chat
+    chat.page.keyboard.press("Escape")
+    chat.page.get_by_role("button", name="New Session").last.click()
+    expect(chat.strip).to_have_count(0)
+    chat.picker.wait_for()
+    yield shared
+    assert chat.errors == [] and not chat.page.evaluate("window.hacked")
+
+
+def test_a_role_picked_by_keyboard_on_a_blank_chat_is_on_the_wire_and_lasts(site):
+    chat, keyboard = site.chat, site.chat.page.keyboard
+    site.script(ADVISE=[Say("Use a queue."), Say("Still me.")])
+    chat.choose_mode("opencode-omo", "solo")
+    expect(chat.picker).to_have_count(0)
+    chat.choose_mode("solo", "anchored")
+    chat.choose_mode("anchored", "opencode-omo")
+    expect(chat.picker).to_have_text("sisyphus")
+    chat.picker.focus()
+    keyboard.press("Enter")
+    chat.page.get_by_role("menu").wait_for()
+    focused = "document.activeElement.innerText"
+    assert any(
+        keyboard.press("ArrowDown") or chat.page.evaluate(focused).startswith("oracle")
+        for _ in range(20)
+    )
+    keyboard.press("Enter")
+    expect(chat.picker).to_have_text("oracle")
+    chat.say("ADVISE me")
+    chat.sees("Use a queue.")
+    chat.page.reload()
+    expect(chat.picker).to_have_text("oracle")
+    chat.say("/role hephaestus")
+    expect(chat.picker).to_have_text("hephaestus")
+    chat.say("And you?")
+    chat.sees("Still me.")
+    first, second = site.requests("ADVISE")
+    assert "Oracle" in first.system and first.model == "deepseek-v4-pro"
+    assert "edit" not in first.tool_names and first.messages[-1].count("ADVISE me") == 1
+    assert "Hephaestus" in second.system and "Oracle" not in json.dumps(second.body)
+    assert not any(key.startswith("dsh_") for key in first.body)
+    assert not any(request.side for request in site.world.model.requests)
+    assert not site.world.model.strays
+
+
+def test_a_fallback_saved_in_settings_is_taken_and_shown(site):
+    chat, world = site.chat, site.world
+    world.configure("# Mine.\n[roles.sisyphus]\nmax_steps = 50 # enough\n")
+    form = chat.settings("Roles").locator("[data-name=sisyphus]")
+    form.locator("summary").click()
+    chat.button("Add a fallback").click()
+    chat.button("Do not add").click()
+    expect(chat.button("Save")).to_be_disabled()
+    for model in (FLASH, PRO):
+        chat.button("Add a fallback").click()
+        form.get_by_label("New fallback").select_option(model)
+        chat.button("Add").click()
+    chat.button(f"Move {PRO} up").click()
+    expect(form.locator("li").first).to_contain_text("v4-pro")
+    chat.button(f"Remove {FLASH}").click()
+    form.get_by_label("Model", exact=True).select_option("session")
+    form.get_by_label("Effort", exact=True).select_option("low")
+    form.get_by_label("Ultrawork effort").select_option("max")
+    form.get_by_label("Step limit").fill("-3")
+    chat.button("Save").click()
+    expect(form.get_by_role("alert")).to_contain_text("max_steps")
+    assert "fallbacks" not in (world.home / "config.toml").read_text()
+    form.get_by_label("Step limit").fill("40")
+    chat.page.keyboard.press("Enter")
+    chat.sees("Saved.")
+    saved = (world.home / "config.toml").read_text()
+    assert "# Mine." in saved and "max_steps = 40 # enough" in saved
+    assert tomllib.loads(saved)["roles"]["sisyphus"] == {
+        "max_steps": 40,
+        "fallbacks": [PRO],
+        "model": "session",
+        "effort": "low",
+        "ultrawork": {"effort": "max"},
+    }
+    world.configure(f"fallback_cooldown = 0\n{saved}")  # the other tests need that model
+    chat.page.keyboard.press("Escape")
+    site.script(FLAKY=[HttpError(503), Say("Second choice.")])
+    chat.say("FLAKY")
+    chat.sees("Second choice.")
+    failed, answered = site.requests("FLAKY")
+    assert (failed.model, answered.model) == ("deepseek-flash", "deepseek-v4-pro")
+    assert failed.body["output_config"]["effort"] == "low"
+    chat.open_team()
+    expect(chat.member("sisyphus")).to_contain_text(
+        "deepseek-flash failed (SERVER); fell back to deepseek-v4-pro"
+    )
+
+
+def test_the_team_is_live_survives_a_reload_and_can_be_stopped(site):
+    chat, world = site.chat, site.world
+    world.configure(
+        '[roles.explore]\ndeny_tools = ["retired_tool", "grep"]\n'
+        f"[agents.opencode]\ncommand = {AGENT}\n"
+        + "".join(f'[prices."{m}"]\ninput = 1\ncached = 0\noutput = 0\n' for m in (FLASH, PRO))
+    )
+    todos = [{"content": MARKUP, "status": "in_progress"}, {"content": "b", "status": "completed"}]
+    background = {"run_in_background": True, "description": MARKUP}
+    start = Calls(
+        call("todo_write", todos=todos),
+        call("task", subagent_type="explore", prompt="SEARCH", **background),
+        call("task", subagent_type="oracle", prompt="PONDER", **background),
+        call("subagent_opencode", prompt="say Begun; stall"),
+    )
+    site.script(
+        SEARCH=[Billed(call("bash", command="sleep 600"), input=250_000, cached=750_000)],
+        PONDER=[Billed(Read("prices.py"), input=500_000), Stall("Hmm")],
+        LEAD=[Billed(start, input=1_000_000), *[Billed(Say(f"Waiting. {MARKUP}"), output=1)] * 9],
+    )
+    chat.say(f"LEAD {MARKUP}")
+    chat.open_team()
+    expect(chat.member("explore")).to_contain_text("bash sleep 600")
+    chat.page.reload()
+    chat.open_team()
+    expect(chat.member("explore")).to_contain_text(re.compile(f"{MARKUP}.*75% cached · .0.2500"))
+    expect(chat.member("oracle")).to_contain_text(re.compile("Writing….*deepseek-v4-pro"))
+    expect(chat.panel.locator("header")).to_contain_text("$1.75")
+    expect(chat.panel.get_by_role("row").filter(has_text="oracle")).to_contain_text("$0.50")
+    for role in ("explore", "opencode"):
+        chat.member(role).get_by_role("button").click()
+        expect(chat.member(role)).to_contain_text("Stopped")
+    world.model.wait_for(lambda request: request.text.count(": stopped; task_id") == 2)
+    expect(chat.member("oracle")).to_contain_text("Working")
+    expect(chat.strip).to_contain_text(f"To-do 1/2{MARKUP}")
+    chat.button("Stop all").click()
+    expect(chat.panel.get_by_text("Stopped", exact=True)).to_have_count(4)
+    expect(chat.strip).to_contain_text(re.compile("Stopped.*To-do 1/2"))
+    chat.unfold()
+    card = chat.page.locator(".or-card").filter(has_text="oracle")
+    expect(card).to_contain_text(re.compile(f"{MARKUP}.*deepseek-v4-pro.*Stopped"))
+    assert "grep" not in site.requests("SEARCH")[0].tool_names
+    assert not any("sleep" in process.name() for process in world.processes())
+
+
+def test_edits_the_check_and_undo_are_shared_with_the_command_line(site):
+    chat, world, name = site.chat, site.world, f"{MARKUP}.txt"
+    world.configure(f'check = "{TEST}"\n')
+    edits = Calls(Edit("prices.py", BUG, FIX), Write(name, MARKUP))
+    site.script(REPAIR=[Read("prices.py"), edits, Say("Repaired."), Write("more", "x")])
+    chat.say("REPAIR it")
+    expect(chat.strip).to_contain_text(re.compile(f"Verified.*{MARKUP}"))
+    chat.unfold()
+    expect(chat.page.locator("[data-line=added]")).to_contain_text([FIX.strip(), MARKUP])
+    assert "REPAIR it" in world.cli("runs").stdout
+    chat.button("Undo").click()
+    expect(chat.strip).to_contain_text("Check stale")
+    assert BUG in world.read("prices.py") and not (world.project / name).exists()
+    assert world.cli("undo").returncode == 0 and FIX in world.read("prices.py")
+    chat.page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(chat.strip).to_contain_text("Verified")
+    world.write(SHOP)
+    chat.say("Go on.")
+    expect(chat.strip).to_contain_text(re.compile(f"The check still fails: {TEST}.*Check failing"))
+    assert "The user undid" in site.requests("REPAIR")[3].last
+
+
+def test_plans_commands_limits_and_errors_are_shown(site):
+    chat, world = site.chat, site.world
+    world.write({".omo/plans/tidy.md": "# Tidy\n- [x] Sweep\n- [ ] Mop\n"})
+    site.script(Atlas=[Say("Shall I mop?"), HttpError(400, message="Bad weather")])
+    chat.say("/start-work tidy")
+    chat.sees("Shall I mop?")
+    expect(chat.strip).to_contain_text("Plan 1/2Mop")
+    expect(chat.picker).to_have_text("atlas")
+    site.script(Atlas=[HttpError(401)])
+    chat.say("Yes.")
+    expect(chat.strip).to_contain_text("The key was refused")
+    world.configure("budget_usd = 0.000001\n")
+    chat.say("Again.")
+    chat.page.get_by_text("Stop here").click()
+    chat.submit_answer()
+    expect(chat.strip).to_contain_text(re.compile("Limit reached.*budget"))
+    world.configure("budget = 1\n")
+    chat.say("Once more.")
+    chat.sees(re.compile("config.toml.*budget"))
+    assert len(site.requests("Atlas")) == 2
+
+
+def test_solo_shows_its_round(site):
+    chat, hold = site.chat, threading.Event()
+    found = f"TARGET TESTS: all\nTEST COMMAND: {TEST}\nROOT CAUSE: prices.py"
+    lead = [call(f"subagent_{name}", prompt=name.upper()) for name in ("explore", "editor")]
+    site.script(ALONE=lead, EXPLORE=[Say(found)], EDITOR=[Stall(until=hold)])
+    chat.choose_mode("opencode-omo", "solo")
+    chat.say("ALONE")
+    expect(chat.strip).to_contain_text("Round 1/5")
+    chat.open_team()
+    expect(chat.member("solo-editor")).to_contain_text("Working")
+    chat.button("Stop all").click()
+    expect(chat.strip).to_contain_text("Stopped")
+    assert "bash" not in site.requests("ALONE")[0].tool_names
+
+
+def test_delegation_settings_probes_and_history_keep_secrets(site):
+    chat, world, received = site.chat, site.world, []
+    world.configure(f'[agents.opencode]\ncommand = {AGENT}\nenv = {{ OLD = "old-secret" }}\n')
+    assert world.cli("delegate", "say Hello").stdout == "Hello\n"
+    chat.page.on("response", received.append)
+    page = chat.settings("Delegation")
+    expect(page.get_by_role("row").nth(1)).to_contain_text(re.compile("say Hello.*scripted/small"))
+    chat.button("Refresh list").click()
+    expect(page.locator("datalist option")).to_have_count(2)
+    page.get_by_label("Model", exact=True).fill("scripted/large")
+    page.get_by_label("Edits and commands").select_option("reject")
+    page.get_by_label("Deadline").fill("90")
+    page.get_by_label("Variable name").fill("NEW")
+    chat.button("Add").click()
+    page.get_by_label("NEW", exact=True).fill("new-secret")
+    chat.button("Save").click()
+    chat.sees("Saved.")
+    chat.button("Check health").click()
+    chat.sees("is ready. Model: scripted/large.")
+    chat.button("Test model").click()
+    chat.sees("scripted/large answered")
+    saved = tomllib.loads((world.home / "config.toml").read_text())["agents"]["opencode"]
+    assert saved["env"] == {"OLD": "old-secret", "NEW": "new-secret"}
+    assert (saved["permission"], saved["deadline"]) == ("reject", 90)
+    page.get_by_label("Command", exact=True).fill("no-such-agent acp")
+    chat.button("Save").click()
+    chat.button("Check health").click()
+    expect(page.get_by_role("alert")).to_contain_text("no-such-agent")
+    ours = [response.text() for response in received if "outriderApi" in response.url]
+    assert len(ours) > 5 and "-secret" not in "".join([*ours, chat.page.content()])
+
+
+def test_the_gateway_wants_the_cookie_and_reaches_only_the_pages_methods(site):
+    url = site.url.partition("/?")[0] + "/api/outriderApi/call"
+    with site.chat.page.expect_request(url) as sent:
+        site.chat.settings("Delegation")
+    body = sent.value.post_data
+    request = urllib.request.Request(url, body.encode(), {"Content-Type": "application/json"})
+    with pytest.raises(urllib.error.HTTPError, match="401"):
+        urllib.request.urlopen(request)
+    post = site.chat.context.request.post
+    assert "opencode" in post(url, data=json.loads(body)).text()
+    assert (
+        "no method 'page.tool'" in post(url, data=json.loads(body.replace("agents", "tool"))).text()
+    )

@@ -1,0 +1,86 @@
+"""dsh's web UI in real Chromium, driven as a user would."""
+
+import contextlib
+import re
+
+from playwright.sync_api import expect, sync_playwright
+from programs import need
+
+PATIENCE = 60_000  # milliseconds
+expect.set_options(timeout=PATIENCE)
+
+
+@contextlib.contextmanager
+def chromium():
+    program = need("chromium")
+    with sync_playwright() as playwright:
+        # No name resolves, so nothing but the servers of the test can be reached.
+        local = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        browser = playwright.chromium.launch(executable_path=program, args=[local])
+        yield browser
+        browser.close()
+
+
+def address(server):
+    """The URL that a starting `outrider web` or `dsh web` prints."""
+    for line in server.stdout:
+        if found := re.search(r"http://127\S+", line):
+            return found[0]
+    raise AssertionError(server.stderr and server.stderr.read())
+
+
+class Chat:
+    def __init__(self, browser, url, **options):
+        usual = {"viewport": {"width": 1440, "height": 900}, "locale": "en-US"}
+        self.context = browser.new_context(**usual | options)
+        self.context.set_default_timeout(PATIENCE)
+        # As on a machine with no network, whatever this one has.
+        self.context.add_init_script(
+            "Object.defineProperty(Navigator.prototype, 'onLine', { get: () => false })"
+        )
+        self.page = page = self.context.new_page()
+        self.errors = []
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.goto(url)
+        self.composer = page.locator("[data-composer-card] [contenteditable=true]")
+        self.picker = page.locator(".or-chip")
+        self.strip, self.panel = page.locator(".or-strip"), page.locator(".or-team")
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def say(self, text):
+        self.composer.fill(text)
+        if text.startswith("/") and " " not in text:  # the first Enter is for the menu
+            self.page.get_by_role("option").filter(has_text=text[1:]).first.wait_for()
+        self.page.keyboard.press("Enter")
+
+    def sees(self, text):
+        expect(self.page.get_by_text(text).locator("visible=true").first).to_be_visible()
+
+    def open_team(self):
+        self.strip.locator("button:has(.or-icon-team)").click()
+        expect(self.panel).to_be_visible()
+
+    def member(self, role):
+        return self.panel.locator(f"[data-role={role}]")
+
+    def choose_mode(self, current, wanted):
+        self.page.get_by_role("button", name=current).click()
+        self.page.get_by_role("menuitem", name=wanted).first.click()
+        expect(self.page.get_by_role("button", name=wanted).first).to_be_visible()
+
+    def settings(self, section):
+        self.button("Account menu").click()
+        self.page.get_by_role("menuitem", name="Settings").click()
+        self.button(section).click()
+        return self.page.locator(".or-page")
+
+    def unfold(self):
+        """dsh folds the tool calls of a finished turn, and again in groups."""
+        folded = self.page.locator("[data-chat-flow] [aria-expanded=false]:not([aria-haspopup])")
+        while not self.page.locator(".or-card:visible").count():
+            folded.locator("visible=true").first.click()
+
+    def submit_answer(self):
+        self.page.get_by_role("button", name="Submit").click()

@@ -1,0 +1,56 @@
+"""The manual's generated pages are current, and its examples and links hold."""
+
+import re
+import runpy
+import shlex
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from outrider.cli.app import build
+from outrider.config.layers import accept
+from outrider.config.schema import Config
+
+ROOT = Path(__file__).parent.parent
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, *languages):
+    found = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.M | re.S)
+    return [text for language, text in found if language in languages]
+
+
+def test_the_reference_is_current():
+    for path, text in runpy.run_path(ROOT / "scripts/reference.py")["pages"]().items():
+        assert path.read_text() == text, "run scripts/reference.py"
+
+
+def test_every_settings_example_is_accepted():
+    examples = [(page, tomllib.loads(text)) for page in PAGES for text in blocks(page, "toml")]
+    settings = [(p, data) for p, data in examples if p.name != "experiments.md"]
+    assert len(settings) > 3
+    for page, data in settings:
+        assert set(accept(data, page, project=False)) <= set(Config.__struct_fields__)
+
+
+def test_every_command_example_parses():
+    lines = [
+        line for page in PAGES for text in blocks(page, "", "sh") for line in text.splitlines()
+    ]
+    commands = [
+        m[1] for line in lines if (m := re.search(r"(?:^|\$ |\| |run |dev )outrider (.+)", line))
+    ]
+    assert len(commands) > 30
+    app = build()
+    for command in commands:
+        words = shlex.split(command.partition(" > ")[0], comments=True)
+        if words and words[-1] not in ("--help", "--version"):
+            app.parse_args(words, exit_on_error=False, print_error=False)
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists(), target
