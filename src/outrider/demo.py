@@ -45,15 +45,14 @@ class DiscountTest(unittest.TestCase):
         self.assertEqual(discounted(2000, 25), 1500)
 """,
 }
-SCRIPT: tuple[Action, ...] = (
-    Bash(TEST),
-    Grep("def discounted"),
-    Read("prices.py"),
+_TESTS, _SEARCH, _READ = Bash(TEST), Grep("def discounted"), Read("prices.py")
+_FIXING: tuple[Action, ...] = (
     Edit("prices.py", "percent // 10", "percent // 1000"),
     Say("Fixed. All the tests pass."),
     Edit("prices.py", "percent // 1000", "percent // 100"),
     Say("My first fix was wrong. `discounted` divided the percentage by 10; it now uses 100."),
 )
+SCRIPT = (_TESTS, _SEARCH, _READ, *_FIXING)
 _STEPS = ("Find why discounts are wrong", "Fix the formula", "Run the tests")
 _FIND, _REVIEW = "Find where discounts are computed.", "Review the rounding in prices.py."
 _PAUSE = 0.6  # seconds for each reply, so that there is something to watch
@@ -63,13 +62,13 @@ def team_script() -> Script:
     """The same story for the web UI, with a to-do list and two subagents."""
     find = {"subagent_type": "explore", "description": "Find the formula", "prompt": _FIND}
     review = {"subagent_type": "oracle", "description": "Review the rounding", "prompt": _REVIEW}
-    tests, search, read, *fixes, answer = SCRIPT
-    lead = [Calls(_todos(0), tests), Calls(Call("task", find), Call("task", review))]
-    lead += [Calls(_todos(1), read)]
+    *fixes, answer = _FIXING
+    lead = [Calls(_todos(0), _TESTS), Calls(Call("task", find), Call("task", review))]
+    lead += [Calls(_todos(1), _READ)]
     end = Say("That was the whole script. Run `outrider` in your project to use a real model.")
     return {
-        _FIND: _paced([search, read, Say("`discounted` in prices.py divides by 10.")]),
-        _REVIEW: _paced([read, Say("Rounding down is fine; the divisor is not.")]),
+        _FIND: _paced([_SEARCH, _READ, Say("`discounted` in prices.py divides by 10.")]),
+        _REVIEW: _paced([_READ, Say("Rounding down is fine; the divisor is not.")]),
         "": _paced(
             itertools.chain(lead, [fixes[0], _todos(3), *fixes[1:], answer], itertools.repeat(end))
         ),
