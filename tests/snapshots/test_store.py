@@ -271,3 +271,15 @@ async def test_only_forsaken_workspaces_lose_their_snapshots(work, snapshots):
     assert snapshots.claim_tidying() and not snapshots.claim_tidying()
     assert {path.name for path in snapshots.drop_forsaken()} == {"gone", "abandoned"}
     assert len(list(work.parent.glob("store/*"))) == 3
+
+
+async def test_no_nested_repository_gets_to_run_a_command(work, snapshots):
+    """git looks inside whatever the index calls a submodule, with that repository's settings."""
+    marker = work.parent / "ran"
+    for folder in (work / "inner", work / "inner" / ".outrider-seed"):
+        write(folder, {"a": "a"})
+        git(folder, "init", "-q")
+        git(folder, "add", "a")
+        git(folder, "config", "core.fsmonitor", f"touch '{marker}' #")
+    assert await seen(snapshots, ["inner/a"]) == {"inner/a"}
+    assert not marker.exists()

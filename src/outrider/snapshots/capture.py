@@ -119,8 +119,8 @@ class Capture:
                         return scan
                     # git enters a nested repository only if the index has something inside it.
                     # The next status reports these entries as deleted, which removes them again.
-                    seed = Entry(SKIPPED, "1" * 40)
-                    await self._repository.set_entries({f"{n}.outrider-seed": seed for n in nested})
+                    seed, name = Entry(SKIPPED, "1" * 40), f".outrider-{os.urandom(8).hex()}"
+                    await self._repository.set_entries({n + name: seed for n in nested})
                     entered |= nested
         except TimeoutError:
             reason = f"listing its files takes more than {self._limits.scan_seconds} s"
@@ -128,7 +128,8 @@ class Capture:
 
     async def _status(self) -> Scan:
         output = await self._repository.git(
-            "status", "--porcelain", "-z", "-uall", "--ignored=matching", "--no-renames"
+            *("status", "--porcelain", "-z", "-uall", "--ignored=matching", "--no-renames"),
+            "--ignore-submodules=dirty",  # else git runs in one, obeying its settings, unconfined
         )
         if output.count(b"\0") > self._limits.files:
             raise TooLargeError(self._workspace, f"it has more than {self._limits.files:,} files")
