@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 from pathlib import Path
 
 import msgspec
@@ -10,6 +11,7 @@ from outrider.editing.change import Change
 from outrider.editing.commit import commit
 from outrider.errors import OutriderError, UsageError
 from outrider.paths import git_root, home, journal, relative
+from outrider.sandbox.policy import real
 from outrider.snapshots.store import Snapshots
 from outrider.store.store import Store
 
@@ -48,21 +50,36 @@ async def undo(store: Store, cwd: Path, session: str | None, *, force: bool = Fa
     record = next((r for r in records if r.after or r.before != now), None)
     if record is None:
         raise UsageError(f"There is nothing to undo: no turn on record changed files in {cwd}.")
-    changes, left_alone = await snapshots.plan_restore(record.before, record.after or now)
-    restored = [relative(change.path, cwd) for change in changes]
+    after = record.after or now
+    changes, left_alone = await snapshots.plan_restore(record.before, after)
     if record.after is None and changes and not force:
+        names = ", ".join(relative(change.path, cwd) for change in changes)
         raise UsageError(
             "That turn is still running or was killed, so its changes cannot be told from later "
-            f"ones of yours. `outrider undo --force` restores all of: {', '.join(restored)}."
+            f"ones of yours. `outrider undo --force` restores all of: {names}."
         )
-    if changes:
-        before = await snapshots.amend(now, changes)
-        entry = store.changes.begin(record.session, cwd, "undo", before)
-        try:
-            await asyncio.to_thread(_restore, cwd, changes, await snapshots.modes(record.before))
-        finally:
-            store.changes.end(entry, await snapshots.take())
+    modes = await snapshots.modes(record.before)
+    entry = store.changes.begin(record.session, cwd, "undo", await snapshots.amend(now, changes))
+    try:
+        await asyncio.to_thread(_restore, cwd, changes, modes)
+        if left_alone:  # where a file and a folder swapped places, there is room only now
+            await asyncio.to_thread(_remove_empty_folders, left_alone)
+            more, left_alone = await snapshots.plan_restore(record.before, after)
+            await asyncio.to_thread(_restore, cwd, more, modes)
+            changes += more
+    finally:
+        store.changes.end(entry, await snapshots.take())
+    restored = sorted(relative(change.path, cwd) for change in changes)
     return Undone(str(cwd), restored, [relative(path, cwd) for path in left_alone])
+
+
+def _remove_empty_folders(paths: list[Path]) -> None:
+    for path in (path for path in paths if real(path) == path):
+        inside = list(os.walk(path, topdown=False))
+        if not any(files for _, _, files in inside):
+            with contextlib.suppress(OSError):
+                for folder, _, _ in inside:
+                    Path(folder).rmdir()
 
 
 def _restore(cwd: Path, changes: list[Change], modes: dict[str, int]) -> None:
