@@ -136,14 +136,15 @@ async def test_permission(run, tmp_path, permission, reply, why):
     asked = []
 
     async def ask(request):
-        asked.append((request.agent, request.kind, request.title))
+        asked.append((request.agent, request.kind, request.title, request.detail))
         return reply
 
     settings = scripted_agent(permission=permission)
     outcome = await run("ask make; write out", settings, ask=None if reply is None else ask)
     assert (tmp_path / "out").exists() == (why is None)
     assert why in outcome.failure.message if why else not outcome.failure
-    assert asked == [("guest", "execute", "make")] * (permission == "ask" and reply is not None)
+    question = ("guest", "execute", "make", '{"command": "make"}')
+    assert asked == [question] * (permission == "ask" and reply is not None)
 
 
 async def test_cancelling_withdraws_an_open_question(run, tmp_path):
@@ -153,11 +154,13 @@ async def test_cancelling_withdraws_an_open_question(run, tmp_path):
         asked.set()
         return answer
 
-    running = asyncio.create_task(run("ask make; write out", ask=ask))
+    seen = []
+    running = asyncio.create_task(run("ask make; write out", ask=ask, on_progress=seen.append))
     await asked.wait()
     running.cancel()
     await asyncio.wait([running])
     assert answer.cancelled()
+    assert (seen[-1].answer, seen[-1].warnings) == ("The question was withdrawn.", ())
     assert not (tmp_path / "out").exists()
 
 

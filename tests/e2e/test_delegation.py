@@ -117,6 +117,16 @@ def test_ask_goes_to_the_user_and_read_only_work_is_refused(world):
     assert asked[0].kind == "approval" and "touch it" in asked[0].text
 
 
+def test_a_denied_tool_is_not_regained_through_an_outside_agent(world):
+    start = call("task", subagent_type="opencode", prompt="write it.txt")
+    world.serve(lambda request: Say("So.") if "it.txt" in request.text else start)
+    refusals = {"bash": "may not do", "edit": "may not do", "subagent_opencode": "not available"}
+    for tool, refusal in refusals.items():
+        denial = f'[roles.sisyphus]\ndeny_tools = ["{tool}"]'
+        configure(world, denial, opencode=scripted_agent(permission="allow"))
+        assert world.run().files_changed == [] and refusal in world.requests[-1].last
+
+
 def test_the_budget_and_a_stop_end_a_delegation(world):
     def stop_once_working(event):
         if event.kind == "tool" and event.role == "opencode":

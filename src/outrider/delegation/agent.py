@@ -32,7 +32,8 @@ _LAST_WORDS = 600  # characters
 class Listener(Protocol):
     def hear(self, update: Update) -> None: ...
 
-    async def permits(self, call: ToolCall) -> bool: ...
+    async def permits(self, call: ToolCall) -> bool | None:
+        """None once the turn is being cancelled."""
 
 
 def workroom() -> Path:
@@ -180,10 +181,11 @@ class Agent:
 
     async def _decide(self, request: Permission) -> dict[str, str]:
         listener = self._listeners.get(request.session_id)
-        allowed = listener is not None and await listener.permits(request.tool_call)
+        allowed = await listener.permits(request.tool_call) if listener else None
         # Never "always": the agent would remember it, and stop asking.
         kind = "allow_once" if allowed else "reject_once"
-        if option := next((o for o in request.options if o.kind == kind), None):
+        option = next((o for o in request.options if o.kind == kind), None)
+        if option and allowed is not None:
             return {"outcome": "selected", "optionId": option.option_id}
         return {"outcome": "cancelled"}
 

@@ -136,7 +136,8 @@ class Usage(Message):
         if self.total_tokens != read + written:  # opencode counts these parts separately
             read += cached + (self.cached_write_tokens or 0)
             written += self.thought_tokens or 0
-        return read, cached, written
+        # The total is all that an agent must report.
+        return max(read, (self.total_tokens or 0) - written), cached, written
 
 
 class Stop(Message):

@@ -193,10 +193,11 @@ class Run:
             if retry.next_retry_at.timestamp() - time.time() > self.settings.idle_timeout:
                 self._end(self._retrying)
 
-    async def permits(self, call: ToolCall) -> bool:
+    async def permits(self, call: ToolCall) -> bool | None:
+        call = self._transcript.completed(call)
         policy, title = self.settings.permission, self._redact(call.title or call.kind or "a tool")
         if self._ended.done():
-            return False
+            return None
         if policy == "allow":
             return True
         setting = f"agents.{self._name}.permission"
@@ -206,6 +207,8 @@ class Run:
             why = f'there is nobody to ask. Set {setting} to "allow", or pass --permission allow'
         elif await self._consult(self.ask, call, title):
             return True
+        elif self._ended.done():
+            return None
         else:
             why = "the user did not allow it"
         refusal = f"{self._name} was refused `{title[:200]}`: {why}."

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import msgspec
 
-from outrider.delegation.messages import Content, Update
+from outrider.delegation.messages import Content, ToolCall, Update
 from outrider.delegation.outcome import ToolUse
 
 _SUBAGENT = "opencode/child-session"
@@ -24,7 +24,7 @@ class Transcript:
     _parts: list[str] = field(default_factory=list)
     _message: str | None = None
     _interrupted: bool = False
-    _tools: dict[str, ToolUse] = field(default_factory=dict)  # those that have not ended
+    _tools: dict[str, ToolCall] = field(default_factory=dict)  # those that have not ended
     _announced: set[str] = field(default_factory=set)
 
     @property
@@ -35,15 +35,25 @@ class Transcript:
         if warning not in self.warnings:
             self.warnings.append(warning)
 
+    def completed(self, call: ToolCall) -> ToolCall:
+        """An update or a permission request need hold no more of a call than its id."""
+        known = self._tools.get(call.tool_call_id, call)
+        return ToolCall(
+            call.tool_call_id,
+            call.kind or known.kind,
+            call.title or known.title,
+            call.raw_input or known.raw_input,
+        )
+
     def tool_uses(self, update: Update) -> Iterator[ToolUse]:
         """A call is announced once it runs: while pending, opencode has not yet named it."""
         id = update.tool_call_id
         if update.session_update == "tool_call":
-            self._tools[id] = ToolUse(id, "other", "", "started")
-        if not update.session_update.startswith("tool_call") or not (use := self._tools.get(id)):
+            self._tools[id] = update
+        if not update.session_update.startswith("tool_call") or id not in self._tools:
             return
-        use = replace(use, kind=update.kind or use.kind, title=update.title or use.title)
-        self._tools[id] = use
+        call = self._tools[id] = self.completed(update)
+        use = ToolUse(id, call.kind or "other", call.title or "", "started")
         if update.status != "pending" and id not in self._announced:
             self._announced.add(id)
             yield use

@@ -18,6 +18,8 @@ from outrider.errors import ToolError
 from outrider.features.budget import TOKENS, Budget
 from outrider.features.changes import Changes
 from outrider.features.children import Children, Report
+from outrider.tools.bash import BASH
+from outrider.tools.edit import EDIT
 
 if TYPE_CHECKING:
     from outrider.delegation.outcome import PermissionRequest
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from outrider.delegation.recorded import Recorded
 
 OPENCODE = "opencode"
+TOOL = f"subagent_{OPENCODE}"
 DESCRIPTION = description(__file__)
 
 
@@ -56,8 +59,7 @@ class Delegation(Feature):
         self._slots = asyncio.Semaphore(session.config.max_parallel)
 
     def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
-        name = f"subagent_{OPENCODE}"
-        yield Tool(name, DESCRIPTION, Args, self._opencode, parallel=True, groups=("task",))
+        yield Tool(TOOL, DESCRIPTION, Args, self._opencode, parallel=True, groups=("task",))
 
     def subagent_types(self) -> Mapping[str, str]:
         outside = "an outside agent with its own model and tools"
@@ -96,6 +98,10 @@ class Delegation(Feature):
         session, parent = self.session, call.agent
         if parent.policy.permission == "read-only":
             raise ToolError(f"{read_only_refusal(name)} Use a built-in subagent.")
+        if not all(map(parent.may_use, (BASH, EDIT))):
+            raise ToolError(f"{name} can edit and run commands, and you may not do both.")
+        if name == OPENCODE and TOOL not in parent.tools:  # it is denied under either name
+            raise ToolError(f"{name} is not available to {parent.role.name}.")
         if name not in session.config.agents:
             raise ToolError(f"{name} is no longer under [agents]. Start a new task.")
         budget = session.feature(Budget)

@@ -102,16 +102,20 @@ class Turn:
         (self.session.cwd / name).write_text("written by the scripted agent\n")
 
     def do_ask(self, command: str) -> None:
-        """Ask for permission, and end the turn if it is refused."""
-        call = {"toolCallId": "1", "kind": "execute", "title": command}
+        """Ask for permission as dsh does, by the call's id alone. A refusal ends the turn."""
+        call = {"toolCallId": "1", "kind": "execute", "title": command, "status": "pending"}
+        self.update("tool_call", rawInput={"command": command}, **call)
         kinds = ("allow_always", "allow_once", "reject_once")
         reply = self.agent.request(
             "session/request_permission",
             sessionId=self.session.id,
-            toolCall=call | {"rawInput": {"command": command}},
+            toolCall={"toolCallId": "1"},
             options=[{"optionId": kind, "name": kind, "kind": kind} for kind in kinds],
         )
-        if reply.get("result", {}).get("outcome", {}).get("optionId") != "allow_once":
+        outcome = reply.get("result", {}).get("outcome", {})
+        if outcome.get("outcome") == "cancelled":
+            self.do_say("The question was withdrawn.")
+        if outcome.get("optionId") != "allow_once":
             self.stop_reason = "end_turn"
 
     def do_spend(self, usd: str) -> None:
