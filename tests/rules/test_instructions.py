@@ -21,6 +21,18 @@ def test_from_the_users_home_down_to_cwd_without_repeats(repo, user):
     assert texts(instruction_files(repo / "app")) == ["mine", "root\nrules", "app"]
 
 
+def test_the_users_files_for_other_programs_hold_here_too(repo, user):
+    names = [
+        ".claude/CLAUDE.md",
+        ".config/opencode/AGENTS.md",
+        ".agents/AGENTS.md",
+        ".dsh/AGENTS.md",
+    ]
+    for name in names:
+        put(user / name, name)
+    assert texts(instruction_files(repo)) == names
+
+
 def test_edits_are_noticed(repo):
     for text in ("one", "three"):
         put(repo / "AGENTS.md", text)

@@ -1,4 +1,4 @@
-"""The folders where Outrider, dsh, omo, opencode and Claude Code keep skills and commands."""
+"""The folders where Outrider, dsh, omo, opencode and Claude Code keep their Markdown."""
 
 import os
 from collections.abc import Iterator
@@ -11,8 +11,8 @@ from outrider.paths import home
 _IN_PROJECT = (".claude", ".opencode", ".omo", ".agents", ".dsh", ".outrider")
 
 
-def places(cwd: Path, kind: Literal["skill", "command"]) -> Iterator[Source]:
-    """Built in, then the user's, then the project's. Later ones win."""
+def user_folders() -> list[Source]:
+    """Outrider's own comes last."""
     users = (
         _setting("CLAUDE_CONFIG_DIR", "~/.claude"),
         _setting("XDG_CONFIG_HOME", "~/.config") / "opencode",
@@ -23,9 +23,14 @@ def places(cwd: Path, kind: Literal["skill", "command"]) -> Iterator[Source]:
         _setting("DSH_HOME", "~/.dsh"),  # in a dsh that we started, this is our own
         home(),
     )
+    return [*map(Source, dict.fromkeys(users))]
+
+
+def places(cwd: Path, kind: Literal["skill", "command"]) -> Iterator[Source]:
+    """Built in, then the user's, then the project's. Later ones win."""
     projects = (folder / name for folder in project_folders(cwd) for name in _IN_PROJECT)
     yield Source(BUILT_IN / f"{kind}s")
-    for base in (*map(Source, dict.fromkeys(users)), *projects):
+    for base in (*user_folders(), *projects):
         yield base / kind  # opencode's older spelling
         yield base / f"{kind}s"
 

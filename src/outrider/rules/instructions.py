@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from outrider.catalog.files import Source, folders_below, project_folders
+from outrider.catalog.places import user_folders
 from outrider.errors import UsageError
-from outrider.paths import home
 from outrider.rules.documents import Document, within_budget
 
 NAMES = ("AGENTS.md", "CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md")
@@ -17,7 +17,7 @@ _SPELLINGS = [
 
 def instruction_files(cwd: Path) -> list[Document]:
     """What holds for all work in `cwd`: the user's files, then the git root's down to its own."""
-    return _documents([Source(home()), *project_folders(cwd)])
+    return _documents([*user_folders(), *project_folders(cwd)])
 
 
 def nested_instructions(cwd: Path, touched: Path) -> list[Document]:
