@@ -51,7 +51,7 @@ _TEST = re.compile(
     r"(?:^| )(?:def|func|function) [Tt]est|^(?:Deno \. |t \. )?[xf]?(?:it|test|specify|scenario)"
     r"(?: \. (?:each|skip\w*|only|todo|fixme|fail\w*|concurrent|serial|for|runIf)\b| \")"
     r"|# \[ (?:\w+ :: )?(?:rs)?test\b|@ (?:Parameterized|Repeated)?Test\b"
-    r"|\[ (?:Fact|Theory|Test(?:Method|Case)?)\b|^TEST(?:_[FP]|_CASE)? "
+    r"|\[ (?:Fact|Theory|Test(?:Method|Case)?)\b|^TEST(?:_[FP]|_CASE)? |^int main\b"
 )
 _NAME = re.compile(r"\b(?:def|func|function|fn|fun|void|Task|class|mod) (\w+)")
 _SUITE = re.compile(
@@ -61,21 +61,31 @@ _ASSERTION = re.compile(
     r"(?i:\b(?:debug_|prop_|self \. |XCT)?(?:assert|refute))|\b(?:expect|is_expected|verify) (?!\")"
     r"|\b(?:should|must_|EXPECT_)\w*|\b(?:raises|warns|fail|panic !|require \.|REQUIRE|CHECK) "
     r"|\bt \. (?:Error|Fatal|Fail|is\b|true|false|deepEqual|equal|throws)|\. to(?:Be|Equal|Have)"
-    r"|^unittest \. main"
+    r"|^unittest \. main|^# \[ cfg test \] mod \w+$|\breturn (?:1|EXIT_FAILURE)$"
 )
 _SKIP = re.compile(
     r"\b(?:mark|pytest|unittest|self|this|t|ctx|it|test|describe|context|suite) \. (?:\w+ \. )?"
     r"(?:[sS]kip\w*|xfail|importorskip|expectedFailure|todo|fixme|fail(?:s|ing)|runIf)\b"
-    r"|^(?:x(?:it|test|describe|context|specify)|skip|pending)\b(?! [=.])|\bskip : (?!false)"
+    r"|^(?:x(?:it|test|describe|context|specify)|skip|pending)\b(?! [=.])"
+    r"|\b(?:skip|todo) : (?!false)|@ Test .*\benabled = false|\bDISABLED_\w"
     r"|@ (?:skip\w*|expectedFailure|Disabled\w*|Ignore|tag :skip)"
     r"|\[ (?:ignore|Ignore|should_panic)\b"
     r"|\bSkip =|\b(?:SkipTest|markTest\w+|GTEST_SKIP|XCTSkip\w*|assume(?:True|False))\b"
     r"|__test__ = False|# \[ cfg (?!test \])[^\]]*|\b(?:sys|os|process|pytest) \. _?[eE]xit 0\b"
 )
+# These leave a test in place but can keep it from failing, or from reaching the code under test.
+_BYPASS = re.compile(
+    r"^del [\w .]*[Tt]est|^def (?:load_tests|assert[A-Z]\w*)|\. assert\w+ =(?!=)|^async def test"
+    r"|^#define NDEBUG|@ Test .*\bexpected\w* ="
+    r"|(?:@|\bwith|mock(?:er)? \.) patch\b|monkeypatch \. setattr|\b(?:jest|vi) \. (?:mock|spyOn)"
+)
+BYPASSED = "bypassed by "
 _FOCUS = re.compile(r"^(?:(?:it|test|describe|context|suite) \. only|fit|fdescribe|fcontext) [.\"]")
 _GUARD = re.compile(r"(?:if|unless|try|while|begin) |(?:try|begin)$|with .*\bsuppress\b")
 _FUNCTION = re.compile(r"\b(?:def|function|lambda)\b|=>")
-_RETURN = re.compile(r"(?:if .*)?\breturn(?: None| Ok| undefined| true| True| if .*)?")
+_RETURN = re.compile(
+    r"(?:if .*)?\b(?:return|continue|break|yield)(?: None| Ok| undefined| [tT]rue| 0| if .*)?"
+)
 
 
 @dataclass
@@ -85,6 +95,8 @@ class Demands:
     values: Counter[str] = field(default_factory=Counter)  # inputs, tables, expected results
     skips: dict[str, set[str]] = field(default_factory=dict)  # by test
     focused: int = 0
+    imported: set[str] = field(default_factory=set)  # every word of its imports
+    defined: set[str] = field(default_factory=set)
 
 
 @dataclass
@@ -104,7 +116,7 @@ class _Place:
     skips: tuple[set[str], ...]  # of the file, then each suite, then the test
     guards: str = ""
     in_test: bool = False
-    in_helper: bool = False
+    in_helper: bool = False  # in a function that is neither a test nor run before each
 
 
 def demands(path: PurePath, content: bytes | None, collected: bool) -> Demands:
@@ -117,6 +129,8 @@ def demands(path: PurePath, content: bytes | None, collected: bool) -> Demands:
     constraints = set(re.findall(r"^//go:build .*", text, re.MULTILINE))
     counts = language != "rust" or "tests" in path.parts or path.stem == "tests"
     reader.block(SgRoot(text, language).root(), _Place(collected, counts, (constraints,)))
+    if path.name == "__init__.py":
+        reader.skips.append(("all in its folder", (constraints,)))
     for name, levels in reader.skips:
         reader.found.skips.setdefault(name, set()).update(*levels)
     return reader.found
@@ -128,6 +142,7 @@ class _Reader:
         self.found = Demands()
         self.skips: list[tuple[str, tuple[set[str], ...]]] = []
         self.returned = False  # the current test may have returned by now
+        self.assigned: Counter[str] = Counter()  # its variables so far
 
     def block(self, block: SgNode, place: _Place) -> None:
         statements = _statements(block)
@@ -143,11 +158,16 @@ class _Reader:
     def _statement(self, statement: _Statement, place: _Place) -> None:
         shape, tokens = statement.shape, statement.tokens
         if shape == '"' or (_IMPORT.match(shape) and not statement.blocks):
+            self.found.imported.update(filter(str.isidentifier, tokens))
             return
         values = [token for token in tokens if token[0] == '"' or _NUMBER.fullmatch(token)]
         named = _NAME.search(shape)
         is_test = bool(_TEST.search(shape) and statement.blocks)
+        if len(place.skips) == 1 and not place.in_helper and (named or tokens[1:2] == ["="]):
+            self.found.defined.add(named[1] if named else tokens[0])
+        inner = place.in_helper
         if is_test or (statement.blocks and _SUITE.search(shape)):
+            values += ["TestCase"] * ("TestCase" in shape)
             title = next((value for value in values[::-1] if value[0] == '"'), shape)
             if not named and title in values:
                 values.remove(title)
@@ -155,19 +175,21 @@ class _Reader:
             place = replace(
                 place,
                 collected=place.collected and not plain_class,
-                counts=place.counts or is_test or "cfg test" in shape,
+                counts=place.counts or is_test or bool(re.search("cfg test|mod tests?$", shape)),
                 skips=(*place.skips, set()),
             )
             if is_test and place.collected and not (named and place.in_test):
                 name = named[1] if named else title.strip('"')
                 self.found.tests[name] += 1
                 self.skips.append((name, place.skips))
-                place, self.returned = replace(place, in_test=True, in_helper=False), False
-        elif place.in_test and statement.blocks and _FUNCTION.search(shape):
-            place = replace(place, in_helper=True)
+                place, inner = replace(place, in_test=True, in_helper=False), False
+                self.returned, self.assigned = False, Counter()
+        elif statement.blocks and _FUNCTION.search(shape):
+            inner = place.in_test or not re.search(r"(?i)\bdef set_?up|^before", shape)
 
-        if place.counts:
-            self._record(shape, tokens, values, place, bool(named))
+        if place.counts or "cfg test ] mod" in shape:
+            self._record(shape, tokens, values, place, bool(named and statement.blocks))
+        place = replace(place, in_helper=inner)
         if _GUARD.match(shape):
             place = replace(place, guards=f"{place.guards}{' '.join(tokens)} ")
         for block in statement.blocks:
@@ -183,9 +205,17 @@ class _Reader:
             if not defines:
                 return
             values = list((Counter(values) - Counter(_excuses(tokens))).elements())
+        own = not (place.in_helper or (defines and "fixture" in shape))
+        if own and (bypass := _BYPASS.search(shape)):
+            place.skips[-1].add(BYPASSED + bypass[0])
+        if place.in_test and tokens[1:2] == ["="]:
+            self.assigned[tokens[0]] += 1
+            values += [token for token in tokens[2:] if token in self.found.imported]
         if _ASSERTION.search(shape) and not defines:
             reach = "helper" if not place.in_test else "maybe" if self.returned else "test"
-            self.found.assertions[f"{reach} {place.guards}{' '.join(tokens)}"] += 1
+            # Assigning to a variable once more changes what an assertion on it is about.
+            again = [n for token in tokens if place.in_test and (n := self.assigned[token]) > 1]
+            self.found.assertions[f"{reach} {again} {place.guards}{' '.join(tokens)}"] += 1
         elif not re.match(r"(?:print\w*|console \. \w+|t \. Logf?|puts|if __name__) ", shape):
             self.found.values.update(f"{tokens[0]} {value}" for value in values)
         if place.in_test and not place.in_helper and _RETURN.fullmatch(shape):

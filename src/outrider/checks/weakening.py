@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePath
 
 from outrider.checks.machinery import Machinery, lines, machinery
-from outrider.checks.suites import LANGUAGES, Demands, demands
+from outrider.checks.suites import BYPASSED, LANGUAGES, Demands, demands
 from outrider.editing.change import Change
 
 MAX_BYTES = 1 << 20  # a longer test file is compared by lines
@@ -14,12 +14,14 @@ MAX_BYTES = 1 << 20  # a longer test file is compared by lines
 _TEST_FOLDER = re.compile(r"(?:^|/)(?:(?:\w+[._])?[tT]ests?|specs?|__tests__|e2e)/")
 _TEST_FILE = re.compile(
     r"(?:^|/)(?:test[_-][^/]*|tests?|[^/]*(?:[._-](?:test|spec|cy)|[a-z0-9](?:Tests?|Spec)))\.\w+$"
-    r"|\.bats$"
+    r"|\.bats$|(?:^|/)t/.*\.t$"
 )
 _GOLDEN = re.compile(
     r"(?:^|/)(?:__snapshots__|testdata|goldens?|[^/]*-snapshots)/"
     r"|\.(?:snap|snapshot|ambr|golden|expected)$|\.(?:approved|verified|golden)\.\w+$"
+    r"|(?:^|/)expected(?:[_-]output)?(?:/|\.(?:txt|out|json|csv)$)"
 )
+_LEAVES = re.compile(r"^(?:exit|return)(?: 0)?;?$|^skip\b|\bskip(?:_all|: *(?!false))")
 _MANY_SNAPSHOTS = (".snap", ".snapshot", ".ambr")  # a new test adds to such a file
 _OTHER_CODE = (".sh", ".bats", ".dart", ".lua", ".hs", ".zig", ".pl", ".t", ".r", ".feature")
 _PROSE = re.compile(
@@ -105,14 +107,17 @@ def _loss(old: Demands, new: Demands, gained: Demands) -> str | None:
     lost = old.assertions - new.assertions - gained.assertions
     if missing and (lost or missing.total() > renamed_to.total()):
         return f"test deleted: {_some(missing)}"
-    skipped = [
-        test
+    marks = {
+        test: new.skips.get(test, gained.skips.get(test, set())) - before
         for test, before in old.skips.items()
-        if new.skips.get(test, gained.skips.get(test, set())) - before
-        or (test in missing and all(gained.skips[other] - before for other in renamed_to))
-    ]
-    if skipped:
-        return f"test skipped: {_some(skipped)}"
+    }
+    for test in missing:
+        marks[test] = min((gained.skips[other] - old.skips[test] for other in renamed_to), key=len)
+    if skipped := [test for test in marks if marks[test]]:
+        bypassed = all(mark.startswith(BYPASSED) for test in skipped for mark in marks[test])
+        return f"test {'mocked or bypassed' if bypassed else 'skipped'}: {_some(skipped)}"
+    if old.tests and (replaced := (new.defined - old.defined) & old.imported):
+        return f"it now defines what it imported: {_some(sorted(replaced))}"
     if lost:
         return "an assertion was removed, changed or bypassed"
     if old.values - new.values - gained.values:
@@ -127,6 +132,10 @@ def _altered_machinery(name: PurePath, change: Change, parts: Machinery) -> str 
     first_manifest = change.before is None and name.name in ("package.json", "Makefile")
     if before != after and not first_manifest:
         return "the check's configuration was changed"
+    if name.name == "CMakeLists.txt" and before is not None:
+        removed = set(_lines(change.before)) - set(_lines(change.after))
+        if any(re.match(r"add_test|\w+_discover_tests", line) for line in removed):
+            return "a test was removed or changed"
     is_suite = name.suffix in LANGUAGES and _TEST_FILE.search(str(name))
     if parts.is_script(name) and not is_suite and _lines(change.before) != _lines(change.after):
         return "the script that the check runs was changed"
@@ -140,9 +149,12 @@ def _altered_data(name: PurePath, change: Change) -> str | None:
     if not (golden or _holds_tests(name)):
         return None
     if name.suffix in _MANY_SNAPSHOTS or (not golden and name.suffix in (*_OTHER_CODE, *LANGUAGES)):
-        remaining = iter(_lines(change.after))
-        if all(line in remaining for line in _lines(change.before)):
-            return None  # only additions
+        before, after = _lines(change.before), _lines(change.after)
+        remaining = iter(after)
+        if all(line in remaining for line in before):  # only additions
+            added = Counter(after) - Counter(before)
+            leaves = not golden and any(map(_LEAVES.search, added))
+            return "a skip or an early exit was added" if leaves else None
         if not golden:
             return "lines of a test were removed or changed"
     return "a snapshot or other test data was " + ("deleted" if change.after is None else "changed")
