@@ -151,6 +151,7 @@ def test_what_was_asked_for_is_paged_without_gaps(show, tmp_path):
         "make 2>&1 | grep -E 'a|b;c'",
         "for f in *.py; do echo $f; sed -n 1,9p $f; done",
         "ruff check --help",
+        "timeout 5 python -m json.tool a.json",
     ],
 )
 def test_viewing_commands(command):
@@ -158,10 +159,19 @@ def test_viewing_commands(command):
 
 
 @pytest.mark.parametrize(
-    "command", ["pytest | cat", "git diff && make", "git push", "./run 'a; cat b'", "", "echo"]
+    "command",
+    [
+        *("pytest | cat", "git diff && make", "git push", "./run 'a; cat b'", "", "echo"),
+        *("cargo test 2>&1 | grep -Ev Compiling", "pytest | sed s/a/b/", "python -m pytest"),
+    ],
 )
 def test_other_commands(command):
     assert not asks_to_see(command)
+
+
+def test_a_diff_is_paged_whatever_printed_it(show):
+    lines = ["diff --git a/a b/a", *(f"+{name}" for name in NAMES)]
+    assert show(lines, "gh pr diff 3", failed=False).text.startswith("\n".join(lines[:500]))
 
 
 def test_missing_output_is_a_tool_error(tmp_path):

@@ -3,8 +3,9 @@
 import re
 from pathlib import PurePath
 
-_FILTERS = {"grep", "egrep", "fgrep", "rg", "ag", "sed", "awk", "jq", "yq"}
+_FILTERS = {"grep", "egrep", "fgrep", "rg", "ag", "jq", "yq"}  # they pick what is wanted
 _VIEWERS = _FILTERS | {
+    *("sed", "awk", "iconv", "strings", "column", "paste", "comm", "tr", "json.tool"),
     *("cat", "bat", "tac", "nl", "head", "tail", "less", "more", "zcat", "cut", "sort", "uniq"),
     *("ls", "tree", "find", "fd", "du", "wc", "stat", "diff", "xxd", "od", "hexdump", "man"),
 }
@@ -13,8 +14,9 @@ _GIT_VIEWERS = {
     *("ls-files", "ls-tree", "cat-file", "range-diff"),
 }
 _QUIET = {"cd", "pushd", "popd", "echo", "printf", "pwd", "export", "set", "true", "test", "["}
-_QUIET |= {"for", "done", "fi"}
+_QUIET |= {"for", "done", "fi", "sleep", "mkdir", "touch", "cp", "mv", "rm"}
 _PREFIXES = {"env", "time", "command", "sudo", "xargs", "do", "if", "then", "else", "!"}
+_PREFIXES |= {"timeout", "python", "python3"}
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\d*>&\d*|&>|(?<!\S)#[^\n]*""", re.DOTALL)
 _GIT = re.compile(r"(?:-[Cc] \S+ |-\S+ )*(\S*)")
 
@@ -36,10 +38,12 @@ def sets_own_limit(command: str) -> bool:
 def _program(stage: str) -> str:
     words = stage.strip("(){} \t").split()
     for index, word in enumerate(words):
-        if word in _PREFIXES or "=" in word or word.startswith("-"):
+        if word in _PREFIXES or "=" in word or word[0] in "-0123456789":
             continue
         name, rest = PurePath(word).name, words[index + 1 :]
         subcommand = _GIT.match(" ".join(rest)) if name == "git" else None
         shows = (subcommand and subcommand[1] in _GIT_VIEWERS) or "--help" in rest
+        if name in _FILTERS and any(re.fullmatch(r"-[a-zA-Z]*v[a-zA-Z]*", flag) for flag in rest):
+            return "sed"  # it only drops lines, and the rest is as noisy as before
         return "cat" if shows else name
     return ""

@@ -33,7 +33,8 @@ def present(output: Path, command: str, *, failed: bool, budget_chars: int = BUD
         text = as_displayed(start).rstrip("\n")
         if whole and len(text) <= budget_chars:
             return Shown(text, cut=False)
-        asked = asks_to_see(command)
+        is_diff = not failed and "\ndiff --git " in f"\n{text[:budget_chars]}"
+        asked = is_diff or asks_to_see(command)
         if whole and len(text) <= page_chars and (asked or sets_own_limit(command)):
             return Shown(text, cut=False)
         file.seek(0)
