@@ -21,10 +21,10 @@ from statistics import median
 import psutil
 import pytest
 
-sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/e2e")]
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from e2e.test_editor import editor_on
 from page import Chat, address, chromium
-from test_editor import editor_on
 from world import World, call
 
 from outrider.store.ledger import Entry
