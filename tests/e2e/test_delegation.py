@@ -236,7 +236,8 @@ def test_nothing_of_opencode_survives_kill_9_and_its_session_resumes(world, vers
     # Found on PATH, with no settings. The wrapper only keeps it off the network.
     offline = [f"{name}={value}" for name, value in agent.env.items()]
     command = shlex.join(["env", f"TEST_WORLD={world.folder}", *offline, agent.command[0]])
-    (wrapper := world.folder / "tmp" / "opencode").write_text(f'#!/bin/sh\nexec {command} "$@"')
+    (wrapper := world.folder / "bin" / "opencode").parent.mkdir()
+    wrapper.write_text(f'#!/bin/sh\nexec {command} "$@"')
     wrapper.chmod(0o755)
     world.setenv(PATH=f"{wrapper.parent}{os.pathsep}{os.environ['PATH']}")
 

@@ -1,6 +1,7 @@
 """Plan mode, `/start-work` and the other commands, through the real dsh."""
 
 import itertools
+import shlex
 
 import pytest
 from world import BUG, FIX, SHOP, TEST, call
@@ -87,7 +88,7 @@ def test_start_work_leaves_alone_what_waits_for_a_person(world):
     world.write({path: PLAN.replace("\n", "\r\n"), ".omo/plans/done.md": "- [x] Done"})
     world.serve([Say("Which currency?"), tick(1, path), Say("One."), tick(2, path, "~")])
     assert "ticked already" in world.run("/start-work done").answer
-    for arguments, message in {"absent": "No plan matches", "--ship": "has no --ship"}.items():
+    for arguments, message in {"absent": "No plan matches", "--worktree": "PATH"}.items():
         with pytest.raises(UsageError, match=message):
             world.run(f"/start-work {arguments}")
     asking = world.run("/start-work")
@@ -95,6 +96,67 @@ def test_start_work_leaves_alone_what_waits_for_a_person(world):
     result = world.run("Euros.", resume=asking.session_id)
     assert (result.status, len(world.requests)) == ("done", 5)
     assert result.warnings == [f"Blocked in {path}: 2. Run the tests"]
+
+
+def test_work_in_a_worktree_is_delivered_only_once_it_is_verified(world):
+    world.write(SHOP)
+    world.commit()
+    world.write({SAVED: PLAN, ".git/hooks/post-checkout": "#!/bin/sh\ntouch ~/ran\ntrue"})
+    (world.project / ".git/hooks/post-checkout").chmod(0o755)
+
+    def edit(path, old, new):
+        return call("edit", filePath=path, oldString=old, newString=new)
+
+    ticks = Calls(*(edit(SAVED, f"[ ] {n}", f"[x] {n}") for n in (1, 2)))
+    commit = Bash("git -c user.name=a -c user.email=a@example.invalid commit -am Fixed")
+    work = [ticks, Say("Early."), edit("prices.py", BUG, FIX), Say("Now."), commit]
+    world.serve([*work, Say("Committed."), ticks])
+    with pytest.raises(UsageError, match="already exists"):
+        world.run(f"/start-work --worktree {world.home}")
+    reply = world.run('/start-work --worktree "../my trees/side" --make-pr\nBe brief.').answer
+    assert world.requests == [] and not (world.home.parent / "ran").exists()
+    _, *arguments = shlex.split(reply.partition("there:")[2])
+    assert world.json(*arguments, "--check", TEST)["status"] == "verified"
+    asked = ["open a pull request" in request.last for request in world.requests]
+    assert asked == [False] * 4 + [True, False] and "Do not merge" in world.requests[4].last
+    assert "Be brief." in world.requests[0].text and "Fixed" in world.git("log", "side")
+    assert (world.read(SAVED), world.read("prices.py")) == (PLAN, SHOP["prices.py"])
+
+    assert "is ready" in world.run('/start-work --worktree "../my trees/side"').answer
+    assert "[ ]" not in world.read(f"../my trees/side/{SAVED}")
+    unchecked = world.run("/start-work --ship")
+    assert "--ship was not carried out" in unchecked.warnings[0] and len(world.requests) == 8
+
+
+def test_hyperplan_only_plans_and_team_mode_carries_the_plan_out(world):
+    world.write(SHOP)
+    early = Calls(Edit("prices.py", BUG, FIX), Bash("echo x > shell.txt"))
+    council = call("tool", name="council", arguments={"question": PLAN})
+    members = [{"prompt": "CODE", "files": ["prices.py"]}, {"prompt": "TEXT", "files": ["a.md"]}]
+    team = call("tool", name="team", arguments={"members": members})
+    world.serve(
+        {
+            "Your angle": [
+                Say("Verdict: reject"),
+                Say("Verdict: approve"),
+                Say("Verdict: approve"),
+            ],
+            "CODE": [Edit("prices.py", BUG, FIX)],
+            "TEXT": [Write("a.md", "Percent means per hundred.\n")],
+            "": [early, council, Write(SAVED, PLAN), Say("Planned."), team, Bash(TEST)],
+        }
+    )
+    planned = world.run("/hyperplan fix the discount")
+    assert planned.files_changed == [SAVED] and "council disagrees" in world.requests[-1].text
+    done = world.run("/team-mode carry it out", resume=planned.session_id)
+    assert (done.status, done.files_changed) == ("verified", ["a.md", "prices.py"])
+    assert unbroken([request for request in world.requests if "/hyperplan" in request.text])
+    for command, options in {
+        "hyperplan": {"mode": "solo"},
+        "team-mode": {"role": "oracle"},
+    }.items():
+        with pytest.raises(UsageError, match="Choose another role or mode"):
+            world.run(f"/{command} again", **options)
 
 
 def test_the_planners_plan_is_the_one_started(world):

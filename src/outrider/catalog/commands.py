@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast, get_args
 
 from outrider.catalog.files import Source
 from outrider.catalog.frontmatter import handle, read_page
 from outrider.catalog.places import places
+from outrider.catalog.roles import Reach
 from outrider.errors import UsageError
 
 _PLACEHOLDER = re.compile(r"\$(ARGUMENTS\b|[1-9](?![\d.,]\d|\d))")
@@ -20,6 +22,8 @@ class Command:
     hint: str = ""
     role: str | None = None
     skill: str | None = None
+    needs: str | None = None  # a tool without which it makes no sense
+    writes: Reach = "workspace"  # the most, in its turn
     template: str = ""
     problem: str = ""  # why its file cannot be used
 
@@ -48,6 +52,9 @@ def _read(source: Source) -> Command:
         page = read_page(source)
         if not page.body:
             raise UsageError(f"{source.path}: a command needs a prompt below its front matter.")
+        writes = page.text("writes").lower() or "workspace"
+        if writes not in get_args(Reach):
+            raise page.error("writes", "must be workspace, plans or nothing")
     except UsageError as error:  # one broken file must not take the other commands with it
         return Command(name, "Cannot be loaded", problem=str(error))
     return Command(
@@ -56,5 +63,7 @@ def _read(source: Source) -> Command:
         hint=page.text("hint", "argument_hint"),
         role=handle(page.text("role", "agent")) or None,
         skill=handle(page.text("skill")) or None,
+        needs=page.text("needs") or None,
+        writes=cast(Reach, writes),
         template=page.body,
     )

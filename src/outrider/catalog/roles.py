@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from outrider.catalog.files import BUILT_IN, Source, own_pages
 from outrider.catalog.frontmatter import handle, read_page
@@ -15,7 +15,8 @@ from outrider.paths import home
 DEFAULT_ROLE = "sisyphus"
 WORKER = "sisyphus-junior"  # the role that every category runs on
 FAMILIES = ("deepseek", "gpt", "claude", "gemini", "kimi", "glm")
-_REACH = ("nothing", "plans", "workspace")
+Reach = Literal["nothing", "plans", "workspace"]  # what may be written, least first
+_REACH = get_args(Reach)
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Role:
     kind: Literal["primary", "subagent", "both"] = "both"
     tools: tuple[str, ...] | None = None
     deny_tools: tuple[str, ...] = ()
-    writes: Literal["workspace", "plans", "nothing"] = "workspace"
+    writes: Reach = "workspace"
     delegates: bool = False
     models: tuple[str, ...] = ()
     effort: str | None = None

@@ -9,6 +9,7 @@ from outrider.catalog.commands import load_commands
 from outrider.catalog.skills import Skill
 from outrider.core.agent import Agent
 from outrider.core.feature import Command, Feature, Writes
+from outrider.core.session import Session
 from outrider.errors import UsageError
 from outrider.features.role_switch import RoleSwitch
 from outrider.features.skills import enabled_skills
@@ -18,6 +19,23 @@ DSH_OWN = {"compact", "export", "feedback", "model", "permission"}  # in its web
 
 
 class Commands(Feature):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._asked: Writes = "workspace"  # by a command whose turn has yet to begin
+        self._writes: Writes = "workspace"
+
+    def writes(self, agent: Agent) -> Writes:
+        return self._writes
+
+    async def user_spoke(self, agent: Agent, words: str) -> None:
+        if self._asked != "workspace":
+            self._writes, self._asked = self._asked, "workspace"
+            await agent.terminal.enforce()  # a background job must not go on writing
+
+    async def turn_ended(self, agent: Agent) -> None:
+        if agent.is_lead:
+            self._writes = "workspace"
+
     def commands(self) -> Iterable[Command]:
         session = self.session
         # A file must never stand in for /undo, /plan or anything else that controls the session.
@@ -39,6 +57,13 @@ class Commands(Feature):
         parts = [skill.instructions() if skill else "", template.render(arguments)]
         if template.role:
             self._hand_over(template, agent)
+        tools = (tool for feature in self.session.features for tool in feature.tools(agent))
+        if template.needs and template.needs not in (t.name for t in tools if agent.may_use(t)):
+            raise UsageError(
+                f"/{template.name} needs the {template.needs} tool, which {agent.role.name} lacks "
+                "here. Choose another role or mode."
+            )
+        self._asked = template.writes
         agent.tell(f"/{template.name} means:\n" + "\n\n".join(filter(None, parts)))
 
     def _hand_over(self, template: Template, agent: Agent) -> None:

@@ -98,7 +98,7 @@ class Delegation(Feature):
         session, parent = self.session, call.agent
         if parent.policy.permission == "read-only":
             raise ToolError(f"{read_only_refusal(name)} Use a built-in subagent.")
-        if not all(map(parent.may_use, (BASH, EDIT))):
+        if not (parent.may_use(BASH) and parent.may_use(EDIT)):
             raise ToolError(f"{name} can edit and run commands, and you may not do both.")
         if name == OPENCODE and TOOL not in parent.tools:  # it is denied under either name
             raise ToolError(f"{name} is not available to {parent.role.name}.")

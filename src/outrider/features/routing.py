@@ -1,6 +1,7 @@
 """Which model each request goes to, and where it goes when that one fails."""
 
 from outrider.catalog.notices import notice
+from outrider.catalog.roles import Role
 from outrider.config.names import check_names
 from outrider.core.agent import Agent, State
 from outrider.core.feature import Feature
@@ -70,11 +71,12 @@ class Routing(Feature):
             for note in resolved.notes:
                 agent.warn(note)
 
-    async def chain(self, agent: Agent) -> Chain:
+    async def chain(self, agent: Agent, role: Role | None = None) -> Chain:
+        """The agent's routes, or those that it would have in another role."""
         offers = await self.offers()
         route, picked = self._session_route(offers)
         return role_chain(
-            agent.role,
+            role or agent.role,
             self.session.config,
             offers,
             route,

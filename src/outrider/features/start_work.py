@@ -12,9 +12,11 @@ from outrider.editing.change import Change
 from outrider.errors import UsageError
 from outrider.features.plan_mode import PlanMode
 from outrider.features.role_switch import RoleSwitch
+from outrider.features.start_work_worktree import prepare_worktree
 from outrider.features.todos import NUDGES, TodoList
 from outrider.paths import relative
 from outrider.plans.files import FOLDERS, find_plan, read_plan
+from outrider.plans.order import USAGE, read_order
 from outrider.plans.plan import Item, Plan
 
 ROLE = "atlas"
@@ -27,6 +29,7 @@ class Work(State):
     key = "work"
     plan: str = ""  # relative to the workspace
     started: bool = False
+    delivery: str = ""  # the option that has yet to be carried out
 
 
 @dataclass
@@ -56,27 +59,25 @@ class StartWork(Feature):
 
     def commands(self) -> Iterable[Command]:
         about = "Have atlas work through a plan, resuming where it stopped"
-        yield Command("start-work", about, self._command, "[plan]")
+        yield Command("start-work", about, self._command, USAGE)
 
     async def _command(self, agent: Agent, arguments: str) -> str | None:
-        wanted = arguments.partition("\n")[0]
-        if flags := [word for word in wanted.split() if word.startswith("--")]:
-            raise UsageError(
-                f"/start-work has no {flags[0]}. It takes a plan's name or path, and any further "
-                "instructions on the following lines."
-            )
-        plan = None if wanted else self.plan()
+        order = read_order(arguments)
+        plan = None if order.plan else self.plan()
         if plan is None or plan.finished:
-            plan = find_plan(self.session.cwd, wanted)
+            plan = find_plan(self.session.cwd, order.plan)
         name = relative(plan.path, self.session.cwd)
         if plan.finished:
             return f"Every task in {name} is ticked already."
+        if order.worktree:
+            return await prepare_worktree(agent, plan.path, order)
         self.session.feature(RoleSwitch).switch(ROLE)
         await self.session.feature(PlanMode).turn(on=False)  # the command is the user's approval
-        agent.save(Work(name, started=True))
+        agent.save(Work(name, started=True, delivery=order.delivery))
         self._asked = True
         progress = f" {plan.done} of its {len(plan.items)} tasks are done." if plan.done else ""
-        agent.tell(f"Carry out {name} to the end of its final verification.{progress}")
+        wait = " Push nothing until Outrider asks for the pull request." if order.delivery else ""
+        agent.tell(f"Carry out {name} to the end of its final verification.{progress}{wait}")
         return None
 
     async def user_spoke(self, agent: Agent, words: str) -> None:
