@@ -40,7 +40,7 @@ class Chat:
         )
         self.page = page = self.context.new_page()
         self.errors = []
-        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.on("pageerror", lambda error: self.errors.append(error.stack or str(error)))
         page.goto(url)
         self.composer = page.locator("[data-composer-card] [contenteditable=true]")
         self.picker = page.locator(".or-chip")

@@ -10,3 +10,12 @@ def world(tmp_path, monkeypatch):
         world = World(tmp_path.resolve(), monkeypatch, stack)
         yield world
         world.restart()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the whole run: while Playwright is open, no async test can have an event loop."""
+    from page import chromium
+
+    with chromium() as browser:
+        yield browser

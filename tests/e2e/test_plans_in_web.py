@@ -4,20 +4,13 @@ import json
 import sys
 
 import notes_server
-import pytest
-from page import Chat, address, chromium
+from page import Chat, address
 from world import call
 
 from outrider.testing import Edit, Say, Write
 
 PLAN = "# Tidy up\n\n- [ ] 1. Sweep the floor"
 SAVED = ".omo/plans/tidy-up.md"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 def test_a_plan_is_approved_and_carried_out_in_the_browser(browser, world):
@@ -39,7 +32,7 @@ def test_a_plan_is_approved_and_carried_out_in_the_browser(browser, world):
     chat.say("/plan tidy up")
     chat.sees("Sweep the floor")
     chat.page.get_by_text("Allow", exact=True).click()
-    chat.button("Submit").click()
+    chat.submit_answer()
     chat.sees("Planned it.")
     chat.say("/start-work tidy")
     chat.sees("Swept it.")

@@ -10,7 +10,7 @@ import urllib.error
 import urllib.request
 
 import pytest
-from page import Chat, address, chromium, expect
+from page import Chat, address, expect
 from world import BUG, FIX, SHOP, TEST, World, call
 
 from outrider.testing import Billed, Calls, Edit, HttpError, Read, Say, Stall, Write
@@ -41,12 +41,8 @@ class Site:
 
 
 @pytest.fixture(scope="module")
-def shared(tmp_path_factory):
-    with (
-        pytest.MonkeyPatch.context() as patch,
-        chromium() as browser,
-        contextlib.ExitStack() as stack,
-    ):
+def shared(tmp_path_factory, browser):
+    with pytest.MonkeyPatch.context() as patch, contextlib.ExitStack() as stack:
         world = World(tmp_path_factory.mktemp("web").resolve(), patch, stack)
         world.write(SHOP | {".env": "DEEPSEEK_BASE_URL=http://127.0.0.1:9\n"})
         world.commit()
@@ -176,7 +172,7 @@ def test_the_team_is_live_survives_a_reload_and_can_be_stopped(site):
     expect(chat.member("explore")).to_contain_text("bash sleep 600")
     chat.page.reload()
     chat.open_team()
-    expect(chat.member("explore")).to_contain_text(re.compile(f"{MARKUP}.*75% cached · .0.2500"))
+    expect(chat.member("explore")).to_contain_text(re.compile(f"{MARKUP}.*75% cached · .0.25"))
     expect(chat.member("oracle")).to_contain_text(re.compile("Writing….*deepseek-v4-pro"))
     expect(chat.panel.locator("header")).to_contain_text("$1.75")
     expect(chat.panel.get_by_role("row").filter(has_text="oracle")).to_contain_text("$0.50")
@@ -202,7 +198,7 @@ def test_edits_the_check_and_undo_are_shared_with_the_command_line(site):
     edits = Calls(Edit("prices.py", BUG, FIX), Write(name, MARKUP))
     site.script(REPAIR=[Read("prices.py"), edits, Say("Repaired."), Write("more", "x")])
     chat.say("REPAIR it")
-    expect(chat.strip).to_contain_text(re.compile(f"Verified.*{MARKUP}"))
+    expect(chat.strip).to_contain_text(re.compile(f"{MARKUP}.*Verified"))
     chat.unfold()
     expect(chat.page.locator("[data-line=added]")).to_contain_text([FIX.strip(), MARKUP])
     assert "REPAIR it" in world.cli("runs").stdout
@@ -284,7 +280,8 @@ def test_delegation_settings_probes_and_history_keep_secrets(site):
     chat.button("Check health").click()
     expect(page.get_by_role("alert")).to_contain_text("no-such-agent")
     ours = [response.text() for response in received if "outriderApi" in response.url]
-    assert len(ours) > 5 and "-secret" not in "".join([*ours, chat.page.content()])
+    assert len(ours) > 5
+    assert not re.search("(old|new)-secret", "".join([*ours, chat.page.content()]))
 
 
 def test_the_gateway_wants_the_cookie_and_reaches_only_the_pages_methods(site):

@@ -11,13 +11,14 @@ from typing import Any
 
 from outrider.catalog.modes import Mode, load_modes
 from outrider.config.schema import Provider
+from outrider.host.page_script import page_script
 from outrider.host.rows import Row, compaction_rows
 
 NAME = "outrider-dsh"
 SUPPORTED = ">=0.2.1-rc.2 <0.2.2-0"
 VERSIONS = r"0\.2\.1(-rc\.([2-9]|\d\d+))?"  # the same range, as a pattern
 SIDECAR = (sys.executable, "-P", "-m", "outrider.web")
-_PLUGIN, _BROWSER = Path(__file__).with_name("plugin"), Path(__file__).with_name("browser")
+_PLUGIN = Path(__file__).with_name("plugin")
 _ABOUT = {
     "en": "Three modes with a team of agents, a live cost panel, and delegation to opencode.",
     "zh": "三种智能体团队模式、实时费用面板，以及向 opencode 委派任务。",
@@ -123,25 +124,8 @@ def _scripts() -> Files:
     plugin = {
         f"plugin/{path.name}": path.read_text("utf-8") for path in sorted(_PLUGIN.glob("*.mjs"))
     }
-    return plugin | {"index.js": "export function apply() {}\n", "client.js": _client()}
-
-
-def _client() -> str:
-    """browser/ as the one script that dsh loads. Its files share a scope, base.js first."""
-    paths = sorted(_BROWSER.glob("*.js"), key=lambda path: (path.name != "base.js", path.name))
-    style, en, zh = ((_BROWSER / n).read_text("utf-8") for n in ("style.css", "en.json", "zh.json"))
-    return "\n".join(
-        [
-            f"window.__ModuleLoader__.load({{ id: '{NAME}', factory(require) {{",
-            f"const STYLE = {json.dumps(style)}, TEXTS = {{ en: {en}, zh: {zh} }}",
-            f"const MODES = {json.dumps(list(load_modes()))}",
-            "try {",
-            *(path.read_text("utf-8") for path in paths),
-            "return { apply }",
-            "} catch (error) { console.error('Outrider:', error); return { apply() {} } }",
-            "} })",
-        ]
-    )
+    page = page_script(NAME, load_modes())
+    return plugin | {"index.js": "export function apply() {}\n", "client.js": page}
 
 
 def _digest(package: Files) -> str:

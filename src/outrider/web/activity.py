@@ -27,7 +27,7 @@ class Outcome(State):
 
 @dataclass(frozen=True)
 class Action:
-    kind: str  # a tool's name, or waiting, thinking or writing
+    kind: str  # tool, waiting, thinking or writing
     subject: str = ""
 
 
@@ -71,8 +71,8 @@ class Activity:
             live.reasons[event.agent] = event.text
             self._remember(event)
         elif event.kind == "tool":
-            subject = " ".join(event.text[:MAX_ACTION].split())
-            live.actions[event.agent] = Action(event.data["name"], subject)
+            words = [event.data["name"], *event.text[:MAX_ACTION].split()]
+            live.actions[event.agent] = Action("tool", " ".join(words))
         elif event.kind in _BETWEEN_TOOLS:
             action = Action(_BETWEEN_TOOLS[event.kind])
             if live.actions.get(event.agent) == action:

@@ -2,13 +2,18 @@
 
 import asyncio
 import re
+from collections.abc import Iterable
 
 from msgspec import Struct
 
+from outrider.catalog.modes import load_modes
+from outrider.catalog.roles import Role
+from outrider.config.schema import Config
 from outrider.core.session import Session
 from outrider.errors import UsageError
 from outrider.features.delegation import Delegation
 from outrider.features.role_switch import RoleSwitch
+from outrider.features.routing import Routing
 from outrider.features.stop import Stop
 from outrider.host.protocol import AgentInfo, CommandEvent
 from outrider.sidecar.dispatch import Methods
@@ -42,13 +47,25 @@ class Seen(Struct):
     version: int
 
 
+class Lead(Struct):
+    name: str
+    description: str
+    model: str  # the one that it would lead this chat with
+
+
 class View(Struct):
     version: int
     running: bool
-    role: str
-    roles: dict[str, str]  # those that may lead, with their descriptions
+    role: str | None  # None if the mode has its own lead
     team: Team
     status: Status
+
+
+def in_order(roles: Iterable[Role]) -> list[Role]:
+    """The usual lead, then the others that are made to lead, the specialists, and the hidden."""
+    usual = load_modes()[Config().mode].role
+    kinds = ("primary", "both", "subagent")
+    return sorted(roles, key=lambda r: (r.name != usual, r.hidden, kinds.index(r.kind), r.name))
 
 
 class Chat:
@@ -62,6 +79,7 @@ class Chat:
         methods.add("page.directory", Nothing, self.directory)
         methods.add("page.view", About, self.view)
         methods.add("page.changed", Seen, self.changed)
+        methods.add("page.leads", About, self.leads)
         methods.add("page.role", Choice, self.role)
         methods.add("page.stop", Target, self.stop)
         methods.add("page.undo", About, self.undo)
@@ -94,13 +112,15 @@ class Chat:
         session = await self._session(about.agent)
         live = self._activity.live[session.id]
         version, status = live.version, await self._statuses.of(session)
-        # Those made to lead come first.
-        roles = sorted(session.roles(), key=lambda role: role.kind == "subagent")
-        offered = {
-            r.name: r.description for r in roles if not (r.hidden or session.mode.fixed_role)
-        }
-        lead = session.lead
-        return View(version, lead.running, lead.role.name, offered, team(session, live), status)
+        role = None if session.mode.fixed_role else session.lead.role.name
+        return View(version, session.lead.running, role, team(session, live), status)
+
+    async def leads(self, about: About) -> list[Lead]:
+        session, leads = await self._session(about.agent), []
+        for role in in_order(role for role in session.roles() if not role.hidden):
+            routes = (await session.feature(Routing).chain(session.lead, role)).routes
+            leads.append(Lead(role.name, role.description, routes[0].name))
+        return leads
 
     async def changed(self, seen: Seen) -> None:
         await asyncio.gather(

@@ -21,7 +21,7 @@ from outrider.host.protocol import HostRoute
 from outrider.routing.roles import role_chain, role_settings
 from outrider.routing.session import default_route
 from outrider.sidecar.dispatch import Methods
-from outrider.web.chat import Nothing
+from outrider.web.chat import Nothing, in_order
 
 RUNS = 100
 _NO_PROJECT = Path("/")
@@ -84,7 +84,7 @@ class Settings:
             "file": str(user_file()),
             "models": [f"{offer.provider}/{offer.model}" for offer in offers],
             "efforts": get_args(Effort),
-            "roles": [entry(r) for r in sorted(roles.values(), key=lambda r: r.kind == "subagent")],
+            "roles": [entry(role) for role in in_order(roles.values())],
             "categories": [entry(roles[WORKER], name) for name in CATEGORIES | config.categories],
         }
 

@@ -34,7 +34,7 @@ class Status(Struct):
     round: tuple[int, int] | None  # of solo: this one, and the last allowed
     check: CheckState | None
     outcome: Outcome
-    undo: Literal["turn", "undo"] | None  # what undoing would take back
+    undo: Literal["undo", "redo"] | None  # what /undo would do
 
 
 def _progress(session: Session) -> tuple[str | None, list[Todo]]:
@@ -60,6 +60,9 @@ class Statuses:
         change = session.store.changes.latest(session.cwd, session.id)
         plan, items = _progress(session)
         rounds = lead.state(SoloTask).round
+        undo: Literal["undo", "redo"] | None = None
+        if change and not lead.running:
+            undo = "redo" if change.kind == "undo" else "undo"
         return Status(
             plan=plan,
             items=items,
@@ -67,7 +70,7 @@ class Statuses:
             round=(rounds, session.config.solo.max_rounds) if rounds else None,
             check=check,
             outcome=Outcome(warnings=lead.turn.warnings) if lead.running else lead.state(Outcome),
-            undo=change.kind if change and not lead.running else None,
+            undo=undo,
         )
 
     async def _check(self, session: Session) -> CheckState | None:

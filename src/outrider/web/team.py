@@ -14,7 +14,7 @@ from outrider.web.activity import Action, Live
 class Fallback(Struct):
     failed: str
     code: str
-    then: str
+    next: str
 
 
 class Member(Struct):

@@ -1,65 +1,110 @@
 // What the two settings pages share. The sidecar validates and saves; these only collect edits.
+import { useEffect, useId, useState } from 'react'
+import { Button, div, h, p, Problem, small } from './elements.js'
+import { ask, t } from './host.js'
+import { Icon } from './icons.js'
+import { useRequest } from './request.js'
+
 /** Loads a page's data, and gives it with a function that loads it again. */
-function usePage(load) {
+export function usePage(load) {
   const [state, setState] = useState({})
-  const reload = () => load().then(data => setState({ data }), error => setState({ error: error.message }))
+
+  async function reload() {
+    try {
+      setState({ data: await load() })
+    } catch (error) {
+      setState({ error: error.message })
+    }
+  }
+
   useEffect(() => void reload(), [])
   return { ...state, reload }
 }
 
-const Page = ({ title, page, children }) =>
+export const Page = ({ title, page, children }) =>
   h('section', { className: 'or-page', 'aria-label': title },
     h('h2', null, title),
-    page.data && h('p', { className: 'or-quiet' }, t('settings.file', { file: page.data.file })),
+    page.data && p('or-quiet', t('settings.file', { file: page.data.file })),
     h(Problem, { text: page.error }),
     children)
 
 /** Only what the user touched is sent, so a hidden secret is never written back. */
-function useForm(table, { name, settings }, reload) {
-  const [edits, setEdits] = useState({})
+export function useForm(table, { name, settings }, reload) {
+  const [touched, setTouched] = useState({})
   const request = useRequest()
-  const value = (...key) =>
-    (edits[key] ?? { value: key.reduce((inner, part) => inner?.[part], settings) }).value
+  const edits = Object.values(touched)
+
+  function value(...key) {
+    if (key in touched) return touched[key].value
+    return key.reduce((inner, part) => inner?.[part], settings)
+  }
+
   function set(key, value) {
     request.clear()
-    setEdits(earlier => ({ ...earlier, [key]: { key, value } }))
+    setTouched(earlier => ({ ...earlier, [key]: { key, value } }))
   }
-  return {
-    request,
-    value,
-    set,
-    edits: Object.values(edits),
-    bind: (...key) => ({ value: value(...key) ?? '', onChange: event => set(key, event.target.value) }),
-    reset: () => (setEdits({}), request.clear()),
-    save: () => request.run(async () => {
-      await ask('save', { table, name, edits: Object.values(edits) })
-      await reload()
-      setEdits({})
-    }),
+
+  function bind(...key) {
+    return { value: value(...key) ?? '', onChange: event => set(key, event.target.value) }
   }
+
+  function forget(which) {
+    setTouched(now => Object.fromEntries(Object.entries(now).filter(([, edit]) => !which(edit))))
+  }
+
+  function reset() {
+    request.clear()
+    setTouched({})
+  }
+
+  async function save() {
+    await ask('save', { table, name, edits })
+    await reload()
+    forget(edit => edits.includes(edit)) // what was typed meanwhile is still unsaved
+  }
+
+  return { request, edits, value, set, bind, forget, reset, save: () => request.run(save) }
 }
 
-function Form({ form, label, children }) {
+export function Form({ form, label, children }) {
   const { request } = form
-  const onSubmit = event => (event.preventDefault(), form.save())
+  const disabled = !form.edits.length
+
+  function onSubmit(event) {
+    event.preventDefault()
+    form.save()
+  }
+
+  const saved = request.done && disabled && t('saved')
   return h('form', { className: 'or-form', 'aria-label': label, onSubmit },
     children,
-    h('div', { className: 'or-wide' }, h(Problem, { text: request.error }),
-      h('div', { className: 'or-line' },
-        h('span', { className: 'or-quiet or-grow', role: 'status' }, request.done && t('saved')),
-        h(Button, { disabled: !form.edits.length, onClick: form.reset }, t('cancel')),
-        h(Button, { look: 'primary', type: 'submit', disabled: !form.edits.length }, t('save')))))
+    div('or-field or-wide',
+      h(Problem, { text: request.error }),
+      div('or-line',
+        h('span', { className: 'or-quiet or-grow', role: 'status' }, saved),
+        h(Button, { disabled, onClick: form.reset }, t('cancel')),
+        h(Button, { disabled, look: 'primary', type: 'submit' }, t('save')))))
 }
 
-/** With `choices`, pairs of value and text, it is a list. A saved value stays in it even if it is gone. */
-function Field({ label, hint, choices, wide, ...input }) {
-  const id = useId()
-  const known = choices?.some(([value]) => value === input.value)
-  const options = choices && [...choices, ...(known ? [] : [[input.value, t('unavailable', { model: input.value })]])]
-  return h('div', { className: `or-field${wide ? ' or-wide' : ''}` },
-    h('label', { htmlFor: id }, label),
-    options
-      ? h('select', { id, ...input }, options.map(([value, text]) => h('option', { key: value, value }, text)))
-      : h('input', { id, autoComplete: 'off', spellCheck: false, ...input }),
-    hint && h('small', { className: 'or-quiet' }, hint))
+/** `choices` are pairs of value and text. A saved value stays in the list even if it is gone. */
+export function Select({ choices, ...props }) {
+  const known = choices.some(([value]) => value === props.value)
+  const gone = known ? [] : [[props.value, t('unavailable', { model: props.value })]]
+  return div('or-select',
+    h('select', props,
+      [...choices, ...gone].map(([value, text]) => h('option', { key: value, value }, text))),
+    h(Icon, { name: 'down' }))
 }
+
+export function Field({ label, hint, wide, ...input }) {
+  const id = useId()
+  return div(wide ? 'or-field or-wide' : 'or-field',
+    h('label', { htmlFor: id }, label),
+    input.choices
+      ? h(Select, { id, ...input })
+      : h('input', { id, autoComplete: 'off', spellCheck: false, ...input }),
+    hint && small('or-quiet', hint))
+}
+
+export const Group = ({ label, children }) =>
+  h('fieldset', { className: 'or-field or-wide' }, h('legend', null, label), children)

@@ -1,60 +1,100 @@
 // The team panel in the right sidebar.
+import { memo, useRef } from 'react'
+import {
+  Badge, Button, clipped, div, h, IconButton, Meter, p, Problem, span, Table,
+} from './elements.js'
+import { useChat } from './feed.js'
+import { cacheOf, compact, costOf, dollars, shortModel, tokensOf } from './format.js'
+import { ask, host, t } from './host.js'
+import { Icon } from './icons.js'
+import { useRequest } from './request.js'
+import { place } from './slots.js'
+
 const TEAM = 'outrider-team'
-const openTeam = () => host.get('sidebarRight')?.openTab(TEAM)
+const MAX_INDENT = 4
+
+export const openTeam = () => host.ctx.get('sidebarRight')?.openTab(TEAM)
 
 function TeamPanel(props) {
   const { session, view, error } = useChat(props)
   const request = useRequest()
-  const panel = (...content) => h('section', { className: 'or-team', 'aria-label': t('team'), tabIndex: 0 }, ...content)
+  const ref = useRef()
+  const panel = (...content) =>
+    h('section', { className: 'or-team', 'aria-label': t('team'), tabIndex: 0, ref }, ...content)
   if (error) return panel(h(Problem, { text: error }))
-  if (!view?.team.agents.length) return panel(h('p', { className: 'or-empty' }, t(session ? 'team.empty' : 'team.foreign')))
+  if (!session) return panel(p('or-empty', t('team.foreign')))
+  if (!view?.team.agents.length) return panel(view && p('or-empty', t('team.empty')))
 
-  const { agents, roles, total, budget } = view.team
-  const stop = id => request.run(() => ask('stop', { id }, session))
-  const spent = total.cost_usd ?? 0
+  function stop(id) {
+    ref.current.focus({ preventScroll: true }) // the button is about to go
+    request.run(() => ask('stop', { id }, session))
+  }
+
+  const { agents, roles } = view.team
+  const language = t('language') // a member is drawn again only if its props change
+  const rows = Object.entries(roles).map(([key, usage]) => ({
+    key,
+    cells: [key, tokensOf(usage), cacheOf(usage), costOf(usage)],
+  }))
+  const columns = ['role', 'tokens', 'cached', 'cost']
   return panel(
-    h('header', null,
-      h('div', { className: 'or-line' },
-        h('strong', { className: 'or-total' }, costOf(total)),
-        h('span', { className: 'or-quiet or-grow' }, t('team.budget', { budget: dollars(budget) })),
-        view.running && h(Button, { icon: 'stop', onClick: () => stop(null) }, t('team.stopAll'))),
-      h(Meter, { value: spent, max: budget, label: t('team.spent'), tone: spent >= 0.8 * budget ? 'warn' : undefined }),
-      h('p', { className: 'or-quiet' },
-        t('team.usage', { tokens: tokensOf(total), cache: cacheOf(total), requests: total.requests.toLocaleString('en') }),
-        total.unpriced_tokens > 0 && ` · ${t('team.unpriced', { tokens: compact.format(total.unpriced_tokens) })}`),
-      h(Problem, { text: request.error })),
-    h('h3', null, t('team.agents'), h('span', { className: 'or-quiet' }, agents.length)),
+    h(Total, { ...view.team, running: view.running, stop, error: request.error }),
+    h('h3', null, t('team.agents'), span('or-quiet', agents.length)),
     h('ul', { 'aria-label': t('team.agents') },
-      agents.map(agent => h(Member, { key: agent.id, agent, stop, language: t('language') }))),
+      agents.map(agent => h(SteadyMember, { key: agent.id, agent, stop, language }))),
     h('h3', null, t('team.byRole')),
-    h(Table, {
-      label: t('team.byRole'),
-      headings: ['role', 'tokens', 'cached', 'cost'].map(key => t(key)),
-      numbers: 1,
-      rows: Object.entries(roles).map(([key, usage]) => ({ key, cells: [key, tokensOf(usage), cacheOf(usage), costOf(usage)] })),
-    }))
+    h(Table, { label: t('team.byRole'), columns, rows, numbers: 1 }))
 }
 
-const Member = React.memo(({ agent, stop }) => {
-  const { id, role, label, status, action, reason, usage } = agent
-  return h('li', { className: 'or-member', 'aria-level': agent.depth + 1, 'data-role': role, style: { '--depth': Math.min(agent.depth, 4) } },
-    h('div', { className: 'or-line' },
-      h('span', { className: 'or-strong' }, role),
-      h('span', { className: 'or-clip or-grow', title: label }, label),
-      h(Badge, { state: status }),
-      action && h(IconButton, { icon: 'stop', label: t('team.stop', { agent: `${role} ${label}`.trim() }), onClick: () => stop(id) })),
-    action && h('p', { className: 'or-clip or-action', title: action.subject },
-      `doing.${action.kind}` in TEXTS.en ? t(`doing.${action.kind}`) : h('code', null, `${action.kind} ${action.subject}`)),
-    h('div', { className: 'or-line or-quiet or-small' },
-      h('span', { className: 'or-clip or-grow', title: agent.models.join(', ') }, agent.models.map(shortModel).join(', ')),
-      usage.requests > 0 && h('span', { className: 'or-number' },
-        t('team.member', { tokens: tokensOf(usage), cache: cacheOf(usage), cost: costOf(usage) }))),
-    agent.fallbacks.map(({ failed, code, then }, n) =>
-      h('p', { key: n, className: 'or-warning or-small' }, t('team.fallback', { failed: shortModel(failed), code, then: shortModel(then) }))),
-    reason && status !== 'stopped' && h('p', { className: 'or-warning or-small' }, reason))
-}, (before, after) => JSON.stringify(before) === JSON.stringify(after))
+function Total({ total, budget, running, stop, error }) {
+  const spent = total.cost_usd ?? 0
+  const tone = spent >= 0.8 * budget ? 'warn' : undefined
+  const requests = total.requests.toLocaleString('en')
+  const unpriced = t('team.unpriced', { tokens: compact(total.unpriced_tokens) })
+  return h('header', null,
+    div('or-line',
+      h('strong', { className: 'or-total' }, costOf(total)),
+      clipped('or-quiet or-grow', t('team.budget', { budget: dollars(budget) })),
+      running && h(Button, { icon: 'stop', onClick: () => stop(null) }, t('team.stopAll'))),
+    h(Meter, { value: spent, max: budget, label: t('team.spent'), tone }),
+    p('or-quiet',
+      t('team.usage', { tokens: tokensOf(total), cache: cacheOf(total), requests }),
+      total.unpriced_tokens > 0 && ` · ${unpriced}`),
+    h(Problem, { text: error }))
+}
 
-parts.push({
+function Member({ agent, stop }) {
+  const { id, depth, role, label, status, action, reason, models, fallbacks, usage } = agent
+  const position = {
+    'aria-level': depth + 1,
+    'data-role': role,
+    style: { '--depth': Math.min(depth, MAX_INDENT) },
+  }
+  const stopLabel = t('team.stop', { agent: `${role} ${label}`.trim() })
+  const spent = { tokens: tokensOf(usage), cache: cacheOf(usage), cost: costOf(usage) }
+  return h('li', { className: 'or-member', ...position },
+    div('or-line',
+      span('or-strong', role),
+      clipped('or-grow', label),
+      h(Badge, { state: status }),
+      action && h(IconButton, { icon: 'stop', label: stopLabel, onClick: () => stop(id) })),
+    action && h(Action, action),
+    div('or-line or-quiet or-small',
+      clipped('or-grow', models.map(shortModel).join(', ')),
+      usage.requests > 0 && span('or-number', t('team.member', spent))),
+    ...fallbacks.map(({ failed, code, next }) =>
+      p('or-warning or-small',
+        t('team.fallback', { failed: shortModel(failed), code, next: shortModel(next) }))),
+    reason && status !== 'stopped' && p('or-warning or-small', reason))
+}
+
+const SteadyMember = memo(Member, (old, next) => JSON.stringify(old) === JSON.stringify(next))
+
+const Action = ({ kind, subject }) =>
+  h('p', { className: 'or-clip or-action', title: subject },
+    kind === 'tool' ? h('code', null, subject) : t(`doing.${kind}`))
+
+export const teamPanel = {
   what: 'the team panel',
   needs: ['sidebarRightTabs'],
   start(ctx) {
@@ -64,4 +104,4 @@ parts.push({
     ctx.effect(() => ctx.sidebarRightTabs.register({ id: TEAM, kind: TEAM, title, guide }))
     place(ctx, 'sidebar.right.pane.tab', { key: TEAM }, TeamPanel)
   },
-})
+}
