@@ -84,6 +84,7 @@ def test_wrong_calls_get_errors_that_teach(world, model):
         (call("bash", command="true", workdir="gone"), "not a folder"),
         (call("tool", name="job", arguments={"id": 7}), "no job 'job7'"),
         (call("tool", name="read_image"), '"required":["filePath"]'),
+        (call("tool", name="web_search", arguments={"q": "port"}), '"query":{"type":"string"}'),
         (call("tool", query="look something up on the web please"), "web_search"),
         (patch("*** Delete File: a.txt"), "apply_patch is not available"),
     ]

@@ -89,12 +89,18 @@ def parse(tool: str, struct: type[A], given: dict[str, Any]) -> A:
     if not issubclass(struct, msgspec.Struct):
         return msgspec.convert(given, struct)
     fields = {fold(name): name for name in struct.__struct_encode_fields__}
-    named = {}
+    named, unknown = {}, []
     for key, value in given.items():
         name = fields.get(fold(key)) or fields.get(_SYNONYMS.get(fold(key), ""))
-        if name and value is not None:
+        if value is None:
+            continue
+        if name:
             named[name] = value
+        else:
+            unknown.append(key)
     try:
+        if fields and unknown and not named:  # a guess, by a model that has not seen the schema
+            raise msgspec.ValidationError(f"There is no `{unknown[0]}`")
         return msgspec.convert(named, struct, strict=False)
     except msgspec.ValidationError as error:
         wanted = msgspec.json.encode(schema(struct)).decode()
