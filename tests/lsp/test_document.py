@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
@@ -22,6 +24,9 @@ def test_renaming_changes_only_the_name(mark, pieces):
     places = [place for line in lines for place in document.find(line, "old")]
     edits = [edit(at.line, at.character, at.character + 3, "newer") for at in reversed(places)]
     assert document.edited(edits) == data.replace(b"old", b"newer")
+    retyped = mark.decode() + re.sub(r"\r\n?", "\n", document.text).replace("old", "newer")
+    whole = TextEdit(Range(Position(0, 0), Position(len(pieces) + 1, 0)), retyped)
+    assert document.edited([whole]) == data.replace(b"old", b"newer")
 
 
 def test_a_symbol_is_a_whole_word_and_may_be_qualified():
@@ -42,3 +47,5 @@ def test_edits_follow_the_protocols_rules():
     assert Document(b"abc\r\n").edited(edits) == b"12\r\nax\r\nend"
     with pytest.raises(ToolError, match="overlap"):
         Document(b"abc").edited([edit(0, 0, 2, ""), edit(0, 1, 3, "")])
+    with pytest.raises(ToolError, match="not UTF-8"):
+        Document(b"old # \xe4\xbb").edited([edit(0, 0, 9, "new # \ufffd")])

@@ -202,6 +202,8 @@ async def test_the_conversation_follows_the_protocol(toy, root, tmp_path):
     assert methods[:3] == ["initialize", "initialized", "textDocument/didOpen"]
     assert methods.count("textDocument/didOpen") == 1
     assert "shutdown" in methods[-2:]
+    saves = [m["params"] for m in heard if m.get("method") == "textDocument/didSave"]
+    assert saves[-1]["text"] == path.read_text()
     documents = [message.get("params", {}).get("textDocument", {}) for message in heard]
     versions = [document["version"] for document in documents if "version" in document]
     assert versions == sorted(set(versions))

@@ -1,6 +1,7 @@
 """A strict language server that only publishes diagnostics, and misbehaves when told to."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -34,6 +35,7 @@ if mode == "crash":
     sys.exit("toy: licence expired")
 if mode == "babble":
     print("Content-Length: 2\r\n\r\n<>", flush=True)
+Path(os.environ["XDG_CACHE_HOME"], "toy").mkdir(parents=True, exist_ok=True)
 refused = False
 while header := sys.stdin.buffer.readline():
     sys.stdin.buffer.readline()
@@ -45,6 +47,7 @@ while header := sys.stdin.buffer.readline():
         continue
     if method == "initialize":
         offers = {"hoverProvider": True, "renameProvider": {}}
+        offers |= {"textDocumentSync": {"change": 1, "save": {"includeText": True}}}
         offers |= {"diagnosticProvider": {}} if mode == "stall" else {}
         send(id=message["id"], result={"capabilities": offers})
     elif method == "initialized":

@@ -12,6 +12,8 @@ from outrider.lsp.protocol import Position, TextEdit
 
 MAX_BYTES = 4 * 2**20
 MAX_PLACES = 5
+_TOKEN = re.compile(r"\w+|\r\n|.", re.DOTALL)
+_LINE_ENDS = {"\r\n", "\r", "\n"}
 
 
 class Document:
@@ -74,7 +76,8 @@ class Document:
             new = edit.new_text
             if self.text.startswith("\r\n", self._offset(Position(edit.range.start.line, 2**31))):
                 new = re.sub(r"\r?\n", "\r\n", new)
-            pieces += [self._text[done:start], new]
+            new = new.removeprefix("\ufeff") if start == 0 else new
+            pieces += [self._text[done:start], _sparing(self._text[start:end], new)]
             done = end
         return encoding_of(self.data).encode("".join([*pieces, self._text[done:]]))
 
@@ -83,6 +86,19 @@ class Document:
         before = self.line(position.line).encode("utf-16-le")[: 2 * position.character]
         start = self._starts[min(position.line, len(self._starts) - 1)]
         return start + len(before.decode("utf-16-le", "ignore"))
+
+
+def _sparing(old: str, new: str) -> str:
+    """`new`, with the line ends and stray bytes of `old`: pylsp, for one, replaces a whole file."""
+    before, after = _TOKEN.findall(old), _TOKEN.findall(new)
+    if len(before) == len(after):
+        return "".join(
+            ours if displayable(ours) == theirs or {ours, theirs} <= _LINE_ENDS else theirs
+            for ours, theirs in zip(before, after, strict=True)
+        )
+    if displayable(old) != old:
+        raise ToolError("The language server would alter text that is not UTF-8. Use edit instead.")
+    return new
 
 
 def _ends_in_string(code: str) -> bool:

@@ -68,8 +68,10 @@ class Server:
             change = {"textDocument": identity, "contentChanges": [{"text": document.text}]}
             self.connection.notify("textDocument/didChange", change)
             sync = self.connection.capabilities.get("textDocumentSync")
-            if isinstance(sync, dict) and sync.get("save") not in (None, False):
-                self.connection.notify("textDocument/didSave", about(path))
+            if isinstance(sync, dict) and (save := sync.get("save")) not in (None, False):
+                whole = isinstance(save, dict) and save.get("includeText")
+                saved = about(path) | ({"text": document.text} if whole else {})
+                self.connection.notify("textDocument/didSave", saved)
         else:
             item = identity | {"languageId": language_of(path), "text": document.text}
             self.connection.notify("textDocument/didOpen", {"textDocument": item})

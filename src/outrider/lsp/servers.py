@@ -177,7 +177,10 @@ class LanguageServers:
             raise failures[0]
 
     async def _start(self, spec: Spec) -> Server:
-        env = {**self._env, **spec.env}
+        # ~/.cache is closed to it, and pylsp, for one, finds nothing if it cannot write a cache.
+        writes = self._policy.permission != "read-only"
+        own = self._cache if self._cache and writes else self._scratch
+        env = {**self._env, "XDG_CACHE_HOME": str(own / "lsp"), **spec.env}
         try:
             process = await spawn(
                 spec.command,
