@@ -67,7 +67,8 @@ def test_the_life_of_a_session_on_the_wire(world, api):
     def finish(request):
         return call(next(n for n in request.tool_names if n.endswith("yield")), data={"ok": True})
 
-    world.write({"AGENTS.md": RULE})
+    scoped = "---\nglobs: ['*.txt']\ndescription: Plain text style\n---\nWrap at 72."
+    world.write({"AGENTS.md": RULE, ".omp/rules/text.md": scoped})
     first = Calls(call("bash", command="echo shell-ran"), create("a.txt"))
     lead = [HttpError(400), first, create("a.txt"), spawn]
     model = prepare(world, {"CHILD-JOB": finish, "": lead}, api)
@@ -88,6 +89,7 @@ def test_the_life_of_a_session_on_the_wire(world, api):
         assert "Role" not in second.system[:1000] and "Claude Code" not in second.system
         assert "shell-ran" in second.last and "Nothing was written" in second.last
         assert RULE in second.last and "_bash" not in second.text
+        assert "Plain text style" in second.last
         assert third.extends(second) and world.read("a.txt") == "new\n"
         assert not isinstance(second.body.get("system"), str)
         assert untouched(child) and "yield" in str(child.tool_names) and len(sidecars(world)) == 1
@@ -224,6 +226,7 @@ def test_the_editor_obeys_omps_rules(world, tools, arguments, expected):
         omp.prompt("Edit")
     assert expected in model.steps[1].last and not omp.questions
     assert (world.project / "a.txt").exists() == expected.startswith("Wrote")
+    assert ("Plan mode active" in model.steps[0].text) == ("--plan-yolo" in arguments)
 
 
 def test_omp_carries_on_without_the_sidecar_and_says_so_once(world):

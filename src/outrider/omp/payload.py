@@ -15,7 +15,7 @@ COMPLETIONS, MESSAGES, RESPONSES = APIS = (
 )
 _IDENTITY = re.compile(r"^§ Role\n.+\n+", re.M)
 _DATE = re.compile(r"\A<system-reminder>\nToday: .*?</system-reminder>\s*", re.S)
-_RULES = re.compile(r"^<(repo-rules|generic-rules|instructions)>\n.*?^</\1>", re.M | re.S)
+_RULES = re.compile(r"^<((?:\w+-)?rules|dir-context|instructions)>\n.*?^</\1>", re.M | re.S)
 # With OAuth shaping omp sends `_bash`. It takes the plain name back as well.
 _PLAIN = {f"_{name}": name for name in (BASH, EDITOR)}
 

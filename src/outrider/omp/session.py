@@ -9,6 +9,7 @@ from outrider.host.omp.settings import Settings
 
 # How the types of omp's own guidance end. Its other custom messages carry the user's material.
 _GUIDANCE = ("-notice", "-prelude", "-context", "-reminder")
+_PLAN_MODE = "plan-mode-context"  # never held back: nothing else keeps omp's shell from writing
 _EDITING = ("edit", "write")
 
 
@@ -64,7 +65,8 @@ class Session(Struct, kw_only=True):
         latest = self.messages[max(replies, default=-1) + 1 :]
         if not any(message.role == "user" for message in latest):
             return []  # they are all that the model has to answer
-        held = (m.content for m in latest if (m.custom_type or "").endswith(_GUIDANCE))
+        own = (m for m in latest if (m.custom_type or "").endswith(_GUIDANCE))
+        held = (m.content for m in own if m.custom_type != _PLAN_MODE)
         return [text for text in held if isinstance(text, str) and text]
 
     def refusal(self, *, editing: bool) -> str | None:
