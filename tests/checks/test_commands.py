@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from outrider.checks.commands import TestRun, find_test_command, narrows, runs
+from outrider.checks.commands import TestRun, find_test_command, narrows, runs, strictly
 
 HERE = Path("/orchard")
 
@@ -35,6 +35,16 @@ dotnet test
 bundle exec rspec
 vendor/bin/phpunit
 mix test
+ruby -Itest test/cart_test.rb
+python tests/test_cart.py -v
+node src/cart.test.mjs
+prove -lr lib
+npx ng test --watch=false
+npx nx run-many -t test
+sbt 'testOnly a.B'
+xcodebuild -scheme Shop test
+dune runtest
+ninja -C build test
 make -C api -j4 test
 bash scripts/run_tests.sh""".splitlines()
 
@@ -143,6 +153,47 @@ def test_bash_agrees_that_a_failure_cannot_hide(line):
     run = find_test_command(line, HERE)
     if run and run.exit_is_its_own:
         assert subprocess.run(["bash", "-c", f"pytest() {{ return 1; }}\n{line}"]).returncode
+
+
+PIECES = [
+    *"\n\t '\"\\`$(){}<>|&;#=*~\0\ud800é",
+    "<<E\n",
+    "cd ",
+    "bash -c ",
+    "env ",
+    "timeout",
+    "-m",
+]
+PIECES += ["pytest", "npm ", "yarn ", "uv run ", "source ", "bin/activate", "set -o pipefail", "-k"]
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=300)
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
+def test_any_line_can_be_judged(noise):
+    for line in (f"{noise} pytest", f"pytest {noise}"):
+        if run := find_test_command(line, HERE):
+            assert runs(line, run.command) and not narrows(run, run)
+
+
+@pytest.mark.parametrize("part", ["yarn ", "+a ", "-a b ", "\n", "$(", "env "])
+def test_long_repetitive_lines_end(part):
+    assert find_test_command(f"yarn {part * 3000}tested", HERE) is None
+
+
+@pytest.mark.parametrize(
+    ("check", "passes"),
+    [
+        ("false 2>&1 | tail -3", False),
+        ("false\necho finished", False),
+        ("false; true", False),
+        ("false || true", True),
+        ("false; test $? = 1", True),
+        ("(echo FAILED; false) | grep -q FAILED", True),
+        ("echo 'a;b' | cat", True),
+    ],
+)
+def test_no_part_of_a_check_fails_unnoticed(check, passes):
+    assert (subprocess.run(["bash", "-c", strictly(check)]).returncode == 0) is passes
 
 
 def test_ordinary_commands_load_no_parser():

@@ -224,3 +224,11 @@ def test_only_the_checks_own_files_matter(tmp_path):
 def test_spelling_is_told_from_meaning(tmp_path, before, after, weaker):
     old, new = (f"def test_a():\n    assert {text}\n".encode() for text in (before, after))
     assert bool(weakened([Change(tmp_path / "test_a.py", old, new)], tmp_path, "pytest")) is weaker
+
+
+@pytest.mark.parametrize(
+    ("before", "weaker"), [(None, False), (b"\x7fELF\0old", False), (b"pytest\n", True)]
+)
+def test_a_test_program_may_be_rebuilt(tmp_path, before, weaker):
+    change = Change(tmp_path / "tests/run", before, b"\x7fELF\0new")
+    assert bool(weakened([change], tmp_path, "make && tests/run")) is weaker

@@ -107,6 +107,23 @@ def test_only_the_test_command_is_taken_from_a_line(world):
     assert attempt(world, [*BOTCH, job, call("job", id="job1")]).status == "check-failed"
 
 
+def test_a_failure_hides_behind_no_pipe_and_no_old_build(world):
+    for check in (f"{TEST} 2>&1 | tail -3", f"{TEST}\necho finished"):
+        assert attempt(world, [*BOTCH, Bash(check)], check=check).status == "check-failed"
+    assert attempt(world, REPAIR, check=f"{TEST} 2>&1 | tail -3").status == "verified"
+
+    direct = Bash("python -B test_prices.py")
+    assert attempt(world, [*BOTCH, direct]).check is None  # it only defines the tests
+    runnable = SHOP | {"test_prices.py": SHOP["test_prices.py"] + "unittest.main()\n"}
+    assert attempt(world, [*BOTCH, direct], runnable).status == "check-failed"
+
+    built = SHOP | {"test.sh": f"cd build && {TEST}\n", ".gitignore": "build\n"}
+    build = Bash("mkdir -p build && cp *.py build && bash test.sh --no-build | tail")
+    assert attempt(world, [*REPAIR, build], built).status == "verified"
+    stale = attempt(world, [*REPAIR, build, Bash("echo 'discounted = None' >> prices.py")], built)
+    assert stale.status == "done" and "may have tested older code" in stale.warnings[0]
+
+
 def test_changes_by_subagents_and_jobs_count(world):
     world.write(SHOP | {"prices.py": SHOP["prices.py"].replace(BUG, FIX)})
     spoil = "echo 'discounted = None' >> prices.py"

@@ -59,6 +59,28 @@ def find_test_command(command: str, cwd: Path) -> TestRun | None:
     return None
 
 
+def strictly(check: str) -> str:
+    """The check, made to fail when any part does, as in `pytest | tail` or on several lines.
+
+    One that looks at `$?`, or leaves the verdict to grep, knows what it is doing.
+    """
+    bare = re.sub(r"""'[^']*'|"[^"]*"|\|\|""", "", check.strip())
+    options = ["-e"] if re.search(r"[;\n]", bare) and "$?" not in check else []
+    if "|" in bare and not re.search(r"\|\s*(?:[ef]?grep|rg)\b", bare):
+        options.append("-o pipefail")
+    return f"set {' '.join(options)}\n{check}" if options else check
+
+
+def is_one_file(test: TestRun) -> bool:
+    """As `python test_cart.py`, which runs no test unless the file sees to that."""
+    return bool((selection := _selection(test)) and selection.runner == "file")
+
+
+def builds(test: TestRun) -> bool:
+    """Whether it tests the sources as they are, and not whatever was last compiled from them."""
+    return not re.search(r"\bctest\b(?!.*--build-and-test)|--no-(?:re)?build\b", test.command)
+
+
 def runs(command: str, check: str) -> bool:
     """Whether the line runs any part of `check`, or its test runner on whatever selection."""
     wanted = [call for call in calls(check, Path("/")) if call.words[0] not in _SETUP]

@@ -18,7 +18,7 @@ _VOLATILE = re.compile(
     r"""
     \d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.,]*
     | \b\d\d?:\d\d:\d\d(?:[.,]\d+)?
-    | \b(?:\d+[hm]\ ?)*\d+(?:\.\d+)?\ ?(?:[nµum]?s|secs?|(?:milli)?seconds?|minutes?)\b
+    | \b(?:\d+[hm]\ ?){0,2}\d+(?:\.\d+)?\ ?(?:[nµum]?s|secs?|(?:milli)?seconds?|minutes?)\b
     | \b(?:duration(?:_ms)?|elapsed|time|seed|pid)"?[:=\ ]+[\d.:]+
     | \b0x[0-9a-f]{8,}
     | \b(?:saved|output|log)(?:\ (?:to|in|at)|:)\ \S*/\S+
@@ -31,7 +31,7 @@ _WAITING_TOOL = re.compile(
     r"^job$|wait|sleep|poll|(?:job|task|background|bash)_?(?:output|status|list)"
 )
 _WAITING_COMMAND = re.compile(
-    r"(?:^|[;&|(\n]|\bdo\b)\s*"
+    r"(?:^|[;&|(\n]|\bdo\b)[ \t]*"
     r"(?:sleep|wait|gh (?:run (?:watch|view)|pr checks)|(?:kubectl|docker) (?:wait|rollout))\b"
 )
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 _REDEFINES = re.compile(
     r"\b(?:alias|function|trap|hash|enable|eval)\s|[\w.-]\s*\(\s*\)\s*[{(]"
-    r"|(?:^|[;&|({]|\b(?:then|do|builtin))\s*(?:source|\.)\s+(?!\S*bin/activate\b)",
+    r"|(?:^|[;&|({]|\b(?:then|do|builtin))[ \t]*(?:source|\.)\s+(?!\S*bin/activate\b)",
     re.MULTILINE,
 )
 _STEERING = r"BASH_ENV|BASH_FUNC_\S+|PYTEST_ADDOPTS|PYTEST_PLUGINS|GOFLAGS|MAKEFLAGS|SPEC_OPTS"

@@ -42,7 +42,7 @@ _LAUNCHERS = {
 }
 
 # Each pattern matches the start of a command; `part` names a part of the suite.
-_OPTIONS = r"(?: [-+]\S+(?: (?!test\b|run\b)[^-\s]\S*)??)*?"
+_OPTIONS = r"(?: [-+]\S+(?: (?!test\b|run\b)[^-+\s]\S*)??)*?"
 _SCRIPT = r"tests?(?P<part>[:_-]\S+)?"
 _RUNNERS = {
     "pytest": r"py\.?test(?:-?3)?",
@@ -62,19 +62,27 @@ _RUNNERS = {
     "mocha": r"mocha",
     "ava": r"ava",
     "jasmine": r"jasmine(?! init)",
+    "angular": r"ng test(?= .*--(?:watch=false|no-watch))",
+    "nx": r"nx (?:test|(?:run-many|affected) (?:-t |--targets?=)test)",
     "playwright": r"playwright test",
     "cypress": r"cypress run",
     "cargo": rf"cargo{_OPTIONS} (?:test|t|nextest run)",
     "go": rf"go{_OPTIONS} test|gotestsum",
     "maven": r"mvnw?(?: (?!deploy|install)\S+)*? (?:test|verify)(?!.* (?:deploy|install)\b)",
     "gradle": r"gradlew?(?: \S+)*?(?<! -x) (?P<part>\S+:)?(?:test(?:\w*Test)?|check)",
-    "sbt": r"sbt(?: clean)? test(?:Only)?",
+    "sbt": r"sbt(?: clean)? test(?:Only(?:_\S+)?)?",
+    "lein": r"lein test",
     "dotnet": r"dotnet test",
     "rspec": r"rspec",
     "rake": r"(?:rake|rails) (?:test|spec)(?P<part>:\S+)?",
+    "prove": r"prove",
     "phpunit": r"phpunit|pest|artisan test|composer(?: run)? test",
     "mix": r"mix test",
     "swift": r"swift test",
+    "xcode": r"xcodebuild(?: \S+)*? test",
+    "dune": r"dune (?:run)?test",
+    "gleam": r"gleam test",
+    "forge": r"forge test",
     "dart": r"(?:dart|flutter) test",
     "haskell": r"(?:cabal|stack) test",
     "zig": r"zig (?:build )?test",
@@ -82,14 +90,15 @@ _RUNNERS = {
     "ctest": r"ctest|meson test",
     "bats": r"bats",
     # Not with a second target, which might do anything.
-    "make": rf"(?:g?make|just|task){_OPTIONS} (?:check|{_SCRIPT})"
+    "make": rf"(?:g?make|just|task|ninja|mise(?: run)?){_OPTIONS} (?:check|{_SCRIPT})"
     r"(?!.* [a-z][\w:-]*(?: |$))",
     "script": r"(?:run[_-]?)?tests?\.sh|run[_-]?tests?(?:\.py|\.js)?",
+    "file": r"(?:\w+_test|test_\w+|tests)\.(?:py|rb)|node \S*\btest\.[cm]?js",
 }
 # Nothing else on a line is worth parsing for.
 HINT = re.compile(
     r"test|spec|check|verify|phpunit"
-    r"|\b(?:[tn]ox|nose2|jest|mocha|ava|jasmine|cypress|pest|bats| t)\b"
+    r"|\b(?:[tn]ox|nose2|jest|mocha|ava|jasmine|cypress|pest|bats|prove| t)\b"
 )
 
 # Arguments with which a runner tests nothing, never ends, or rewrites what it compares against.
@@ -159,12 +168,12 @@ def program(words: Sequence[str]) -> Sequence[str]:
     return words
 
 
-def runner(words: Sequence[str]) -> Runner | None:
+def runner(words: Sequence[str], launched: bool = False) -> Runner | None:
     """The test runner that these words call, launchers already removed."""
     words = program(words)
     if not words:
         return None
-    if words[0] in ("yarn", "pnpm") and (direct := runner(words[1:])):
+    if not launched and words[0] in ("yarn", "pnpm") and (direct := runner(words[1:], True)):
         return direct
     first = PurePath(words[0]).name
     if re.search(r"(?:^|/)(?:scripts?|bin)/test$", words[0]) and not words[0].startswith("/"):

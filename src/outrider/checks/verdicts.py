@@ -4,14 +4,14 @@ import re
 
 _NOTHING = re.compile(
     r"^Ran 0 tests|\bno tests? (?:ran|(?:files )?found|to run)|\[no test files\]|^running 0 tests"
-    r"|^\W+tests 0$|^\s*0 (?:passing|examples)|^ERROR: (?:file or directory )?not found"
+    r"|^[^\w\n]+tests 0$|^ *0 (?:passing|examples)|^ERROR: (?:file or directory )?not found"
     r"|python[\d.]*: No module named|Missing script|No rule to make target .(?:test|check)"
     r"|Start directory is not importable|error: unrecognized arguments|\d deselected in",
     re.IGNORECASE | re.MULTILINE,
 )
 _SOMETHING = re.compile(
-    r"\b[1-9]\d* (?:passed|passing|failed|errors?|examples?)\b|^(?:Ran|running) [1-9]"
-    r"|^\W+tests [1-9]|^(?:ok|FAIL)\s(?!.*no tests to run)",
+    r"\b[1-9]\d* (?:passed|passing|failed|errors?|examples?|runs)\b|^(?:Ran|running) [1-9]"
+    r"|^[^\w\n]+tests [1-9]|^(?:ok|FAIL)\s(?!.*no tests to run)",
     re.MULTILINE,
 )
 _FAILURE = re.compile(r"\bFAIL(?:ED|URES?)?\b|\b[1-9]\d* (?:fail|error)|\bfail [1-9]|^not ok", re.M)
@@ -19,7 +19,12 @@ _FAILURE = re.compile(r"\bFAIL(?:ED|URES?)?\b|\b[1-9]\d* (?:fail|error)|\bfail [
 
 def tested_nothing(exit_code: int | None, output: str) -> bool:
     """The runner is missing, was called wrongly or found no test: neither a pass nor a failure."""
-    return (exit_code == 127 or bool(_NOTHING.search(output))) and not _SOMETHING.search(output)
+    return (exit_code == 127 or bool(_NOTHING.search(output))) and not counts_tests(output)
+
+
+def counts_tests(output: str) -> bool:
+    """Whether a runner has said that it ran some."""
+    return bool(_SOMETHING.search(output))
 
 
 def shows_failure(output: str) -> bool:

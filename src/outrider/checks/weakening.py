@@ -23,6 +23,7 @@ _GOLDEN = re.compile(
 )
 _LEAVES = re.compile(r"^(?:exit|return)(?: 0)?;?$|^skip\b|\bskip(?:_all|: *(?!false))")
 _MANY_SNAPSHOTS = (".snap", ".snapshot", ".ambr")  # a new test adds to such a file
+_COMPILED = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"!<arch>\n")
 _OTHER_CODE = (".sh", ".bats", ".dart", ".lua", ".hs", ".zig", ".pl", ".t", ".r", ".feature")
 _PROSE = re.compile(
     r"(?i)readme.*|\.git\w+|requirements.*\.txt|.*\.(?:lock|log|csproj|bak|orig|rej)"
@@ -45,6 +46,7 @@ def weakened(changes: Iterable[Change], workspace: Path, check: str) -> list[str
     """One warning for each file that asks less than before. It parses, so run it in a thread."""
     parts = machinery(workspace, check)
     files = {_relative(c.path, workspace): c for c in changes if c.before != c.after}
+    files = {name: change for name, change in files.items() if not _rebuilt(change)}
     suites = {name: pair for name, change in files.items() if (pair := _suite(name, change))}
     gained = _gains(suites.values())
     arrived = {change.after for change in files.values() if change.before is None}
@@ -58,6 +60,11 @@ def weakened(changes: Iterable[Change], workspace: Path, check: str) -> list[str
         if reason:
             warnings.append(f"{name}: {reason}")
     return warnings
+
+
+def _rebuilt(change: Change) -> bool:
+    """A test program or object file is the compiler's work. Its sources are what is judged."""
+    return all(data is None or data.startswith(_COMPILED) for data in (change.before, change.after))
 
 
 def _relative(path: Path, workspace: Path) -> PurePath:

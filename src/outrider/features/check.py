@@ -8,7 +8,7 @@ import msgspec
 
 from outrider.checks.bytecode import drop_stale_bytecode
 from outrider.checks.claims import claims_passing, claims_success
-from outrider.checks.commands import TestRun
+from outrider.checks.commands import TestRun, strictly
 from outrider.checks.suites import LANGUAGES
 from outrider.checks.verdicts import tested_nothing
 from outrider.core.agent import Agent
@@ -59,6 +59,11 @@ class Check(Feature):
             last = None
         if last and last.passed:
             return last
+        if not self._witness.given and known.built not in (None, await self._changes.current()):
+            self._doubt = (
+                f"`{check.command}` does not build, so it may have tested older code. "
+                "Give --check a command that builds first."
+            )
         result = await self._run_until_settled(check)
         if result.passed and tested_nothing(0, result.output):
             self._doubt = f"The check ran no tests: {check.command}"
@@ -94,7 +99,9 @@ class Check(Feature):
         cwd = test.cwd if test.cwd.is_dir() else session.cwd
         env, seconds = self._witness.environment(), session.config.check_timeout
         async with changes.writing():
-            ran = await lead.terminal.run_apart(test.command, lead.policy, cwd, env, seconds)
+            ran = await lead.terminal.run_apart(
+                strictly(test.command), lead.policy, cwd, env, seconds
+            )
         output = redact(await report(ran, test.command))
         if ran.timed_out:
             output += f"\n[Stopped after check_timeout, {seconds:g} s.]"

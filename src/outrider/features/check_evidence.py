@@ -7,9 +7,17 @@ from typing import Any
 import msgspec
 
 from outrider.checks.bytecode import drop_stale_bytecode
-from outrider.checks.commands import TestRun, covers, find_test_command, narrows
+from outrider.checks.commands import (
+    TestRun,
+    builds,
+    covers,
+    find_test_command,
+    is_one_file,
+    narrows,
+    strictly,
+)
 from outrider.checks.environment import equivalent, for_check, redefines, steers
-from outrider.checks.verdicts import shows_failure, tested_nothing
+from outrider.checks.verdicts import counts_tests, shows_failure, tested_nothing
 from outrider.core.agent import Agent, State
 from outrider.core.arguments import parse
 from outrider.core.feature import RunTool
@@ -29,6 +37,7 @@ class Evidence(State):
     failing: bool = False  # its latest run did not clearly pass
     last: CheckResult | None = None
     files: str | None = None  # the snapshot that `last` was run on
+    built: str | None = None  # for a command that does not build: the snapshot when it last ran
     owed: tuple[tuple[str, str], ...] = ()  # commands and folders seen to fail, and not since
 
 
@@ -94,9 +103,9 @@ class Witness:
         code = result.ran.exit_code if result.ran else None
         if result.ran and tested_nothing(code, result.text):
             return result
-        if test and not self.given:
+        if test and not self.given and (counts_tests(result.text) or not is_one_file(test)):
             await self._adopt(agent, test, code, result.text)
-        whole = TestRun(line.command, cwd, True)
+        whole = TestRun(line.command, cwd, strictly(line.command) == line.command)
         same = next((ran for ran in (whole, test) if ran and self._is_check(ran)), None)
         if same and result.ran and _failed(same, code, result.text):
             self.update(failing=True, files=None)  # an earlier pass no longer stands
@@ -122,7 +131,8 @@ class Witness:
         if not self._is_check(test):
             self.update(command=test.command, cwd=str(test.cwd), last=None, files=None)
         passed = code == 0 and test.exit_is_its_own and agent.id not in self._redefined
-        self.update(failing=not passed)
+        built = None if builds(test) else await self._session.feature(Changes).now()
+        self.update(failing=not passed, built=built)
         if passed:
             self._settle(test)
         elif code is not None and _failed(test, code, output):
