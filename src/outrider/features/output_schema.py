@@ -9,7 +9,7 @@ from outrider.core.feature import Feature, Halt, Step
 from outrider.core.session import Session
 
 RETRIES = 2
-_FENCED = re.compile(r"```(?:json)?[ \t]*\r?\n(.*)```\Z", re.DOTALL | re.IGNORECASE)
+_FENCE = re.compile(r"```(?:json)?[ \t\r]*$", re.MULTILINE | re.IGNORECASE)
 
 
 class OutputSchema(Feature):
@@ -40,7 +40,8 @@ class OutputSchema(Feature):
         from outrider.checks.json_schema import first_problem  # jsonschema is slow to import
 
         turn = agent.turn
-        text = (fenced[1] if (fenced := _FENCED.search(turn.answer)) else turn.answer).strip()
+        parts = _FENCE.split(turn.answer)
+        text = (parts[-2] if len(parts) > 2 else turn.answer).strip()  # the last fenced block
         try:
             value = msgspec.json.decode(text)
             problem = first_problem(value, schema)
