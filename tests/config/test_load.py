@@ -167,6 +167,18 @@ def test_a_project_cannot_raise_a_roles_own_step_limit(repo, user, project):
     assert [each.max_steps for each in limits] == [None, 3, None]
 
 
+def test_a_project_cannot_ask_for_longer_replies_than_a_provider_is_held_to(repo, user, project):
+    user.write_text("providers.a = {base_url = 'http://a.test', models = ['m'], max_tokens = 900}")
+    project.write_text("roles.oracle.max_tokens = 901\nroles.explore.max_tokens = 800")
+    assert [role.max_tokens for role in load(repo).roles.values()] == [None, 800]
+
+
+@pytest.mark.parametrize("folder", [".", "../shared", "$HOME/x", "~nobody"])
+def test_a_writable_folder_is_named_in_full(repo, user, folder):
+    user.write_text(f"writable = ['{folder}']")
+    assert "writable" in refusal(repo) and "~/folder" in refusal(repo)
+
+
 def test_origins_name_the_file_that_decided(repo, user, project):
     user.write_text("budget_usd = 4\ncheck = 'u'")
     project.write_text("budget_usd = 5\ncheck = 'p'")

@@ -102,6 +102,7 @@ def _layers(user: Path, project: Path | None) -> list[tuple[Path, Data]]:
         layer = _read(project, project=True)
         if any(key[-1] == "max_steps" for key, _ in keys.leaves(layer)):
             trusted = layers.merge(trusted, _step_limits(project.parent.parent, layer, trusted))
+        trusted = layers.merge(trusted, _reply_limits(layer, trusted))
         stack.append((project, layers.tighten(layer, trusted)))
     return stack
 
@@ -123,6 +124,20 @@ def _step_limits(root: Path, project: Data, trusted: Data) -> Data:
         table: {name: {"max_steps": limit(name)} for name in project.get(table, ())}
         for table, limit in (("roles", of_role), ("categories", of_category))
     }
+
+
+def _reply_limits(project: Data, trusted: Data) -> Data:
+    """Where the user set no `max_tokens`, a project must stay under what would apply instead."""
+    served = [provider["max_tokens"] for provider in trusted["providers"].values()]
+    worker = keys.find(trusted, ("roles", _WORKER, "max_tokens"))
+    limits: Data = {}
+    for table, others in (("roles", served), ("categories", [*served, worker])):
+        least = min(filter(None, others), default=None)
+        limits[table] = {
+            name: {"max_tokens": keys.find(trusted, (table, name, "max_tokens")) or least}
+            for name in project.get(table, ())
+        }
+    return limits
 
 
 def _read(path: Path, *, project: bool) -> Data:

@@ -21,6 +21,7 @@ ModelChoice = Annotated[
 Url = Annotated[str, Meta(pattern=r"^https?://\S+\Z", examples=["http://127.0.0.1:8000/v1"])]
 Variable = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*\Z", examples=["VARIABLE_NAME"])]
 ProviderName = Annotated[str, Meta(pattern=r"^[^/\s]+\Z", examples=["my-server"])]
+Folder = Annotated[str, Meta(pattern=r"^~?/", examples=["/tmp", "~/folder"])]
 Text = Annotated[str, Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=1, le=10**12)]
 Seconds = Annotated[float, Meta(gt=0, le=_WEEK)]
@@ -52,6 +53,7 @@ class Provider(Table, frozen=True, kw_only=True):
     context_window: Annotated[Count, _doc("How many tokens its models can hold.")] = 128_000
     max_tokens: Annotated[Count | None, _doc("The longest reply to ask for, in tokens.")] = None
     images: Annotated[bool, _doc("Whether its models accept images.")] = False
+    idle_timeout: Annotated[Seconds, _doc("Seconds of silence after which a request fails.")] = 300
 
 
 class Price(Table, frozen=True):
@@ -219,7 +221,7 @@ class Config(Table, frozen=True):
         list[Variable], _doc("Variables that look like secrets but that the shell may still see.")
     ] = []
     writable: Annotated[
-        list[Text], _doc("Folders outside the workspace that the sandbox may write.")
+        list[Folder], _doc("Folders outside the workspace that the sandbox may write.")
     ] = []
     providers: Annotated[dict[ProviderName, Provider], _doc("Model servers, by name.")] = {}
     prices: Annotated[
