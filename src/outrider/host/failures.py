@@ -15,7 +15,9 @@ def explain(failure: Failure | None, route: Route, config: Config) -> str:
     if route.provider == DEEPSEEK:
         key, address = KEY_VARIABLE, "DEEPSEEK_BASE_URL, if you set it"
     else:
-        key = (provider and provider.api_key_env) or f"providers.{route.provider}.api_key_env"
+        key = (provider and provider.api_key_env) or (
+            f"OUTRIDER_API_KEY (with --base-url) or providers.{route.provider}.api_key_env"
+        )
         address = provider.base_url if provider else "the provider's address"
     advice = {
         "AUTH": f"The key was refused: check {key}",
@@ -31,6 +33,8 @@ def explain(failure: Failure | None, route: Route, config: Config) -> str:
         "MODEL_NOT_FOUND": "Check the model's name",
         "NO_ADAPTER": "Add the provider under [providers] in config.toml",
     }.get("AUTH" if failure.status in (401, 403) else failure.code)
+    if failure.status == 404 or said.startswith("404"):  # only DeepSeek's adapter gives a status
+        advice = f"Check the model's name and the address, which often ends in /v1: {address}"
     if failure.code in ("UNKNOWN", "HOST_STOPPED"):  # not the provider's doing
         return f"{said}."
     return f"{route.name} failed: {said}." + (f" {advice}." if advice else "")
