@@ -48,7 +48,7 @@ class Outrider:
 
     def run(
         self,
-        task: str,
+        task: str | None = None,
         *,
         mode: str | None = None,
         role: str | None = None,
@@ -65,6 +65,8 @@ class Outrider:
         ask: Ask | None = None,
     ) -> Result:
         """Do one task. The options are the flags of `outrider run`.
+
+        With `resume` or `continue_last` the task may be left out, to go on with the last one.
 
         `on_event` and `ask` are called in the calling thread. `ask` gives the answer to a question
         or approval; without it, nobody is there to ask. Wrong usage raises UsageError before any

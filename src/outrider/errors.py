@@ -11,3 +11,10 @@ class UsageError(OutriderError):
 
 class ToolError(OutriderError):
     """A tool call cannot be carried out. The model gets the message as the call's result."""
+
+
+def describe(error: Exception) -> str:
+    """The message, without the number and quoting that Python adds to the system's errors."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)

@@ -43,14 +43,26 @@ def test_threads_share_one_runtime_which_is_replaced_when_it_dies(world):
 
 
 def test_a_stop_need_not_wait_for_the_runtime_to_start(world):
-    model = world.serve(lambda request: Stall() if "Wait" in request.text else Say("Here."))
+    model = world.serve(lambda request: Say("Here.") if "Speak." in request.text else Stall())
     outrider = world.outrider
     with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(outrider.run, "Wait.")
+        running = pool.submit(outrider.run, "Wait.", permission="read-only")
         while wait([running], timeout=0.01).not_done:
             outrider.stop()
     assert running.result().status == "stopped"
-    assert world.run().answer == "Here." and len(model.requests) <= 2
+    assert world.run("Speak.", resume=running.result().session_id).answer == "Here."
+    assert "sandbox read-only" in model.requests[-1].text and len(model.requests) <= 2
+
+
+def test_a_dsh_that_cannot_start_is_reported_with_its_own_words(world):
+    model = world.serve([])
+    (world.home / "dsh/profiles/outrider").mkdir(parents=True)
+    (world.home / "dsh/profiles/outrider/cordis.patch.yml").write_text("{ not: [yaml")
+    result = world.run()
+    assert result.status == "error" and "dsh stopped unexpectedly" in result.reason
+    assert "cordis.patch.yml" in result.reason and model.requests == []
+    with pytest.raises(UsageError, match="task is empty"):  # the model never heard the first one
+        world.run(None, continue_last=True)
 
 
 def test_a_callback_that_raises_stops_the_run_and_so_does_closing(world):

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import socket
+import subprocess
 
 import pexpect
 import pytest
@@ -29,7 +30,8 @@ def test_a_fix_then_continue_and_resume(world):
     assert (done.returncode, done.stdout) == (0, "Fixed.\n") and FIX in world.read("prices.py")
     assert "> read prices.py\n" in done.stderr and "\x1b" not in done.stderr
     session = re.search(r"verified · 1 file changed .* session (\w+)", done.stderr)[1]
-    assert world.cli("run", "-", "--continue", input="Explain.").stdout == "Second.\n"
+    assert world.cli("run", "Explain.", "-", "--continue", input="+diff").stdout == "Second.\n"
+    assert model.requests[-1].last.endswith("Explain.\n\n+diff")
     project, world.project = world.project, world.folder
     third = world.json("run", "Again.", "--resume", session[:6], "-C", str(project))
     assert (third["session_id"], third["answer"], third["usage"]["requests"]) == (
@@ -52,13 +54,18 @@ def test_wrong_usage_exits_2_before_any_request(world):
         return done.stderr
 
     assert "Leave out --continue" in refusal("Go.", "--continue")
-    assert "provider/model" in refusal("Go.", "--model", "flash")
+    assert "such as deepseek-official/deepseek-flash" in refusal("Go.", "--model", "flash")
+    assert "--base-url must look like" in refusal("Go.", "--base-url", "")
+    assert "Put quotes around" in refusal("Go.", "--check", "pytest", "tests")
+    assert "task is empty" in refusal() and "nowhere is not a folder" in refusal("x", "-Cnowhere")
     assert "Choose from: " in refusal("Go.", "--role", "nobody")
     world.write({".outrider/config.toml": 'permission = "full-access"'})
     assert "a project cannot set permission" in refusal("Go.")
     world.write({".outrider/config.toml": "budget = 1"})
     assert "config.toml: unknown key budget. Did you mean budget_usd?" in refusal("Go.")
     world.write({".outrider/config.toml": ""})
+    world.setenv(DEEPSEEK_BASE_URL=model.url.removeprefix("http://"))
+    assert "DEEPSEEK_BASE_URL must look like" in refusal("Go.")
     world.setenv(DEEPSEEK_API_KEY="")
     assert "Set DEEPSEEK_API_KEY" in refusal("Go.") and model.requests == []
 
@@ -68,6 +75,9 @@ def test_a_wrong_key_or_an_unreachable_server_exits_1(world, closed_port):
     done = world.cli("run", "Go.")
     assert done.returncode == 1 and "check DEEPSEEK_API_KEY" in done.stderr
     assert "sk-scripted" not in done.stderr and len(world.requests) <= 2
+    other = world.another_model([HttpError(404), HttpError(401)])
+    for advice in (f"often ends in /v1: {other.url}", "check OUTRIDER_API_KEY"):
+        assert advice in world.run(base_url=other.url, model="qwen").reason
     world.setenv(DEEPSEEK_BASE_URL=closed_port)
     for options in ([], ["--base-url", closed_port, "--model", "qwen"]):
         result = world.json("run", "Go.", *options)
@@ -114,13 +124,14 @@ def test_approvals_questions_and_ctrl_c_at_a_terminal(world):
         ]
     )
     world.setenv(TERM="xterm")
-    with pexpect.spawn(
-        COMMAND[0], [*COMMAND[1:], "run", "Go."], cwd=world.project, encoding="utf-8", timeout=90
-    ) as terminal:
+    piped = ["-c", 'exec "$@" run - <<< Go.', "bash", *COMMAND]
+    with pexpect.spawn("bash", piped, cwd=world.project, encoding="utf-8", timeout=90) as terminal:
         for shown, answer in (("touch ../allowed", "y"), ("touch ../refused", ""), ("+new", "y")):
             terminal.expect_exact("[y/N]")
             assert shown in terminal.before and "\x1b[2J" not in terminal.before
             terminal.sendline(answer)
+            terminal.expect("Working|Starting")
+            assert "\x1b[2K" not in terminal.before, "the answer must stay on the screen"
         terminal.expect_exact("your own answer")
         assert "\x1b[32m  +new" in terminal.before
         terminal.sendline("2")
@@ -128,10 +139,38 @@ def test_approvals_questions_and_ctrl_c_at_a_terminal(world):
         stalled = model.wait_for(5)
         terminal.sendintr()
         terminal.expect(pexpect.EOF)
-    assert terminal.exitstatus == 130 and "stopped" in terminal.before
+    assert terminal.exitstatus == 130 and "To go on: outrider run --resume" in terminal.before
     made = [(world.folder / name).exists() for name in ("allowed", "refused", "written")]
     assert made == [True, False, True] and stalled.last == "Unit? in"
-    assert world.json("run", "Go on.", "--continue")["answer"] == "Resumed."
+    assert world.json("run", "--continue")["answer"] == "Resumed."
+    assert model.requests[-1].last.endswith("Go on from where you stopped.")
+
+
+def test_closed_and_full_streams_and_input_that_is_not_read(world):
+    def shell(line):
+        command = ["bash", "-c", f'"$@" {line}', "bash", *COMMAND]
+        return subprocess.run(command, cwd=world.project, capture_output=True, text=True)
+
+    model = world.serve([])
+    world.write({"notes": "Use cents.", "task": "修 it".encode("utf-16")})
+    done = shell("run Go. <notes >&-")
+    assert done.returncode == 0 and "Add `-` after the task" in done.stderr
+    done = shell("run - <task 2>&-")
+    assert (done.returncode, done.stdout) == (0, "Done.\n")
+    assert model.requests[-1].last.endswith("\n修 it")
+    assert shell("run - <&-").stderr.startswith("outrider: The task is empty.")
+    done = shell("runs >/dev/full")
+    assert (done.returncode, done.stderr) == (1, "outrider: No space left on device.\n")
+
+
+def test_a_locale_that_is_not_utf8_in_folders_with_chinese_names(world):
+    world.project = world.folder / "工作 区"
+    world.write({"价格.txt": "十"})
+    model = world.serve([Read("价格.txt"), Say("是 ten")])
+    world.setenv(LC_ALL="C", PYTHONUTF8="0", OUTRIDER_HOME=str(world.folder / "李 小明"))
+    done = world.cli("run", "多少?")
+    assert (done.returncode, done.stdout) == (0, "? ten\n"), done.stderr
+    assert "多少?" in model.requests[0].last and "十" in model.requests[1].last
 
 
 @each_sandbox
@@ -159,10 +198,3 @@ def test_kill_9_leaves_nothing_behind_and_the_session_resumes(world, backend, vi
     if backend == "landlock":
         assert world.json("run", "Go on.", "--continue")["answer"] == "Resumed."
         assert "walrus" in model.requests[-1].text
-
-
-def test_the_demo_needs_no_key_and_says_that_it_is_scripted(world):
-    world.setenv(DEEPSEEK_API_KEY="")
-    done = world.cli("demo", "--json")
-    assert json.loads(done.stdout)["status"] == "verified" and "scripted" in done.stderr
-    assert list(world.home.iterdir()) == list(world.project.iterdir()) == []

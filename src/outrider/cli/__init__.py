@@ -1,9 +1,9 @@
 """The command line: one module per command, imported only when it is run."""
 
-import os
+import signal
 import sys
 
-from outrider.errors import OutriderError, UsageError
+from outrider.errors import OutriderError, UsageError, describe
 
 COMMANDS = {
     "run": "Do a task in the current directory.",
@@ -36,23 +36,35 @@ def overview() -> str:
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        sys.exit("outrider: Windows is not supported. Run Outrider inside WSL.")
     if sys.argv[1:] in (["--help"], ["-h"], ["help"]):
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # ends quietly in front of `head`
         print(overview())
         return
+    try:
+        code = _run()
+    except KeyboardInterrupt:
+        code = 130
+    sys.exit(code)
+
+
+def _run() -> int:
+    from outrider.cli import launcher
+
+    launcher.use_utf8_paths()
+    launcher.prepare_streams()
+    launcher.leave_own_environment()
     from outrider.cli.app import dispatch
-    from outrider.cli.launcher import leave_own_environment
     from outrider.cli.text import plain
 
-    leave_own_environment()
     try:
         code = dispatch(sys.argv[1:])
         sys.stdout.flush()
-    except KeyboardInterrupt:
-        code = 130
     except BrokenPipeError:  # the reader, such as `head`, has what it wanted
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = 1
     except (OutriderError, OSError) as error:
-        print(f"outrider: {plain(str(error))}", file=sys.stderr)
+        print(f"outrider: {plain(describe(error))}", file=sys.stderr)
         code = 2 if isinstance(error, UsageError) else 1
-    sys.exit(code)
+    launcher.drop_unwritable_output()
+    return code

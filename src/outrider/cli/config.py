@@ -12,13 +12,16 @@ from outrider.client.prepare import workspace
 from outrider.config import keys, layers
 from outrider.config.edit import parse_key, parse_value, update
 from outrider.config.load import load, masked, origins, project_file, user_file
+from outrider.config.schema import Config
 from outrider.errors import UsageError
+from outrider.sandbox.environment import is_secret
 
 app = App(name="config")
 Project = Annotated[
     bool,
     Parameter(help="The project's .outrider/config.toml instead of your own.", show_default=False),
 ]
+Key = Annotated[str, Parameter(help="The setting's name, with dots between tables.")]
 
 
 @app.default
@@ -46,8 +49,14 @@ def show(*, project: Project = False, json: Json = False, directory: Directory =
 
 
 @app.command
-def get(key: str, /, *, json: Json = False, directory: Directory = HERE) -> None:
-    """Print one setting or table as it is in force. An unset one prints nothing."""
+def get(key: Key, /, *, json: Json = False, directory: Directory = HERE) -> None:
+    """Print one setting or table as it is in force. An unset one prints nothing.
+
+    ```
+    outrider config get budget_usd
+    outrider config get agents.opencode --json
+    ```
+    """
     parts = parse_key(key)
     keys.type_of(parts)
     value = keys.find(masked(load(workspace(directory))), parts)
@@ -59,8 +68,8 @@ def get(key: str, /, *, json: Json = False, directory: Directory = HERE) -> None
 
 @app.command(name="set")
 def set_(
-    key: str,
-    value: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    key: Key,
+    value: Annotated[str, Parameter(allow_leading_hyphen=True, help="Its new value.")],
     /,
     *,
     project: Project = False,
@@ -71,10 +80,16 @@ def set_(
     Text needs no quotes, a list may be `a, b`, and a table is written as in TOML:
 
     ```
+    outrider config set budget_usd 2
     outrider config set providers.local '{base_url="http://127.0.0.1:8080/v1", models=["qwen"]}'
     ```
     """
     parts, file = parse_key(key), _file(directory, project=project)
+    if len(parts) == 1 and is_secret(parts[0]) and parts[0] not in Config.__struct_fields__:
+        raise UsageError(
+            "Keys are read from the environment, not from the settings: export DEEPSEEK_API_KEY, "
+            "or OUTRIDER_API_KEY for --base-url."
+        )
     update(file, {parts: parse_value(value, parts)}, project=project)
     name = keys.dotted(parts)
     print(plain(f"Set {name} in {file}."))
@@ -89,8 +104,14 @@ def set_(
 
 
 @app.command
-def unset(key: str, /, *, project: Project = False, directory: Directory = HERE) -> None:
-    """Remove one setting or table, so that the value below it applies again."""
+def unset(key: Key, /, *, project: Project = False, directory: Directory = HERE) -> None:
+    """Remove one setting or table, so that the value below it applies again.
+
+    ```
+    outrider config unset model
+    outrider config unset check --project
+    ```
+    """
     parts, file = parse_key(key), _file(directory, project=project)
     saved = layers.parse(layers.read(file), file) if file.exists() else {}
     if keys.find(saved, parts) is None:
@@ -102,7 +123,13 @@ def unset(key: str, /, *, project: Project = False, directory: Directory = HERE)
 
 @app.command
 def path(*, project: Project = False, directory: Directory = HERE) -> None:
-    """Print where the settings file is, or would be."""
+    """Print where the settings file is, or would be.
+
+    ```
+    outrider config path
+    outrider config path --project
+    ```
+    """
     print(_file(directory, project=project))
 
 

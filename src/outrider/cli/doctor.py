@@ -9,7 +9,7 @@ from outrider.cli.options import HERE, Directory, Json
 from outrider.cli.text import plain, print_json
 from outrider.client import health
 from outrider.client.prepare import workspace
-from outrider.errors import OutriderError
+from outrider.errors import OutriderError, describe
 from outrider.findings import Finding
 from outrider.host import install as own_dsh
 
@@ -36,6 +36,7 @@ def doctor(*, json: Json = False, directory: Directory = HERE) -> int:
 
     ```
     outrider doctor
+    outrider doctor --json -C ~/shop
     ```
     """
     cwd, report = workspace(directory), []
@@ -54,4 +55,4 @@ def _findings(check: Check, cwd: Path) -> Iterator[Finding]:
     try:
         yield from check(cwd)
     except (OutriderError, OSError) as error:
-        yield Finding("fail", str(error))
+        yield Finding("fail", describe(error))

@@ -27,13 +27,16 @@ class Progress:
         self._spent = ""
         self._status: Status | None = None
         self._said: dict[str, str] = {}  # each agent's text since its last tool call
+        self._narrated = ""
+
+    def __enter__(self) -> Self:
         if sys.stderr.isatty():
             from rich.console import Console
 
-            self._status = Console(stderr=True).status("Starting")
-
-    def __enter__(self) -> Self:
-        if self._status:
+            # A new one each time: one that is restarted rubs out the line above, the user's answer.
+            what = self._status.status if self._status else "Starting"
+            spinner = "dots" if sys.stderr.encoding == "utf-8" else "line"
+            self._status = Console(stderr=True).status(what, spinner=spinner)
             self._status.start()
         return self
 
@@ -99,6 +102,11 @@ class Progress:
         """Text that turned out not to be the answer."""
         if said := self._said.pop(agent, "").strip():
             self.line(said, "italic")
+            self._narrated = said
+
+    def has_shown(self, answer: str) -> bool:
+        """A turn that is cut short has its last remark as its answer."""
+        return self._status is not None and answer.strip() == self._narrated
 
     def _diff(self, event: Event, who: str) -> None:
         data = event.data
@@ -142,9 +150,13 @@ class Progress:
 
 def _input(prompt: str) -> str:
     print(prompt, end="", file=sys.stderr, flush=True)  # stdout is for the answer alone
-    return input().strip()
+    try:
+        return input().strip()
+    except (EOFError, KeyboardInterrupt):
+        print(file=sys.stderr)
+        raise
 
 
 def at_terminal() -> bool:
     """Whether there is a person to ask."""
-    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+    return sys.stdin.isatty() and sys.stderr.isatty()

@@ -1,7 +1,9 @@
 """`outrider run`"""
 
+import fcntl
 import signal
 import sys
+import termios
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,13 +15,15 @@ from outrider.cli.options import HERE, Directory, Json, read_task
 from outrider.cli.progress import Progress, at_terminal
 from outrider.cli.text import plain, print_json
 from outrider.errors import UsageError
+from outrider.redact import redact
 
 app = App()
 
 
 @app.default
 def run(
-    task: str,
+    task: str | None = None,
+    stdin: str | None = None,
     /,
     *,
     mode: Literal["opencode-omo", "solo", "anchored"] | None = None,
@@ -40,8 +44,10 @@ def run(
 
     ```
     outrider run "Discounts come out wrong. Fix it." --check "pytest -q"
+    outrider run --continue --budget 20
     outrider run --continue "Now add a test for it"
-    git diff | outrider run - --role oracle
+    git diff | outrider run "Review this change" - --role oracle
+    outrider run "Explain prices.py" --base-url http://127.0.0.1:8080/v1
     ```
 
     Exit codes: 0 verified or done, 1 error, 2 wrong usage, 3 the check fails, 4 a limit was
@@ -50,7 +56,10 @@ def run(
     Parameters
     ----------
     task
-        What to do, or a slash command. `-` reads it from stdin.
+        What to do, or a slash command. `-` reads it from stdin. With `--continue` or `--resume`
+        it may be left out.
+    stdin
+        `-` after a task adds what is piped in to it.
     mode
         How the agents work. The default is opencode-omo.
     role
@@ -75,7 +84,7 @@ def run(
         A JSON Schema file that the answer must match.
     """
     return run_task(
-        read_task(task),
+        _task(task, stdin),
         directory,
         json=json,
         mode=mode,
@@ -92,7 +101,30 @@ def run(
     )
 
 
-def run_task(task: str, directory: Path, *, json: bool, **options: Any) -> int:
+def _task(task: str | None, stdin: str | None) -> str | None:
+    if stdin not in (None, "-"):
+        raise UsageError(
+            f"Did not expect {redact(stdin or '')[:60]!r} after the task. Put quotes around a "
+            "task or value of several words."
+        )
+    if task is None:
+        return None
+    if stdin and task != "-":
+        return f"{read_task(task)}\n\n{read_task(stdin)}"
+    # Reading it unasked would hang on a pipe that stays open, and eat the input of a shell loop.
+    if task != "-" and _input_waits():
+        print("What was piped in is not read. Add `-` after the task to send it.", file=sys.stderr)
+    return read_task(task)
+
+
+def _input_waits() -> bool:
+    try:
+        return not sys.stdin.isatty() and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
+    except OSError:  # /dev/null
+        return False
+
+
+def run_task(task: str | None, directory: Path, *, json: bool, **options: Any) -> int:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # under nohup
             signal.signal(number, signal.default_int_handler)
@@ -105,10 +137,14 @@ def run_task(task: str, directory: Path, *, json: bool, **options: Any) -> int:
                 result = interrupted.result
         if json:
             print_json(result)
-        elif result.answer:
-            print(plain(result.answer) if sys.stdout.isatty() else result.answer)
+        elif not sys.stdout.isatty():
+            print(result.answer, end="\n" if result.answer else "")
+        elif result.answer and not progress.has_shown(result.answer):
+            print(plain(result.answer))
         sys.stdout.flush()
         progress.summary(result)
+        if result.status == "stopped" and result.usage.requests and sys.stderr.isatty():
+            progress.line(f"To go on: outrider run --resume {result.session_id}", "dim")
     return result.exit_code
 
 
@@ -116,6 +152,7 @@ def _read_schema(path: Path) -> dict[str, Any]:
     try:
         return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=dict[str, Any])
     except (OSError, UnicodeError, RecursionError, msgspec.DecodeError) as error:
+        why = getattr(error, "strerror", None) or error
         raise UsageError(
-            f"--output-schema {path}: {error}. It must be a UTF-8 file holding one JSON object."
+            f"--output-schema {path}: {why}. It must be a UTF-8 file holding one JSON object."
         ) from None

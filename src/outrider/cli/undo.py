@@ -1,6 +1,8 @@
 """`outrider undo`"""
 
-from cyclopts import App
+from typing import Annotated
+
+from cyclopts import App, Parameter
 
 from outrider.cli.options import HERE, Directory, Json
 from outrider.cli.text import plain, print_json
@@ -17,7 +19,7 @@ async def undo(
     id: str | None = None,
     /,
     *,
-    force: bool = False,
+    force: Annotated[bool, Parameter(show_default=False)] = False,
     json: Json = False,
     directory: Directory = HERE,
 ) -> None:

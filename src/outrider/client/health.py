@@ -11,6 +11,7 @@ from pathlib import Path
 
 from outrider.catalog.modes import load_modes
 from outrider.catalog.roles import load_roles
+from outrider.client.prepare import require_model
 from outrider.client.runtime import Runtime
 from outrider.config.load import load, project_file, user_file
 from outrider.config.schema import Config
@@ -18,7 +19,7 @@ from outrider.errors import OutriderError, UsageError
 from outrider.findings import Finding
 from outrider.paths import home
 from outrider.redact import redact
-from outrider.routing.session import default_route, expected_offers, require_usable
+from outrider.routing.session import default_route, expected_offers
 from outrider.sandbox.backend import backend
 from outrider.sandbox.policy import Policy
 from outrider.shell.once import run_once
@@ -52,7 +53,7 @@ def settings(cwd: Path) -> Iterator[Finding]:
 
 def key(cwd: Path) -> Iterator[Finding]:
     config = _config(cwd)
-    require_usable(config)
+    require_model(config)
     model = default_route(config, expected_offers(config)).name
     yield Finding("ok", f"{model} has what it needs. Only a request shows if a key is accepted.")
     for name, provider in config.providers.items():

@@ -5,18 +5,20 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from outrider.config.load import load
 from outrider.config.names import check_names
 from outrider.config.schema import Config
-from outrider.errors import UsageError
+from outrider.errors import UsageError, describe
 from outrider.results import RunRequest
-from outrider.routing.session import require_usable
+from outrider.routing.session import DEEPSEEK_OFFERS, require_usable
 from outrider.sandbox.backend import backend
 from outrider.store.history import DELEGATED, SessionRecord
 from outrider.store.store import Store
 
 MAX_TASK = 4_000_000  # characters; more than any model's context holds
+GO_ON = "Go on from where you stopped."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,9 +39,17 @@ class Options:
 
 
 def workspace(cwd: str | os.PathLike[str]) -> Path:
-    path = Path(cwd).expanduser().resolve()
-    if not path.is_dir():
-        raise UsageError(f"{cwd} is not a folder. Give the project's directory.")
+    try:
+        path = Path(os.path.expanduser(cwd)).resolve()  # noqa: PTH111  it leaves `~nobody` be
+        os.scandir(path).close()
+        os.fsencode(path).decode()
+    except (FileNotFoundError, NotADirectoryError):
+        problem = "This folder is gone" if Path(cwd) == Path() else f"{cwd} is not a folder"
+        raise UsageError(f"{problem}. Give the project's directory.") from None
+    except UnicodeError:
+        raise UsageError(f"dsh needs a UTF-8 path, and {path} is not one. Rename it.") from None
+    except (OSError, RuntimeError) as error:  # the latter is a loop of links
+        raise UsageError(f"Cannot work in {describe(error)}") from None
     return path
 
 
@@ -47,17 +57,22 @@ def new_session_id() -> str:
     return os.urandom(6).hex()
 
 
-def prepare(task: str, cwd: Path, options: Options) -> tuple[RunRequest, Config]:
-    _check(task, options)
+def prepare(task: str | None, cwd: Path, options: Options) -> tuple[RunRequest, Config]:
+    """Without a task, an earlier session goes on with the one that it has."""
+    _check(options)
     with Store() as store:
         earlier = _earlier(store, cwd, options)
+        if task is None:
+            task = GO_ON if earlier and store.history.agents(earlier.id) else ""
         settings = store.history.flags(earlier.id) if earlier else {}
+    _check_task(task)
     if earlier:
         cwd = workspace(earlier.cwd)
     settings |= flags(options)
     config = load(cwd, settings)
     check_names(config, cwd)
-    require_ready(config)
+    require_model(config)
+    require_tools(config)
     request = RunRequest(
         session_id=earlier.id if earlier else new_session_id(),
         resume=earlier is not None,
@@ -80,16 +95,31 @@ def flags(options: Options) -> dict[str, Any]:
         "budget_usd": options.budget,
         "permission": options.permission,
     }
-    if options.base_url:
+    if options.base_url is not None:  # an empty one must not send the work to DeepSeek instead
         from outrider.client.server import server_settings  # urllib is slow to import
 
+        _require_address("--base-url", options.base_url)
         given |= server_settings(options.base_url, options.model)
+    elif options.model is not None and "/" not in options.model:
+        known = ", ".join(f"{offer.provider}/{offer.model}" for offer in DEEPSEEK_OFFERS)
+        raise UsageError(f"--model takes provider/model, such as {known}; or add --base-url.")
     return {name: value for name, value in given.items() if value is not None}
 
 
-def require_ready(config: Config) -> None:
+def _require_address(name: str, url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or "@" in parts.netloc or url.split() != [url]:
+        raise UsageError(f"{name} must look like http://127.0.0.1:8080/v1, with no key in it.")
+
+
+def require_model(config: Config) -> None:
     require_usable(config)
-    require_tools(config)
+    if address := os.environ.get("DEEPSEEK_BASE_URL", "").strip():
+        _require_address("DEEPSEEK_BASE_URL", address)
 
 
 def require_tools(config: Config) -> None:
@@ -100,13 +130,16 @@ def require_tools(config: Config) -> None:
             raise UsageError(f"Outrider needs {program}, which is not on PATH. Install it.")
 
 
-def _check(task: str, options: Options) -> None:
+def _check_task(task: str) -> None:
     if not task.strip():
         raise UsageError('The task is empty. Say what to do: outrider run "Fix the failing test"')
     if len(task) > MAX_TASK:
         raise UsageError(
             f"The task is over {MAX_TASK:,} characters. Put it in a file and name that."
         )
+
+
+def _check(options: Options) -> None:
     if options.max_steps is not None and options.max_steps < 1:
         raise UsageError("--max-steps must be 1 or more.")
     if options.resume is not None and options.continue_last:

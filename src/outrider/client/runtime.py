@@ -15,16 +15,17 @@ from typing import Any
 
 import msgspec
 
+from outrider.config.load import load
 from outrider.config.schema import Provider
 from outrider.errors import OutriderError, UsageError
 from outrider.host.launch import start_headless
 from outrider.paths import SCRATCH_PREFIX, home
 from outrider.redact import redact
 from outrider.results import Event, Question, Result, RunRequest, Status
-from outrider.rpc import INVALID_PARAMS, MAX_MESSAGE_BYTES, Disconnected, Peer, RemoteError
+from outrider.rpc import INVALID_PARAMS, MAX_MESSAGE_BYTES, Peer, RemoteError
 from outrider.store.store import Store
 
-SIDECAR = (sys.executable, "-P", "-m", "outrider.sidecar")
+SIDECAR = (sys.executable, "-P", "-X", "utf8", "-m", "outrider.sidecar")
 GRACE = 5  # seconds for a process to end by itself
 
 
@@ -91,13 +92,21 @@ class Runtime:
         try:
             return msgspec.convert(await self.call("run", request, after), Result)
         except OutriderError as error:
-            if self._abandoned or isinstance(error, Disconnected):
-                return await self._crashed(request.session_id)
+            if self._abandoned or not (isinstance(error, UsageError) or await self._answers()):
+                return await self._crashed(request)
             raise
         finally:
             del self._listeners[request.session_id]
             if not self._listeners:
                 self._idle.set()
+
+    async def _answers(self) -> bool:
+        """The sidecar may report dsh's death as an ordinary error, just before it ends too."""
+        try:
+            await self.call("ping", {})
+        except OutriderError:
+            return False
+        return True
 
     async def ping(self) -> None:
         """Returns once dsh has answered through the sidecar."""
@@ -172,12 +181,17 @@ class Runtime:
             return await listener.ask(msgspec.convert(params, _Asked).questions)
         return None
 
-    async def _crashed(self, session_id: str) -> Result:
+    async def _crashed(self, request: RunRequest) -> Result:
+        session_id, cwd = request.session_id, Path(request.cwd)
         who, said = await self._post_mortem()
         reason = f"{who} stopped unexpectedly, so the run has ended. Resume it with --continue."
         status: Status = "stopped" if self._abandoned else "error"
         reason = "Stopped." if self._abandoned else f"{reason}\n{said}".strip()
         with Store() as store:
+            if not store.history.get(session_id):  # the sidecar never got that far
+                mode = load(cwd, request.settings).mode
+                store.history.begin(session_id, cwd, mode, redact(request.task))
+                store.history.save_flags(session_id, request.settings)
             store.history.end(session_id, status)
             usage, agents = store.ledger.total(session_id), store.ledger.by_agent(session_id)
         return Result(session_id, status, "", [], None, [], usage, agents, reason)

@@ -1,7 +1,6 @@
 """`--base-url`: an OpenAI-compatible server as a provider, with no configuration."""
 
 import os
-import re
 import urllib.request
 from http.client import HTTPException
 from typing import Any
@@ -32,10 +31,6 @@ class _Listing(msgspec.Struct):
 
 def server_settings(base_url: str, model: str | None) -> dict[str, Any]:
     """The settings for `model`, which is `provider/id`, a bare id, or the server's only model."""
-    if not re.fullmatch(r"https?://[^\s/@]+(/\S*)?", base_url):
-        raise UsageError(
-            f"--base-url must look like http://127.0.0.1:8080/v1. A key goes in {KEY_VARIABLE}."
-        )
     base_url = base_url.rstrip("/").removesuffix("/chat/completions")
     try:
         served = {entry.id: entry for entry in _models(base_url)}
