@@ -188,7 +188,7 @@ def test_a_child_is_anchored_again_after_compaction_and_keeps_its_instructions(w
     world.write({f"{n}.txt": f"line of file {n} with many words in it\n" * 240 for n in range(3)})
     world.configure(
         f'model = "local/deepseek-v4"\n[providers.local]\nbase_url = "{local.url}/v1"\n'
-        'models = ["deepseek-v4"]\ncontext_window = 32000\n[roles.solo-explore]\nmodel = "session"'
+        'models = ["deepseek-v4"]\ncontext_window = 37000\n[roles.solo-explore]\nmodel = "session"'
     )
     assert world.run(mode="solo").status == "done"
     openings = [request for request in local.steps if request.system == minimal().persona]
@@ -222,8 +222,9 @@ for number in range(600):
 """
 
 
-def test_five_rounds_on_a_noisy_suite_leave_the_lead_small(world):
-    world.write({"test_noisy.py": NOISY})
+def five_noisy_rounds(world):
+    """By mode, the tokens of the lead's last request and of all requests, for the same work."""
+    world.write({**SHOP, "test_noisy.py": NOISY})
     command, divisors = f"{TEST} -v", (10, 20, 30, 40, 50, 100)
     fixes = [Edit("prices.py", f"// {a}\n", f"// {b}\n") for a, b in itertools.pairwise(divisors)]
     survey = [Read("prices.py"), Read("test_prices.py"), Bash(command)]
@@ -237,13 +238,17 @@ def test_five_rounds_on_a_noisy_suite_leave_the_lead_small(world):
     )
     assert world.run(mode="solo").status == "verified"
     assert all("!= 1500" in request.last for request in lead(world)[3:-1:2])
-    context, tree = tokens(lead(world)[-1]), sum(map(tokens, world.requests))
+    solo = tokens(lead(world)[-1]), sum(map(tokens, world.requests))
 
     world.write(SHOP)
     world.serve([Bash("ls"), *survey, *(step for fix in fixes for step in (fix, Bash(command)))])
     assert world.run().status == "verified"
-    default, default_tree = tokens(world.requests[-1]), sum(map(tokens, world.requests))
-    print(f"solo: lead {context}, tree {tree}; default: lead {default}, tree {default_tree}")
+    default = tokens(world.requests[-1]), sum(map(tokens, world.requests))
+    return {"solo": solo, "opencode-omo": default}
+
+
+def test_five_rounds_on_a_noisy_suite_leave_the_lead_small(world):
+    context, _ = five_noisy_rounds(world)["solo"]
     assert context < 8000
 
 

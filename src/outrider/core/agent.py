@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import sys
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -136,6 +137,12 @@ class Agent:
         limits += [feature.writes(self) for feature in self.session.features]
         limits += [self.parent.writes] if self.parent else []
         return min(limits, key=get_args(Writes).index)
+
+    @property
+    def page_chars(self) -> int:
+        """The most that one tool result may show: about a sixth of a small model's window."""
+        provider = self.session.config.providers.get(self.route.provider)
+        return provider.context_window // 2 if provider else sys.maxsize
 
     @property
     def policy(self) -> Policy:

@@ -45,7 +45,8 @@ class Jobs(Feature):
         jobs = agent.terminal.jobs
         running = job in jobs.running()
         state = "is running" if running else f"ended, exit code {job.exit_code}"
-        text = await shown(await jobs.new_output(job.id), job.command, failed=bool(job.exit_code))
+        output = await jobs.new_output(job.id)
+        text = await shown(output, job.command, agent.page_chars, failed=bool(job.exit_code))
         return f"{text or 'No new output.'}\n[job {job.id} {state}]"
 
     async def before_finish(self, agent: Agent) -> str | None:

@@ -7,6 +7,8 @@ from typing import Any
 from outrider.config.schema import Provider
 
 NO_KEY = "OUTRIDER_NO_KEY"  # dsh wants a key even for a server that takes none
+# dsh shortens the reply that it asks for so as to leave this many tokens of the window unused.
+_UNUSED_TOKENS = 4096
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,9 @@ def provider_rows(providers: Mapping[str, Provider]) -> dict[str, Any]:
             "baseURL": provider.base_url,
             "apiKeyEnv": provider.api_key_env or NO_KEY,
             "models": [{"id": model} for model in provider.models],
-            "defaultContextWindow": provider.context_window,
+            "defaultContextWindow": _stated_window(provider),
             "defaultMaxTokens": _reply_tokens(provider),
+            "streamIdleTimeoutMs": provider.idle_timeout * 1000,
             "defaultInput": ["text", "image"] if provider.images else ["text"],
         }
         for name, provider in providers.items()
@@ -55,7 +58,9 @@ def compaction_rows(providers: Mapping[str, Provider]) -> list[Row]:
         {
             "provider": name,
             "model": model,
-            "headroomTokens": max(1, min(65_536, provider.context_window // 8)),
+            "headroomTokens": 1,
+            "thresholdRatio": _compact_at(provider) / _stated_window(provider),
+            "retainTokens": _compact_at(provider) // 5,
             "maxTokens": _reply_tokens(provider),
         }
         for name, provider in providers.items()
@@ -65,6 +70,17 @@ def compaction_rows(providers: Mapping[str, Provider]) -> list[Row]:
         dsh("compaction-basic", modelPolicies=policies),
         dsh("compaction-tool-result-pruner", thresholdChars=8192, headChars=4096, tailChars=1024),
     ]
+
+
+def _stated_window(provider: Provider) -> int:
+    """Told the truth, dsh would ask for one-token replies once half of an 8k window is used."""
+    return provider.context_window + max(0, _UNUSED_TOKENS - provider.context_window // 16)
+
+
+def _compact_at(provider: Provider) -> int:
+    """The rest of the window is for one more tool result and the summary."""
+    window = provider.context_window
+    return max(1, window // 2, window * 3 // 4 - 2048)
 
 
 def _reply_tokens(provider: Provider) -> int:

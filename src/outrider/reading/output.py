@@ -10,7 +10,7 @@ from outrider.reading.lines import as_displayed, without_escapes
 from outrider.reading.scan import Scan
 
 BUDGET_CHARS = 4000  # about 1,300 tokens of a typical log
-PAGE_BUDGETS = 5  # a page of output that the model asked to see is this many budgets long
+PAGE_CHARS = 20_000  # of output that the model asked to see
 
 
 @dataclass(frozen=True)
@@ -19,8 +19,8 @@ class Shown:
     cut: bool  # if so, the text names the output file, which must be kept
 
 
-def present(output: Path, command: str, *, failed: bool, budget_chars: int = BUDGET_CHARS) -> Shown:
-    page_chars = budget_chars * PAGE_BUDGETS
+def present(output: Path, command: str, *, failed: bool, room: int = PAGE_CHARS) -> Shown:
+    page_chars = min(PAGE_CHARS, max(room, BUDGET_CHARS))
     try:
         file = output.open("rb")
     except OSError as error:
@@ -31,9 +31,9 @@ def present(output: Path, command: str, *, failed: bool, budget_chars: int = BUD
         start = file.read(4 * page_chars).decode(errors="replace")
         whole = not file.read(1)
         text = as_displayed(start).rstrip("\n")
-        if whole and len(text) <= budget_chars:
+        if whole and len(text) <= BUDGET_CHARS:
             return Shown(text, cut=False)
-        is_diff = not failed and "\ndiff --git " in f"\n{text[:budget_chars]}"
+        is_diff = not failed and "\ndiff --git " in f"\n{text[:BUDGET_CHARS]}"
         asked = is_diff or asks_to_see(command)
         if whole and len(text) <= page_chars and (asked or sets_own_limit(command)):
             return Shown(text, cut=False)
@@ -43,7 +43,7 @@ def present(output: Path, command: str, *, failed: bool, budget_chars: int = BUD
             return Shown(_page(without_escapes(start)[:page_chars], total, output), cut=True)
         scan = Scan(file)
         where = f"Read or grep the whole at {output}]"
-        digest = Digest(scan, budget_chars - weight(where) - 120, failed=failed)
+        digest = Digest(scan, BUDGET_CHARS - weight(where) - 120, failed=failed)
         held = f"; not shown: {counts} lines" if (counts := digest.left_out()) else ""
         return Shown(f"{digest.render()}\n[Cut from {scan.total} lines{held}. {where}", cut=True)
 

@@ -37,7 +37,13 @@ class Page:
 
 
 def page(
-    data: bytes, name: str, offset: int | None, limit: int | None, *, hashline: bool = False
+    data: bytes,
+    name: str,
+    offset: int | None,
+    limit: int | None,
+    *,
+    hashline: bool = False,
+    room: int = LARGEST_PAGE[1],
 ) -> Page:
     if (offset or 0) < 0 or (limit is not None and limit < 1):
         raise ToolError("offset is a line number counted from 1, and limit is at least 1.")
@@ -54,10 +60,10 @@ def page(
         raise ToolError(f"offset {first} is past the end: {name} has {len(lines)} lines.")
 
     size = PAGE if limit is None else (min(limit, LARGEST_PAGE[0]), LARGEST_PAGE[1])
-    shown = _numbered(lines, first, size, hashline)
+    shown = _numbered(lines, first, (size[0], min(size[1], room)), hashline)
     opening = first == 1 and limit is None and len(shown) < len(lines)
     if opening:
-        shown = _numbered(lines, first, OPENING, hashline)
+        shown = _numbered(lines, first, (OPENING[0], min(OPENING[1], room // 2)), hashline)
     numbers = range(first, first + len(shown))
     if numbers.stop <= len(lines):
         shown.append(

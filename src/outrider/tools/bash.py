@@ -8,7 +8,7 @@ import msgspec
 from outrider.core.arguments import HIDDEN
 from outrider.core.tool import Call, Tool, ToolResult, description
 from outrider.errors import ToolError
-from outrider.reading.output import present
+from outrider.reading.output import PAGE_CHARS, present
 from outrider.sandbox.policy import Policy
 from outrider.shell.session import Ran
 from outrider.tools.apply import refuse_placeholders
@@ -36,13 +36,13 @@ async def bash(call: Call, args: Args) -> ToolResult:
         await _ask_to_leave(call, args)
         policy, env = Policy("full-access", call.session.cwd), terminal.clean_environment()
         ran = await terminal.run_apart(args.command, policy, workdir or terminal.cwd, env, seconds)
-        result, confined = ToolResult(await report(ran, args.command)), False
+        result, confined = ToolResult(await report(ran, args.command, agent.page_chars)), False
     elif args.run_in_background:
         job = await terminal.start_job(args.command, workdir or terminal.cwd)
         return ToolResult(f'Started. For its output call job with {{"id": "{job.id}"}}.')
     else:
         ran = await terminal.run(args.command, seconds, workdir)
-        result = ToolResult(await report(ran, args.command), ran=ran)
+        result = ToolResult(await report(ran, args.command, agent.page_chars), ran=ran)
     if ran.timed_out:
         result.add(f"[Stopped after {args.timeout} ms. Raise timeout, or use run_in_background.]")
     elif confined and ran.exit_code and _BLOCKED.search(result.text):
@@ -50,16 +50,16 @@ async def bash(call: Call, args: Args) -> ToolResult:
     return result
 
 
-async def report(ran: Ran, command: str) -> str:
+async def report(ran: Ran, command: str, room: int = PAGE_CHARS) -> str:
     """The part of the output that matters, and the exit code unless it is 0."""
-    text = await shown(ran.output, command, failed=ran.exit_code != 0)
+    text = await shown(ran.output, command, room, failed=ran.exit_code != 0)
     status = f"[exit code {ran.exit_code}]" if ran.exit_code else ""
     return "\n".join(filter(None, [text, status]))
 
 
-async def shown(output: Path, command: str, *, failed: bool) -> str:
+async def shown(output: Path, command: str, room: int, *, failed: bool) -> str:
     """The file is kept only if the text points to it."""
-    presented = await asyncio.to_thread(present, output, command, failed=failed)
+    presented = await asyncio.to_thread(present, output, command, failed=failed, room=room)
     if not presented.cut:
         output.unlink(missing_ok=True)
     return presented.text.rstrip("\n")

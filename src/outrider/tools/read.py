@@ -23,7 +23,7 @@ async def read(call: Call, args: Args) -> ToolResult:
     data = await asyncio.to_thread(contents, path, args.file_path)
     tagged = edit_format(call.session.config.edit_format, agent.route.model) == "hashline"
     shown = await asyncio.to_thread(
-        page, data, args.file_path, args.offset, args.limit, hashline=tagged
+        page, data, args.file_path, args.offset, args.limit, hashline=tagged, room=agent.page_chars
     )
     agent.seen.record(path, data, shown.lines)
     return ToolResult(shown.text, paths=[path])

@@ -31,7 +31,8 @@ async def fetch(call: Call, args: FetchArgs) -> ToolResult:
     if not result.failed:
         with NamedTemporaryFile(prefix="page-", dir=call.session.scratch, delete=False) as file:
             file.write(result.text.encode())
-        result.text = await shown(Path(file.name), "cat", failed=False)  # paged like a file
+        # Paged like a file.
+        result.text = await shown(Path(file.name), "cat", call.agent.page_chars, failed=False)
     return result
 
 
