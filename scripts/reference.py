@@ -66,7 +66,10 @@ def _commands(app: cyclopts.App, words: str) -> Iterator[str]:
         text = (inspect.getdoc(app.default_command) or "").partition("Parameters\n---")[0]
         yield f"## `{words}`\n\n{text.strip()}"
         rows = []
-        for argument in app.assemble_argument_collection(parse_docstring=True):
+        shared = build().default_parameter  # commands inherit it only while parsing
+        for argument in app.assemble_argument_collection(
+            default_parameter=shared, parse_docstring=True
+        ):
             if argument.show:
                 choices = f" One of `{'`, `'.join(c)}`." if (c := argument.get_choices()) else ""
                 meaning = re.sub(r"\s+", " ", argument.parameter.help or "") + choices
