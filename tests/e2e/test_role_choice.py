@@ -12,17 +12,24 @@ from outrider.testing import Bash, Calls, Say, Write
 MODELS = ["deepseek-flash", "gpt-5.5", "claude-opus-4-8", "gemini-3.1-pro", "kimi-k3", "glm-5.2"]
 
 
-def test_every_roles_first_request_is_small_in_every_family(world):
+def first_requests(world):
+    """Each role's request for `ping`, on each model."""
     server = world.another_model([])
     world.configure(f'[providers.lab]\nbase_url = "{server.url}/v1"\nmodels = {MODELS}')
     roles = [role.name for role in load_roles(world.project).values() if not role.hidden]
-    sizes = {}
+    requests = {}
     for model in MODELS:
         for role in roles:
             world.run("ping", role=role, model=f"lab/{model}")
-            assert server.steps[-1].model == model
-            sizes[role, model] = count(*server.steps[-1].prompt)
-    assert len(roles) == 14 and len({request.system for request in server.steps}) == 14 * 6
+            requests[role, model] = server.steps[-1]
+    return requests
+
+
+def test_every_roles_first_request_is_small_in_every_family(world):
+    requests = first_requests(world)
+    assert all(request.model == model for (_, model), request in requests.items())
+    assert len({request.system for request in requests.values()}) == len(requests) == 14 * 6
+    sizes = {key: count(*request.prompt) for key, request in requests.items()}
     limits = {(role, model): 2000 if role == "sisyphus" else 3000 for role, model in sizes}
     assert {key: size for key, size in sizes.items() if size > limits[key]} == {}
 
