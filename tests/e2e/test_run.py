@@ -30,7 +30,8 @@ def test_a_fix_then_continue_and_resume(world):
     assert (done.returncode, done.stdout) == (0, "Fixed.\n") and FIX in world.read("prices.py")
     assert "> read prices.py\n" in done.stderr and "\x1b" not in done.stderr
     session = re.search(r"verified · 1 file changed .* session (\w+)", done.stderr)[1]
-    assert world.cli("run", "Explain.", "-", "--continue", input="+diff").stdout == "Second.\n"
+    second = world.cli("run", "Explain.", "--stdin", "--continue", input="+diff")
+    assert second.stdout == "Second.\n"
     assert model.requests[-1].last.endswith("Explain.\n\n+diff")
     project, world.project = world.project, world.folder
     third = world.json("run", "Again.", "--resume", session[:6], "-C", str(project))
@@ -154,7 +155,7 @@ def test_closed_and_full_streams_and_input_that_is_not_read(world):
     model = world.serve([])
     world.write({"notes": "Use cents.", "task": "修 it".encode("utf-16")})
     done = shell("run Go. <notes >&-")
-    assert done.returncode == 0 and "Add `-` after the task" in done.stderr
+    assert done.returncode == 0 and "Add --stdin" in done.stderr
     done = shell("run - <task 2>&-")
     assert (done.returncode, done.stdout) == (0, "Done.\n")
     assert model.requests[-1].last.endswith("\n修 it")

@@ -66,7 +66,7 @@ def test_doctor_names_each_fault_and_what_to_do(world):
 
 
 TYPED = {"outrider dele": "delegate", "outrider run x --mode an": "anchored"}
-TYPED |= {"outrider run --cont": "--continue", "outrider config uns": "unset"}
+TYPED |= {"outrider run x --cont": "--continue", "outrider config uns": "unset"}
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])

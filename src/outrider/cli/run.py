@@ -15,7 +15,6 @@ from outrider.cli.options import HERE, Directory, Json, read_task
 from outrider.cli.progress import Progress, at_terminal
 from outrider.cli.text import plain, print_json
 from outrider.errors import UsageError
-from outrider.redact import redact
 
 app = App()
 
@@ -23,9 +22,9 @@ app = App()
 @app.default
 def run(
     task: str | None = None,
-    stdin: str | None = None,
     /,
     *,
+    stdin: Annotated[bool, Parameter(show_default=False)] = False,
     mode: Literal["opencode-omo", "solo", "anchored"] | None = None,
     role: str | None = None,
     model: str | None = None,
@@ -46,7 +45,7 @@ def run(
     outrider run "Discounts come out wrong. Fix it." --check "pytest -q"
     outrider run --continue --budget 20
     outrider run --continue "Now add a test for it"
-    git diff | outrider run "Review this change" - --role oracle
+    git diff | outrider run "Review this change" --stdin --role oracle
     outrider run "Explain prices.py" --base-url http://127.0.0.1:8080/v1
     ```
 
@@ -59,7 +58,7 @@ def run(
         What to do, or a slash command. `-` reads it from stdin. With `--continue` or `--resume`
         it may be left out.
     stdin
-        `-` after a task adds what is piped in to it.
+        Add what is piped in to the task.
     mode
         How the agents work. The default is opencode-omo.
     role
@@ -84,7 +83,7 @@ def run(
         A JSON Schema file that the answer must match.
     """
     return run_task(
-        _task(task, stdin),
+        _task(task, stdin=stdin),
         directory,
         json=json,
         mode=mode,
@@ -101,20 +100,15 @@ def run(
     )
 
 
-def _task(task: str | None, stdin: str | None) -> str | None:
-    if stdin not in (None, "-"):
-        raise UsageError(
-            f"Did not expect {redact(stdin or '')[:60]!r} after the task. Put quotes around a "
-            "task or value of several words."
-        )
-    if task is None:
-        return None
-    if stdin and task != "-":
-        return f"{read_task(task)}\n\n{read_task(stdin)}"
+def _task(task: str | None, *, stdin: bool) -> str | None:
+    if task == "-" or (stdin and not task):
+        return read_task("-")
+    if stdin and task:
+        return f"{read_task(task)}\n\n{read_task('-')}"
     # Reading it unasked would hang on a pipe that stays open, and eat the input of a shell loop.
-    if task != "-" and _input_waits():
-        print("What was piped in is not read. Add `-` after the task to send it.", file=sys.stderr)
-    return read_task(task)
+    if _input_waits():
+        print("What was piped in is not read. Add --stdin to send it.", file=sys.stderr)
+    return task and read_task(task)
 
 
 def _input_waits() -> bool:
