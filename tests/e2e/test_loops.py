@@ -6,6 +6,7 @@ import json
 from world import call
 
 from outrider.testing import Bash, Calls, Read, Say, Write
+from outrider.testing.streams import Messages
 
 WARNING, NUDGE = "You are repeating", "to-dos are still open"
 
@@ -79,6 +80,19 @@ def test_open_todos_continue_a_turn_within_bounds(world):
     dithering = itertools.cycle([Write("a", "1"), rest, Write("a", "2"), rest])
     result = play(world, itertools.chain([todos("pending")], dithering))
     assert result.status == "stalled" and "reminders" in result.reason
+
+
+def test_a_reply_cut_at_the_output_limit_ends_the_turn(world, monkeypatch):
+    finish = Messages.finish
+
+    def cut(reply, *rest):
+        return finish(reply, *rest).replace("end_turn", "max_tokens")
+
+    monkeypatch.setattr(Messages, "finish", cut)
+    script = [Write("a", "a"), Say("I will now"), Bash("ls"), Bash("ls a"), Bash("touch b")]
+    result = play(world, script, check="test -f b")
+    assert (result.status, result.answer, result.files_changed) == ("limit", "I will now", ["a"])
+    assert "output limit" in result.reason and len(world.requests) == 2
 
 
 def test_the_answer_must_match_the_output_schema(world):

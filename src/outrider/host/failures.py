@@ -26,11 +26,12 @@ def explain(failure: Failure | None, route: Route, config: Config) -> str:
         "TRANSPORT": f"The server could not be reached: check the network and {address}",
         "TIMEOUT": "The server stopped answering: try again with --continue",
         "QUOTA": "Top up the account, or choose another model with --model",
+        "ACCOUNT_QUOTA": "Top up the account, or choose another model with --model",
         "RATE_LIMIT": "Try again later with --continue, or give the role `fallbacks`",
         "SERVER": "Try again later with --continue, or give the role `fallbacks`",
         "CONTEXT_WINDOW_EXCEEDED": "Set the provider's `context_window` to its real size, or "
         "start a new session",
-        "MODEL_NOT_FOUND": "Check the model's name",
+        "UNKNOWN_MODEL": "Check the model's name",
         "NO_ADAPTER": "Add the provider under [providers] in config.toml",
     }.get("AUTH" if failure.status in (401, 403) else failure.code)
     if failure.status == 404 or said.startswith("404"):  # only DeepSeek's adapter gives a status

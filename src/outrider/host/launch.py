@@ -59,7 +59,7 @@ def headless_rows(providers: Mapping[str, Provider]) -> list[Row]:
         addon_row(),
         Row("timer", "@deepseek-ai/cordis-plugin-timer"),
         *map(dsh, ("llm", "session", "session-projection", "agent", "tools", "system-prompt")),
-        dsh("agent-loop", agents=[]),
+        dsh("agent-loop", agents=[], maxParallelToolCalls=1000),  # 10 would cap max_parallel
         dsh("llm-retry"),
         dsh("llm-deepseek-api-key"),
         dsh("session-persistence-jsonl", root=str(dsh_home() / "sessions")),

@@ -109,6 +109,9 @@ class Loop:
             agent.turn.answer = text
         if event.succeeded and not request.event.purpose:
             agent.history.replied = True
+            if event.finish == "max-tokens":  # from here on dsh would end the turn at any step
+                why = "The reply reached the model's output limit. Resume the session to go on."
+                agent.turn.halt = agent.turn.halt or Halt("limit", why)
         _after(agent, request, event)
 
     async def failure(self, event: p.FailureEvent) -> p.Offering | None:

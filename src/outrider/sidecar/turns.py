@@ -35,8 +35,6 @@ async def end_turn(agent: Agent, reason: str, failure: Failure | None) -> None:
         turn.status, turn.reason = turn.halt.status, str(turn.halt)
     elif reason == "aborted":
         turn.status, turn.reason = "stopped", "Stopped."
-    elif reason == "max-tokens":
-        turn.status, turn.reason = "limit", "The reply reached the model's output limit."
     elif reason != "completed":
         turn.status = "error"
         turn.reason = explain(failure, agent.route, session.config)
