@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import json
 import logging
 from collections.abc import Awaitable, Callable
 from typing import Any, Literal
@@ -119,7 +120,7 @@ class Peer:
         return await self._reader.readexactly(length)
 
     def _send(self, message: dict[str, Any]) -> None:
-        body = msgspec.json.encode({"jsonrpc": "2.0"} | message, enc_hook=str)
+        body = _encode({"jsonrpc": "2.0"} | message)
         if self._writer.is_closing():
             return
         if self._framing == "lines":
@@ -164,6 +165,14 @@ class Peer:
             failure = _Failure(INTERNAL, f"{method} failed: {type(error).__name__}: {error}")
         if number is not None:
             self._send({"id": number, "error": failure})
+
+
+def _encode(message: object) -> bytes:
+    try:
+        return msgspec.json.encode(message, enc_hook=str)
+    except UnicodeEncodeError:  # a file name that is not UTF-8 must not cost the whole message
+        plain = msgspec.to_builtins(message, enc_hook=str)
+        return json.dumps(plain, ensure_ascii=False).encode(errors="replace")
 
 
 def _params(params: object) -> dict[str, object]:

@@ -58,7 +58,7 @@ def weakened(changes: Iterable[Change], workspace: Path, check: str) -> list[str
         elif not reason and not (change.after is None and change.before in arrived):
             reason = _altered_data(name, change)
         if reason:
-            warnings.append(f"{name}: {reason}")
+            warnings.append(f"{bytes(name).decode(errors='replace')}: {reason}")
     return warnings
 
 
