@@ -117,3 +117,11 @@ def test_ultrawork_comes_only_from_the_users_words_and_lasts_a_turn(world):
     ) and "asked for ultrawork" in boosted.last
     world.run("Thanks.", resume=session)
     assert (world.requests[-1].model, effort(world.requests[-1])) == (FLASH, "high")
+
+
+def test_only_a_retry_that_is_sent_is_announced(world):
+    world.serve([HttpError(503), Say("Back."), HttpError(404)])
+    first = world.run()
+    assert (first.answer, world.run(resume=first.session_id).status) == ("Back.", "error")
+    notices = [event.text for event in world.events if event.kind == "notice"]
+    assert notices == [f"deepseek-official/{FLASH} failed (503); trying again."]

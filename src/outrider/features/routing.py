@@ -4,7 +4,7 @@ from outrider.catalog.notices import notice
 from outrider.catalog.roles import Role
 from outrider.config.names import check_names
 from outrider.core.agent import Agent, State
-from outrider.core.feature import Feature
+from outrider.core.feature import Feature, Request
 from outrider.core.session import Session
 from outrider.host.protocol import Failure, HostRoute
 from outrider.routing.fallback import retryable
@@ -29,6 +29,7 @@ class Routing(Feature):
         self._ultrawork = False
         self._chains: dict[str, Chain] = {}
         self._tried: dict[str, list[Route]] = {}
+        self._failed: dict[str, str] = {}  # agent -> a failure that was left to dsh's retry
         self._diverted: dict[str, str] = {}  # model -> the stand-in that the user heard of
 
     async def offers(self) -> list[Offer]:
@@ -59,6 +60,7 @@ class Routing(Feature):
             check_names(self.session.config, self.session.cwd)
         resolved = self._chains[agent.id] = await self.chain(agent)
         self._tried[agent.id] = []
+        self._failed.pop(agent.id, None)
         first, role = resolved.routes[0], agent.role.name
         route = agent.route = self.session.services.cooldowns.pick(resolved.routes) or first
         if route != first:
@@ -111,5 +113,9 @@ class Routing(Feature):
             agent.route, self._diverted[routes[0].name] = following, following.name
             agent.warn(f"{cause}; {agent.role.name} falls back to {following.name}.")
             return True
-        agent.emit("notice", f"{cause}.")
+        self._failed[agent.id] = cause
         return False
+
+    async def before_request(self, agent: Agent, request: Request) -> None:
+        if not request.event.purpose and (cause := self._failed.pop(agent.id, None)):
+            agent.emit("notice", f"{cause}; trying again.")
