@@ -107,8 +107,9 @@ def test_a_remote_server_for_a_role_that_has_nothing_else(world):
     role = "---\ndescription: Asks\nkind: primary\ntools: read, mcp__far\n---\nAsk the server."
     world.write({"../home/.outrider/roles/asker.md": role})
     world.serve([call("tool", query="environment"), call("mcp__far__flood")])
+    world.setenv(FAR_KEY="own")
     with Loopback(Remote) as remote:
-        far = f'[mcp.far]\nurl = "{remote.url}/mcp"\nheaders = {{Authorization = "Bearer own"}}\n'
+        far = f'[mcp.far]\nurl = "{remote.url}/mcp"\nheaders.Authorization = "Bearer $FAR_KEY"\n'
         world.configure(far + server("notes", NOTES))
         world.run(role="asker")
     first, found, called = world.requests

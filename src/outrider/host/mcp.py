@@ -32,19 +32,26 @@ def client(
     def expand(text: str) -> str:
         return os.path.expanduser(text).replace(WORKSPACE, str(workspace))  # noqa: PTH111
 
+    def filled(table: Mapping[str, str]) -> dict[str, str]:
+        return {key: expand(os.path.expandvars(value)) for key, value in table.items()}
+
     config: dict[str, Any]
     if server.url:
-        config = {"transport": "streamable-http", "url": server.url, "headers": server.headers}
+        config = {
+            "transport": "streamable-http",
+            "url": server.url,
+            "headers": filled(server.headers),
+        }
     else:
         order = {
             "command": [expand(word) for word in server.command],
-            "env": {**env, **{key: expand(value) for key, value in server.env.items()}},
+            "env": {**env, **filled(server.env)},
             "log": str(log),
         }
         config = {
             "transport": "stdio",
             "command": sys.executable,
-            "args": ["-P", "-m", "outrider.host.mcp_server"],
+            "args": ["-P", "-X", "utf8", "-m", "outrider.host.mcp_server"],
             "env": {ORDER: json.dumps(order)},
             "cwd": "/",
         }

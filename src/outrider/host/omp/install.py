@@ -36,7 +36,7 @@ def _files() -> dict[str, bytes]:
     """Copies, so that omp still starts when Outrider has gone. The entry point comes last."""
     sidecar = {
         # omp reads a project's `.env`, which must not choose the code or the home that we use.
-        "command": [sys.executable, "-E", "-P", "-m", "outrider.omp"],
+        "command": [sys.executable, "-E", "-P", "-X", "utf8", "-m", "outrider.omp"],
         "env": {"OUTRIDER_HOME": str(home())},
         "stopped": _STOPPED,
     }
