@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pytest
 from world import call
 
 import outrider
@@ -132,3 +133,27 @@ def test_a_chosen_role_and_a_command_reach_request_one(world):
     assert opens(command) and "Greet Ann warmly." in command.text and RULE not in command.text
     assert opens(role) and "You are Oracle" in role.text
     assert "may not edit" in refused.last and not (world.project / "x.txt").exists()
+    world.run("/plan a greeting", mode="anchored")
+    assert opens(world.requests[-1]) and "Plan mode is on" in world.requests[-1].text
+
+
+@pytest.mark.parametrize("api", ["openai-completions", "openai-responses", "anthropic-messages"])
+def test_an_epoch_on_the_wire_of_each_dialect(world, api):
+    world.write({"AGENTS.md": RULE, "big.txt": "some words\n" * 240})
+    lead = [HttpError(400), Read("big.txt"), call("explore", prompt="SEARCH"), Say("Read.")]
+    local = world.another_model({"SEARCH": [], "": lead})
+    url = local.url if api == "anthropic-messages" else f"{local.url}/v1"
+    world.configure(
+        f'model = "local/deepseek-v4"\n[providers.local]\napi = "{api}"\nbase_url = "{url}"\n'
+        'models = ["deepseek-v4", "qwen"]'
+    )
+    id = world.run(mode="anchored").session_id
+    world.run("Again.", resume=id)
+    world.restart()
+    for task in ("More.", "/compact", "Next."):
+        world.run(task, resume=id)
+    world.run(mode="anchored", model="local/qwen")
+    failed, retry, second, child, _, resumed, reopened, other = local.steps
+    assert all(opens(r) and RULE not in r.text for r in (failed, retry, reopened))
+    assert promoted(second) and RULE in second.text and resumed.extends(second)
+    assert child.system.startswith("You are Explore") and other.system.startswith("You are Sis")

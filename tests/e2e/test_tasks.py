@@ -189,7 +189,13 @@ def test_skills_own_categories_and_mistakes(world):
         call("task", load_skills=["absent"], prompt="x"),
         call("subagent_fork", prompt=" "),
     )
-    work = call("task", category="sql", load_skills=["tuning"], prompt="WORK")
+    work = call(
+        "task",
+        subagent_type="Sisyphus Junior",
+        category="sql",
+        load_skills=["tuning"],
+        prompt="WORK",
+    )
     world.serve({"WORK": [], "": [mistakes, work]})
     world.run()
     first, corrected, child, _ = world.requests

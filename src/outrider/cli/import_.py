@@ -17,7 +17,7 @@ from outrider.config.layers import user_file
 from outrider.config.omo import plan_import, saved_settings
 from outrider.routing.route import DEEPSEEK
 
-app = App(name="import")
+app = App(name="import", help="Import settings from another tool.")
 
 
 @app.command
@@ -25,8 +25,8 @@ def omo(
     file: Path | None = None,
     /,
     *,
-    dry_run: bool = False,
-    yes: Annotated[bool, Parameter(name=["--yes", "-y"])] = False,
+    dry_run: Annotated[bool, Parameter(show_default=False)] = False,
+    yes: Annotated[bool, Parameter(name=["--yes", "-y"], show_default=False)] = False,
     directory: Directory = HERE,
 ) -> None:
     """Import oh-my-openagent's settings into your config.toml, keeping its comments.

@@ -56,7 +56,8 @@ class Anchoring(Feature):
         if phase is Phase.PROMOTED:
             return
         step.listed = [tool for tool in (preset.bash, preset.editor) if tool.name in agent.tools]
-        step.bare, step.spared = True, {ROLE}
+        step.bare = True
+        step.spared.add(ROLE)
         first = agent.turn.steps == 1
         if (briefing := self.briefing(agent)) and not (first and words.startswith(briefing)):
             agent.tell(briefing, ROLE)

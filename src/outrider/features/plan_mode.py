@@ -75,6 +75,7 @@ class PlanMode(Feature):
     async def before_step(self, agent: Agent, step: Step) -> None:
         if self.on and agent.is_lead:
             agent.tell(notice("plan-mode"), TOPIC)
+            step.spared.add(TOPIC)
         elif not self.on and TOPIC in agent.history.topics:
             agent.tell("Plan mode is off.", TOPIC)
 

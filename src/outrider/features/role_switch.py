@@ -23,7 +23,7 @@ class RoleSwitch(Feature):
         self.session.lead.become(handle(name))
 
     async def _command(self, agent: Agent, name: str) -> str:
-        if name:
+        if name or self.session.mode.fixed_role:
             self.switch(name)
             return f"{agent.role.name} leads from here on."
         return "\n".join(

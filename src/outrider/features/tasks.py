@@ -114,14 +114,17 @@ class Tasks(Feature):
 
     def _identity(self, parent: Agent, args: Args) -> Identity:
         label = args.description or args.prompt
-        if not args.subagent_type:
-            return self.worker(label, args.category)
         name, names = handle(args.subagent_type), [role.name for role in self._roles()]
+        if name in ("", WORKER):
+            return self.worker(label, args.category)
         # Denying a specialist's own tool denies it here too.
         names = [n for n in names if n not in SPECIALISTS or n in parent.tools]
         if name not in names:
             names += self._others()
-            raise ToolError(f"Unknown subagent_type {name!r}. Use one of: {', '.join(names)}.")
+            raise ToolError(
+                f"Unknown subagent_type {name!r}. Use one of: {', '.join(names)}. For a general "
+                "worker, leave it out."
+            )
         return Identity(name, short(label))
 
     def _with_skills(self, args: Args) -> str:
