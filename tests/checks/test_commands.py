@@ -185,7 +185,8 @@ def test_long_repetitive_lines_end(part):
     [
         ("false 2>&1 | tail -3", False),
         ("false\necho finished", False),
-        ("false; true", False),
+        ("pytest; true", False),
+        ("false; true", True),
         ("false || true", True),
         ("false; test $? = 1", True),
         ("(echo FAILED; false) | grep -q FAILED", True),
@@ -193,7 +194,8 @@ def test_long_repetitive_lines_end(part):
     ],
 )
 def test_no_part_of_a_check_fails_unnoticed(check, passes):
-    assert (subprocess.run(["bash", "-c", strictly(check)]).returncode == 0) is passes
+    script = f"pytest() {{ return 1; }}\n{strictly(check)}"
+    assert (subprocess.run(["bash", "-c", script]).returncode == 0) is passes
 
 
 def test_ordinary_commands_load_no_parser():

@@ -112,6 +112,8 @@ def test_a_failure_hides_behind_no_pipe_and_no_old_build(world):
         assert attempt(world, [*BOTCH, Bash(check)], check=check).status == "check-failed"
     assert attempt(world, REPAIR, check=f"{TEST} 2>&1 | tail -3").status == "verified"
 
+    assert "not on PATH" in attempt(world, REPAIR, check="no-such-runner").reason
+
     direct = Bash("python -B test_prices.py")
     assert attempt(world, [*BOTCH, direct]).check is None  # it only defines the tests
     runnable = SHOP | {"test_prices.py": SHOP["test_prices.py"] + "unittest.main()\n"}

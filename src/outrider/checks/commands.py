@@ -60,12 +60,15 @@ def find_test_command(command: str, cwd: Path) -> TestRun | None:
 
 
 def strictly(check: str) -> str:
-    """The check, made to fail when any part does, as in `pytest | tail` or on several lines.
+    """The check, made to fail in `pytest | tail`, `pytest; echo` and on any of several lines.
 
     One that looks at `$?`, or leaves the verdict to grep, knows what it is doing.
     """
     bare = re.sub(r"""'[^']*'|"[^"]*"|\|\|""", "", check.strip())
-    options = ["-e"] if re.search(r"[;\n]", bare) and "$?" not in check else []
+    hidden = (
+        ";" in bare and (test := find_test_command(check, Path("/"))) and not test.exit_is_its_own
+    )
+    options = ["-e"] if (hidden or "\n" in bare) and "$?" not in check else []
     if "|" in bare and not re.search(r"\|\s*(?:[ef]?grep|rg)\b", bare):
         options.append("-o pipefail")
     return f"set {' '.join(options)}\n{check}" if options else check

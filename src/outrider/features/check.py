@@ -138,7 +138,8 @@ class Check(Feature):
             return None
         self._failures += 1
         if self._failures > RETRIES:
-            raise Halt("check-failed", f"The check still fails: {result.command}")
+            how = "runs a program that is not on PATH" if result.exit_code == 127 else "still fails"
+            raise Halt("check-failed", f"The check {how}: {result.command}")
         return (
             f"Not done: Outrider ran the check `{result.command}` and it failed.\n{result.output}\n"
             "Fix the cause without weakening the tests, or say plainly what still fails."

@@ -87,6 +87,7 @@ class Database:
             yield
         except (sqlite3.DatabaseError, OSError) as error:
             raise OutriderError(
-                f"Cannot use {self._path}: {error}. Check that the disk has room and the folder is "
-                "writable; if the file is damaged, move it aside to start a new history."
+                f"Cannot use {self._path}: {getattr(error, 'strerror', None) or error}. Check that "
+                "the disk has room and the folder is writable, or set OUTRIDER_HOME to one that "
+                "is. If the file is damaged, move it aside to start a new history."
             ) from error
