@@ -164,6 +164,9 @@ def test_closed_and_full_streams_and_input_that_is_not_read(world):
     assert (done.returncode, done.stderr) == (1, "outrider: No space left on device.\n")
 
 
+@pytest.mark.skipif(
+    not __file__.isascii(), reason="in ASCII, Python cannot read this checkout's .pth file"
+)
 def test_a_locale_that_is_not_utf8_in_folders_with_chinese_names(world):
     world.project = world.folder / "工作 区"
     world.write({"价格.txt": "十"})

@@ -24,7 +24,8 @@ def explain(failure: Failure | None, route: Route, config: Config) -> str:
         "INVALID_CREDENTIAL": f"Check {key}",
         "MISSING_CREDENTIAL": f"Set {key}",
         "TRANSPORT": f"The server could not be reached: check the network and {address}",
-        "TIMEOUT": "The server stopped answering: try again with --continue",
+        "TIMEOUT": "The server stopped answering: try again with --continue"
+        + (f", or raise providers.{route.provider}.idle_timeout" if provider else ""),
         "QUOTA": "Top up the account, or choose another model with --model",
         "ACCOUNT_QUOTA": "Top up the account, or choose another model with --model",
         "RATE_LIMIT": "Try again later with --continue, or give the role `fallbacks`",
