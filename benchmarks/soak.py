@@ -33,7 +33,7 @@ FAULTS = (
 VICTIMS = {
     "kill-dsh": "--profile",
     "kill-sidecar": "outrider.sidecar",
-    "kill-delegate": "acp_agent",
+    "kill-delegate": "outrider.testing.acp_agent",
 }
 FILES = [f"part{number}.txt" for number in range(40)]
 FILLER = "unchanged\n" * 2000
@@ -127,7 +127,7 @@ class Trial:
     def kill(self, word: str) -> bool:
         for process in self.processes():
             with contextlib.suppress(psutil.Error):
-                if any(word in part for part in process.cmdline()[:4]):
+                if word in process.cmdline():
                     process.kill()
                     return True
         return False
@@ -165,10 +165,10 @@ class Trial:
             second = [self.start(model, "run", "SECOND")] if self.fault == "two-runs" else []
             for process in [self.cli, *second]:
                 yield from self.finish(process)
-            if not self.answered and not self.injected.is_set():
-                yield f"the run never reached the model: {self.said[-400:]}"
             for timer in self.timers:
                 timer.join()
+            if not self.injected.is_set():
+                yield f"the fault was never injected: {self.said[-400:]}"
             (self.folder / "ballast").unlink(missing_ok=True)
             psutil.wait_procs(self.processes(), timeout=15)
             for process in self.processes():
