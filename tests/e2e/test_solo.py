@@ -134,6 +134,15 @@ def test_the_users_check_wins_and_the_last_round_failing_it_is_a_limit(world):
         world.run(mode="solo", role="oracle")
 
 
+def test_editing_through_general_takes_a_round(world):
+    world.configure("[solo]\nmax_rounds = 1")
+    general = [Write("a.txt", "a"), Write("b.txt", "b"), Say("Wrote."), Write("c.txt", "c")]
+    serve(world, [EXPLORE, RUN, RUN, EDIT], general=general)
+    result = world.run(mode="solo")
+    assert (result.status, result.files_changed) == ("limit", ["a.txt", "b.txt"])
+    assert "took round 1 of 1" in lead(world)[2].last
+
+
 def test_a_risky_change_needs_a_pass_on_the_files_as_they_are(world):
     done = Say("Finished.")
     serve(

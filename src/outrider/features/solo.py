@@ -46,6 +46,7 @@ class Solo(Feature):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._reminded: set[str] = set()
+        self._editing: set[str] = set()  # the generals that have taken a round
         self._steps = {
             EXPLORE: self._explore,
             EDITOR: self._edit,
@@ -133,6 +134,10 @@ class Solo(Feature):
         # Quoted, so that nothing in it can pass for Outrider's record.
         account = "General's own account:\n> " + "\n> ".join(report.answer.splitlines())
         record = self.session.feature(Record).take(report.id)
+        if report.id in self._editing:
+            record = (
+                f"General edited, which took round {self.task.round} of {self._most}.\n{record}"
+            )
         return _noting(dataclasses.replace(report, answer=account), record)
 
     async def _verify(self, prompt: str) -> Report:
@@ -180,8 +185,12 @@ class Solo(Feature):
 
     async def before_edit(self, call: Call, changes: Sequence[Change]) -> None:
         ours = any(change.path.is_relative_to(self.session.cwd) for change in changes)
-        if ours and call.agent.role.name == GENERAL and self.task.round >= self._most:
+        if not ours or call.agent.role.name != GENERAL or call.agent.id in self._editing:
+            return
+        if self.task.round >= self._most:
             raise ToolError("This task's editing rounds are used. Report what you found instead.")
+        self._editing.add(call.agent.id)  # or the lead could have general edit without end
+        self._update(round=self.task.round + 1)
 
     async def before_finish(self, agent: Agent) -> str | None:
         if agent.role.name == EXPLORE and agent.id not in self._reminded:
