@@ -126,3 +126,11 @@ def test_seen_forgets_the_oldest_lines_first():
     assert seen.unshown(Path("old"), lines, [len(lines)]) == [len(lines)]
     assert seen.unshown(Path("new"), lines, [len(lines)]) == []
     assert seen.is_stale(Path("old"), b"other")
+
+
+def test_replacing_all_never_takes_half_of_a_legacy_character(file, seen):
+    before = '表 = "a\\b\\c"\n'.encode("shift_jis")  # 表 ends in the byte of a backslash
+    with pytest.raises(ToolError, match="half of a character"):
+        plan_replace(file(before), "\\", "/", True, seen)
+    (change,) = plan_replace(file(before), '"', "'", True, seen).changes
+    assert change.after == before.replace(b'"', b"'")

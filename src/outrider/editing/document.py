@@ -27,7 +27,7 @@ class Document:
         self.path = path
         self._encoding = view.encoding_of(data)
         self._raw = self._encoding.decode(data)
-        self._legacy = not self._raw.isascii() and bool(view.UNDECODABLE.search(self._raw))
+        self.legacy = not self._raw.isascii() and bool(view.UNDECODABLE.search(self._raw))
         self._has_crlf = "\r\n" in self._raw
 
     @cached_property
@@ -100,12 +100,12 @@ class Document:
         for start, stop, new in edits:
             if not new.isascii() and view.UNDECODABLE.search(new):
                 raise ToolError("The new text holds half a surrogate pair. Send valid Unicode.")
-            if self._legacy or (self._has_crlf and "\n" in new):
+            if self.legacy or (self._has_crlf and "\n" in new):
                 new = self._merge(raw[start:stop], new, self._ending_at(start), typed)
             parts += raw[position:start], new
             position = stop
         result = "".join(parts) + raw[position:]
-        if self._legacy:
+        if self.legacy:
             converted = whole and not view.UNDECODABLE.search(result)
             self._refuse_damage("".join(typed), converted)
         return result
@@ -122,7 +122,7 @@ class Document:
                 if kept:
                     ending = _ending(kept[min(index, max(stop - 1, 0))]) or ending
                 body = line.removesuffix("\n")
-                if self._legacy and not body.isascii():
+                if self.legacy and not body.isascii():
                     body = _restore(_body(kept[index]) if index < stop else "", body, typed)
                 parts.append(body + ending if line.endswith("\n") else body)
             position = stop

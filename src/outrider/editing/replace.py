@@ -9,7 +9,7 @@ from outrider.editing.document import Document, Splice
 from outrider.editing.files import MAX_BYTES, Draft
 from outrider.editing.nearest import explain_miss
 from outrider.editing.seen import Seen
-from outrider.editing.text import lines_of, to_lf
+from outrider.editing.text import PLACEHOLDER, lines_of, to_lf
 from outrider.errors import ToolError
 
 MAX_LISTED = 8
@@ -40,6 +40,12 @@ def plan_replace(path: Path, old: str, new: str, replace_all: bool, seen: Seen) 
         total = text.count(old)
         if total * (len(new) - len(old)) > MAX_BYTES:
             raise ToolError(f"{path} would be over {MAX_BYTES >> 20} MB. Match less.")
+        # In Shift JIS, GBK and Big5 the second byte of a character may look like ASCII.
+        if document.legacy and "@" <= old[0] <= "~" and PLACEHOLDER + old in text:
+            raise ToolError(
+                f"{path} is not UTF-8, and a match that follows {PLACEHOLDER} may be half of a "
+                "character. Replace the matches one by one, or add the text before them."
+            )
         draft.notes.append(f"Replaced {total} matches.")
     spans = ((start, start + len(old)) for start in _find(text, old, step=len(old)))
     draft.put(path, document.replace(spans, new))
