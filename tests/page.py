@@ -1,13 +1,16 @@
 """dsh's web UI in real Chromium, driven as a user would."""
 
 import contextlib
+import json
 import re
+from urllib.parse import urlsplit
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import BrowserContext, expect, sync_playwright
 from programs import need
 
 PATIENCE = 60_000  # milliseconds
 expect.set_options(timeout=PATIENCE)
+MODES = re.compile(r"^(opencode-omo|solo|anchored|\w+ mode)$")
 
 
 @contextlib.contextmanager
@@ -30,16 +33,18 @@ def address(server):
 
 
 class Chat:
-    def __init__(self, browser, url, **options):
+    def __init__(self, browser, url, online=False, **options):
+        """Given another chat's `context` as the browser, it is one more tab beside that one."""
         usual = {"viewport": {"width": 1440, "height": 900}, "locale": "en-US"}
-        self.context = browser.new_context(**usual | options)
+        is_tab = isinstance(browser, BrowserContext)
+        self.context = browser if is_tab else browser.new_context(**usual | options)
         self.context.set_default_timeout(PATIENCE)
-        # As on a machine with no network, whatever this one has.
-        self.context.add_init_script(
-            "Object.defineProperty(Navigator.prototype, 'onLine', { get: () => false })"
-        )
+        # Whatever network this machine has. dsh without Outrider connects only if it has one.
+        getter = f"{{ get: () => {json.dumps(online)} }}"
         self.page = page = self.context.new_page()
-        self.errors = []
+        page.add_init_script(f"Object.defineProperty(Navigator.prototype, 'onLine', {getter})")
+        self.errors, self.hosts = [], set()
+        page.on("request", lambda request: self.hosts.add(urlsplit(request.url).netloc))
         page.on("pageerror", lambda error: self.errors.append(error.stack or str(error)))
         page.goto(url)
         self.composer = page.locator("[data-composer-card] [contenteditable=true]")
@@ -65,10 +70,21 @@ class Chat:
     def member(self, role):
         return self.panel.locator(f"[data-role={role}]")
 
-    def choose_mode(self, current, wanted):
-        self.page.get_by_role("button", name=current).click()
-        self.page.get_by_role("menuitem", name=wanted).first.click()
-        expect(self.page.get_by_role("button", name=wanted).first).to_be_visible()
+    def new(self, mode="opencode-omo"):
+        self.page.get_by_role("button", name="New Session").last.click()
+        expect(self.page.get_by_role("treeitem", selected=True)).to_have_text("New Session")
+        self.choose_mode(mode)
+
+    def open(self, title):
+        self.page.get_by_role("treeitem", name=title).first.click()
+        expect(self.page.get_by_role("navigation", name="Session hierarchy")).to_contain_text(title)
+
+    def choose_mode(self, mode):
+        chooser = self.page.get_by_role("button", name=MODES)
+        if chooser.inner_text() != mode:
+            chooser.click()
+            self.page.get_by_role("menuitem", name=re.compile(f"^{mode}")).click()
+            expect(chooser).to_have_text(mode)
 
     def settings(self, section):
         self.button("Account menu").click()

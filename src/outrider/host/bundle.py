@@ -1,5 +1,6 @@
 """The package that a dsh profile loads: the bridge, our modes as presets, and the page's script."""
 
+import contextlib
 import hashlib
 import json
 import os
@@ -17,8 +18,9 @@ from outrider.host.rows import Row, compaction_rows
 NAME = "outrider-dsh"
 SUPPORTED = ">=0.2.1-rc.2 <0.2.2-0"
 VERSIONS = r"0\.2\.1(-rc\.([2-9]|\d\d+))?"  # the same range, as a pattern
-SIDECAR = (sys.executable, "-P", "-m", "outrider.web")
+SIDECAR = (sys.executable, "-P", "-X", "utf8", "-m", "outrider.web")
 _PLUGIN = Path(__file__).with_name("plugin")
+_GUARD = "FOLDER/guard.mjs"
 _ABOUT = {
     "en": "Three modes with a team of agents, a live cost panel, and delegation to opencode.",
     "zh": "三种智能体团队模式、实时费用面板，以及向 opencode 委派任务。",
@@ -74,16 +76,17 @@ def files(bridge: Mapping[str, Any], providers: Mapping[str, Provider], *, web: 
 def lay_out(package: Files, parent: Path) -> Path:
     """Write it whole or not at all, to a folder named after its content."""
     folder = parent / _digest(package)
-    if all((folder / name).is_file() for name in package):
-        return folder
+    guard = (folder / "plugin/guard.mjs").as_uri()  # dsh resolves no relative path in a preset
+    located = {name: text.replace(_GUARD, guard).encode() for name, text in package.items()}
+    with contextlib.suppress(OSError):
+        if all((folder / name).read_bytes() == content for name, content in located.items()):
+            return folder
     shutil.rmtree(folder, ignore_errors=True)
     staged = parent / f"staged-{os.urandom(4).hex()}"
     try:
-        for name, text in package.items():
-            # dsh does not resolve a relative path inside a preset.
-            located = text.replace("FOLDER/guard.mjs", (folder / "plugin/guard.mjs").as_uri())
+        for name, content in located.items():
             (staged / name).parent.mkdir(parents=True, exist_ok=True)
-            (staged / name).write_text(located, encoding="utf-8")
+            (staged / name).write_bytes(content)
         staged.rename(folder)
     except OSError:
         if not folder.exists():  # else another launch was quicker
@@ -101,7 +104,7 @@ def _preset(mode: Mode, providers: Mapping[str, Provider]) -> Row:
         "name": mode.name,
         "description": mode.description,
         "order": -1 if mode.name == "opencode-omo" else 0,
-        "plugins": [Row("guard", "FOLDER/guard.mjs").entry(), compaction | isolated],
+        "plugins": [Row("guard", _GUARD).entry(), compaction | isolated],
     }
     return Row(f"outrider-preset-{mode.name}", "@deepseek-ai/dsh-agent-preset", config)
 

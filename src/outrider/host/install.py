@@ -57,50 +57,62 @@ def user_home() -> Path:
 
 def install(name: str) -> str:
     version, profile = _supported_version(), _profile(name)
-    path, own, link = profile / "package.json", profile / _OWN, profile / "node_modules" / NAME
-    if not path.exists() and name != "web":
+    if not (profile / "package.json").exists() and name != "web":
         raise UsageError(
             f"dsh has no profile {name!r} in {user_home()}. Start it once, then retry."
         )
-    created = [str(folder) for folder in link.parents if not folder.exists()]
+    created = [str(folder) for folder in _link(profile).parents if not folder.exists()]
     with _locked(profile):
-        text = profile_files.read(path) if path.exists() else None
-        manifest = _manifest(json.dumps(_WEB_PROFILE) if text is None else text, path)
-        bundles, web = manifest["dsh"]["profile"]["bundles"], _is_web(manifest)
-        fingerprint = bundle.fingerprint()
-        bridge = {
-            "command": [*bundle.SIDECAR, fingerprint],
-            "env": {"OUTRIDER_HOME": str(home())},
-            "repair": "If Outrider was upgraded, moved or removed, install it again, run "
-            f"`{_command('install', name)}` and restart dsh.",
-        }
-        package = bundle.lay_out(bundle.files(bridge, {}, web=web), own)
-        if earlier := _record(profile):
-            created = earlier.created
-            text = earlier.before if text == earlier.after else text
-        manifest.setdefault("dependencies", {})[NAME] = f"link:./{_OWN}/{package.name}"
-        bundles += [] if NAME in bundles else [NAME]
-        record = Record(text, _text(manifest), created, bundle.SIDECAR[0], fingerprint)
-        profile_files.write(own / "record.json", msgspec.json.encode(record).decode())
-        link.parent.mkdir(exist_ok=True)
-        staged = own / "link"
-        staged.unlink(missing_ok=True)
-        staged.symlink_to(package)
-        staged.replace(link)
-        profile_files.write(path, record.after)
-        for old in own.iterdir():
-            if old.is_dir() and old != package:
-                shutil.rmtree(old)
-    added = f"the modes {', '.join(load_modes())}, and " if web else ""
+        first = not _installed(profile)
+        try:
+            web = _add(profile, created)
+        except BaseException:
+            if first:  # an earlier installation stays whole, as its link changes in one step
+                _remove_files(profile, created)
+            raise
+    modes = f"the modes {', '.join(load_modes())}, and " if web else ""
     return (
-        f"Installed into {profile}, for dsh {version}: {added}subagent_opencode for its agents.\n"
-        f"Restart dsh if it is running. `{_command('uninstall', name)}` takes it out again."
+        f"Installed into {profile}, for dsh {version}.\n"
+        f"It now has {modes}the tool subagent_opencode. Restart dsh if it is running.\n"
+        f"`{_command('uninstall', name)}` takes it out again."
     )
+
+
+def _add(profile: Path, created: list[str]) -> bool:
+    """Whether it is a web profile, the only kind that has modes."""
+    path, own, link = profile / "package.json", profile / _OWN, _link(profile)
+    text = profile_files.read(path) if path.exists() else None
+    manifest = _manifest(json.dumps(_WEB_PROFILE) if text is None else text, path)
+    bundles, fingerprint = manifest["dsh"]["profile"]["bundles"], bundle.fingerprint()
+    bridge = {
+        "command": [*bundle.SIDECAR, fingerprint],
+        "env": {"OUTRIDER_HOME": str(home())},
+        "repair": "If Outrider was upgraded, moved or removed, install it again, run "
+        f"`{_command('install', profile.name)}` and restart dsh.",
+    }
+    package = bundle.lay_out(bundle.files(bridge, {}, web=_WEB in bundles), own)
+    if earlier := _record(profile):
+        created = earlier.created
+        text = earlier.before if text == earlier.after else text
+    manifest.setdefault("dependencies", {})[NAME] = f"link:./{_OWN}/{package.name}"
+    bundles += [] if NAME in bundles else [NAME]
+    record = Record(text, _text(manifest), created, bundle.SIDECAR[0], fingerprint)
+    profile_files.write(own / "record.json", msgspec.json.encode(record).decode())
+    link.parent.mkdir(exist_ok=True)
+    staged = own / "link"
+    staged.unlink(missing_ok=True)
+    staged.symlink_to(package)
+    staged.replace(link)
+    profile_files.write(path, record.after)
+    for old in own.iterdir():
+        if old.is_dir() and old != package:
+            shutil.rmtree(old, ignore_errors=True)
+    return _WEB in bundles
 
 
 def uninstall(name: str) -> str:
     profile = _profile(name)
-    path, link = profile / "package.json", profile / "node_modules" / NAME
+    path = profile / "package.json"
     if not _installed(profile):
         return f"Outrider is not installed in {profile}."
     lines = [f"Removed Outrider from {profile}. Restart dsh if it is running."]
@@ -120,12 +132,17 @@ def uninstall(name: str) -> str:
             listed["bundles"] = [other for other in listed["bundles"] if other != NAME]
             manifest.get("dependencies", {}).pop(NAME, None)
             profile_files.write(path, _text(manifest))
-        link.unlink(missing_ok=True)
-        shutil.rmtree(profile / _OWN, ignore_errors=True)
-    for folder in record.created if record else ():
+        _remove_files(profile, record.created if record else [])
+    return "\n".join([*lines, *_our_chats()])
+
+
+def _remove_files(profile: Path, created: list[str]) -> None:
+    if _link(profile).is_symlink():
+        _link(profile).unlink()
+    shutil.rmtree(profile / _OWN, ignore_errors=True)
+    for folder in created:
         with contextlib.suppress(OSError):  # something else is in it by now
             Path(folder).rmdir()
-    return "\n".join([*lines, *_our_chats()])
 
 
 def findings() -> list[Finding]:
@@ -151,7 +168,7 @@ def _examine(profile: Path) -> list[Finding]:
         ]
     version, record = _supported_version(), _record(profile)
     bundles = _manifest(profile_files.read(path), path)["dsh"]["profile"]["bundles"]
-    if not (record and (profile / "node_modules" / NAME / "plugin/bridge.mjs").exists()):
+    if not (record and (_link(profile) / "plugin/bridge.mjs").exists()):
         problem = "Outrider's files are missing from it"
     elif NAME not in bundles:
         problem = "Outrider is switched off in it"
@@ -210,6 +227,10 @@ def _installed(profile: Path) -> bool:
     return (profile / _OWN).exists() or (path.exists() and f'"{NAME}"' in profile_files.read(path))
 
 
+def _link(profile: Path) -> Path:
+    return profile / "node_modules" / NAME
+
+
 def _patches(profile: Path) -> list[Path]:
     return [profile / "cordis.patch.yml", user_home() / "cordis.patch.yml"]
 
@@ -230,10 +251,6 @@ def _manifest(text: str, path: Path) -> dict[str, Any]:
     except (ValueError, AttributeError, RecursionError, msgspec.ValidationError) as error:
         raise UsageError(f"{path} is not a dsh profile ({error}). Nothing changed.") from None
     return manifest
-
-
-def _is_web(manifest: dict[str, Any]) -> bool:
-    return _WEB in manifest["dsh"]["profile"]["bundles"]
 
 
 def _text(manifest: dict[str, Any]) -> str:
