@@ -17,6 +17,7 @@ from outrider.testing import Billed, Calls, Edit, HttpError, Read, Say, Stall, W
 
 FLASH, PRO = "deepseek-official/deepseek-flash", "deepseek-official/deepseek-v4-pro"
 AGENT = json.dumps([sys.executable, "-m", "outrider.testing.acp_agent"])
+KEY = "sk-scripted-0123456789"
 MARKUP = "<img src=x onerror=window.hacked=1>"
 
 
@@ -57,7 +58,7 @@ def site(shared):
     shared.world.write(SHOP)
     chat = shared.chat
     chat.page.keyboard.press("Escape")
-    chat.page.get_by_role("button", name="New Session").last.click()
+    chat.new()
     expect(chat.strip).to_have_count(0)
     chat.picker.wait_for()
     yield shared
@@ -67,14 +68,14 @@ def site(shared):
 def test_a_role_picked_by_keyboard_on_a_blank_chat_is_on_the_wire_and_lasts(site):
     chat, keyboard = site.chat, site.chat.page.keyboard
     site.script(ADVISE=[Say("Use a queue."), Say("Still me.")])
-    chat.choose_mode("opencode-omo", "solo")
+    chat.choose_mode("solo")
     expect(chat.picker).to_have_count(0)
-    chat.choose_mode("solo", "anchored")
-    chat.choose_mode("anchored", "opencode-omo")
+    chat.choose_mode("anchored")
+    chat.choose_mode("opencode-omo")
     expect(chat.picker).to_have_text("sisyphus")
     chat.picker.focus()
     keyboard.press("Enter")
-    chat.page.get_by_role("menu").wait_for()
+    expect(chat.page.get_by_role("menuitem", name="oracle")).to_contain_text("deepseek-v4-pro")
     focused = "document.activeElement.innerText"
     assert any(
         keyboard.press("ArrowDown") or chat.page.evaluate(focused).startswith("oracle")
@@ -147,6 +148,35 @@ def test_a_fallback_saved_in_settings_is_taken_and_shown(site):
     )
 
 
+def test_a_setting_applies_to_the_next_step_and_a_broken_page_is_contained(site):
+    chat, saved = site.chat, threading.Event()
+    site.script(SLOWLY=[Stall(until=saved, then=Read("prices.py")), Say("Read it.")])
+    chat.say("SLOWLY")
+    site.world.model.wait_for(lambda request: "SLOWLY" in request.last)
+    page = chat.settings("Roles")
+    for name in ("sisyphus", "quick"):
+        form = page.locator(f"[data-name={name}]")
+        form.locator("summary").press("Enter")
+        form.get_by_label("Model", exact=True).select_option(PRO)
+        form.get_by_role("button", name="Save").press("Enter")
+        expect(form.get_by_role("status")).to_have_text("Saved.")
+        expect(form.get_by_role("button", name="Save")).to_be_focused()
+    assert PRO in site.world.cli("config", "get", "categories.quick.model").stdout
+
+    def spoil(route):
+        reply = route.fetch().json()
+        reply["result"]["value"]["value"] = {"agents": [{}]}
+        route.fulfill(json=reply)
+
+    chat.page.route("**/outriderApi/call", spoil, times=1)
+    chat.button("Delegation").click()
+    chat.sees("This part of Outrider failed")
+    chat.page.keyboard.press("Escape")
+    saved.set()
+    chat.sees("Read it.")
+    assert [r.model for r in site.requests("SLOWLY")] == ["deepseek-flash", "deepseek-v4-pro"]
+
+
 def test_the_team_is_live_survives_a_reload_and_can_be_stopped(site):
     chat, world = site.chat, site.world
     world.configure(
@@ -194,7 +224,9 @@ def test_the_team_is_live_survives_a_reload_and_can_be_stopped(site):
 
 def test_edits_the_check_and_undo_are_shared_with_the_command_line(site):
     chat, world, name = site.chat, site.world, f"{MARKUP}.txt"
-    world.configure(f'check = "{TEST}"\n')
+    world.write({"leak": KEY})
+    check = f"{TEST} || (cat leak; false)"
+    world.configure(f'check = "{check}"\n')
     edits = Calls(Edit("prices.py", BUG, FIX), Write(name, MARKUP))
     site.script(REPAIR=[Read("prices.py"), edits, Say("Repaired."), Write("more", "x")])
     chat.say("REPAIR it")
@@ -202,6 +234,9 @@ def test_edits_the_check_and_undo_are_shared_with_the_command_line(site):
     chat.unfold()
     expect(chat.page.locator("[data-line=added]")).to_contain_text([FIX.strip(), MARKUP])
     assert "REPAIR it" in world.cli("runs").stdout
+    chat.button("Undo").click()
+    chat.button("Redo").click()
+    expect(chat.strip).to_contain_text("Verified")
     chat.button("Undo").click()
     expect(chat.strip).to_contain_text("Check stale")
     assert BUG in world.read("prices.py") and not (world.project / name).exists()
@@ -211,6 +246,9 @@ def test_edits_the_check_and_undo_are_shared_with_the_command_line(site):
     world.write(SHOP)
     chat.say("Go on.")
     expect(chat.strip).to_contain_text(re.compile(f"The check still fails: {TEST}.*Check failing"))
+    chat.button("Details").click()
+    expect(chat.strip.locator("pre")).to_contain_text(re.compile("AssertionError.*redacted", re.S))
+    assert KEY not in chat.page.content()
     assert "The user undid" in site.requests("REPAIR")[3].last
 
 
@@ -234,6 +272,14 @@ def test_plans_commands_limits_and_errors_are_shown(site):
     chat.say("Once more.")
     chat.sees(re.compile("config.toml.*budget"))
     assert len(site.requests("Atlas")) == 2
+    world.configure("[roles.atlas]\ndisabled = true\n")
+    chat.page.reload()
+    chat.picker.click()
+    chat.page.get_by_role("menuitem", name="oracle").click()
+    expect(chat.picker).to_have_text("oracle")
+    chat.say("Mended.")
+    asked = world.model.wait_for(lambda request: "Mended." in request.last)
+    assert "Oracle" in asked.system and asked.text.count("Once more.") == 1
 
 
 def test_solo_shows_its_round(site):
@@ -241,7 +287,7 @@ def test_solo_shows_its_round(site):
     found = f"TARGET TESTS: all\nTEST COMMAND: {TEST}\nROOT CAUSE: prices.py"
     lead = [call(f"subagent_{name}", prompt=name.upper()) for name in ("explore", "editor")]
     site.script(ALONE=lead, EXPLORE=[Say(found)], EDITOR=[Stall(until=hold)])
-    chat.choose_mode("opencode-omo", "solo")
+    chat.choose_mode("solo")
     chat.say("ALONE")
     expect(chat.strip).to_contain_text("Round 1/5")
     chat.open_team()
@@ -293,6 +339,8 @@ def test_the_gateway_wants_the_cookie_and_reaches_only_the_pages_methods(site):
     with pytest.raises(urllib.error.HTTPError, match="401"):
         urllib.request.urlopen(request)
     post = site.chat.context.request.post
+    foreign = {"Origin": "http://elsewhere.invalid"}
+    assert post(url, data=json.loads(body), headers=foreign).status == 403
     assert "opencode" in post(url, data=json.loads(body)).text()
     assert (
         "no method 'page.tool'" in post(url, data=json.loads(body.replace("agents", "tool"))).text()

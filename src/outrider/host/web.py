@@ -24,7 +24,7 @@ from outrider.routing.session import default_route, expected_offers
 PORT = 3180  # the same one each time keeps the browser's cookie and settings
 LAUNCH = "OUTRIDER_WEB_LAUNCH"  # tells the sidecar the folder and the flags
 GRACE = 8  # seconds for dsh to end by itself
-_REPAIR = "Send your message again. If that fails too, run `outrider doctor`."
+_REPAIR = "Send a message to try again. If that fails too, run `outrider doctor`."
 _OFF = (
     "session-log-deepseek",
     "plugin-package-inventory-deepseek",

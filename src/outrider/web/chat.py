@@ -86,8 +86,14 @@ class Chat:
 
     async def _session(self, info: AgentInfo) -> Session:
         session = (await self._sessions.agent(info)).session
-        if not session.lead.running:  # a running one is refreshed before each step
+        if session.lead.running:  # it is refreshed before each step
+            return session
+        try:
             session.refresh()
+        except UsageError:
+            # If its role has been removed or disabled, the user needs the page to pick another.
+            if session.lead.identity.role in ("", *(role.name for role in session.roles())):
+                raise
         return session
 
     async def commands(self, about: About) -> list[dict[str, str]]:
@@ -128,7 +134,7 @@ class Chat:
         )
 
     async def role(self, choice: Choice) -> None:
-        session = (await self._sessions.agent(choice.agent)).session  # its old role may be gone
+        session = await self._session(choice.agent)
         session.feature(RoleSwitch).switch(choice.role)
         self._activity.touch(session.id)
 

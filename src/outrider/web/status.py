@@ -1,6 +1,7 @@
 """The strip by the composer: progress, the check, and how the latest turn ended."""
 
 import contextlib
+from itertools import takewhile
 from typing import Literal
 from weakref import WeakKeyDictionary
 
@@ -50,6 +51,13 @@ def _progress(session: Session) -> tuple[str | None, list[Todo]]:
     return None, todos
 
 
+def _undo(session: Session) -> Literal["undo", "redo"] | None:
+    """Each undo takes back the one before it."""
+    records = session.store.changes.recent(session.cwd, session.id)
+    undos = len(list(takewhile(lambda record: record.kind == "undo", records)))
+    return "redo" if undos % 2 else "undo" if records else None
+
+
 class Statuses:
     def __init__(self) -> None:
         # A check's result, and how many writes had begun when it was last known to hold.
@@ -57,12 +65,8 @@ class Statuses:
 
     async def of(self, session: Session) -> Status:
         lead, check = session.lead, await self._check(session)
-        change = session.store.changes.latest(session.cwd, session.id)
         plan, items = _progress(session)
         rounds = lead.state(SoloTask).round
-        undo: Literal["undo", "redo"] | None = None
-        if change and not lead.running:
-            undo = "redo" if change.kind == "undo" else "undo"
         return Status(
             plan=plan,
             items=items,
@@ -70,7 +74,7 @@ class Statuses:
             round=(rounds, session.config.solo.max_rounds) if rounds else None,
             check=check,
             outcome=Outcome(warnings=lead.turn.warnings) if lead.running else lead.state(Outcome),
-            undo=undo,
+            undo=None if lead.running else _undo(session),
         )
 
     async def _check(self, session: Session) -> CheckState | None:

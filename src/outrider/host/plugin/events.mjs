@@ -69,7 +69,12 @@ function forwardSteps(agent, bridge) {
       number: step,
       messages: incoming.map(m => ({ kind: m.source.kind, text: textOf(m.content) })),
       history: stale ? history(session) : undefined,
-    }, signal)
+    }, signal).catch(error => {
+      // dsh logs a message only once its step starts, so the page would lose what was typed.
+      const typed = incoming.filter(m => m.source.kind === 'user' && !signal.aborted)
+      if (bridge.modeOf(agent) && step === 1) for (const message of typed) agent.inject(message)
+      throw error
+    })
     if (!plan) return { kind: 'enter', messages: [] }
     offer(plan.offer)
     assembly.sections.push({ name: 'outrider', text: plan.system, interpolate: false })
