@@ -126,6 +126,15 @@ def test_a_failure_hides_behind_no_pipe_and_no_old_build(world):
     assert stale.status == "done" and "may have tested older code" in stale.warnings[0]
 
 
+def test_a_test_that_was_tried_and_removed_is_not_the_check(world):
+    tried = [Write("test_try.py", OTHER), Bash("pytest -q test_try.py"), Bash("rm test_try.py")]
+    result = attempt(world, [Bash(TEST), *REPAIR, *tried])
+    assert (result.status, result.check.command) == ("verified", TEST)
+    assert attempt(world, [Bash(TEST), *BOTCH, *tried]).status == "check-failed"
+    removed = attempt(world, [Bash("pytest -q test_prices.py"), Bash("rm test_prices.py")])
+    assert removed.status == "done" and "test_prices.py: test deleted" in removed.warnings[0]
+
+
 def test_changes_by_subagents_and_jobs_count(world):
     world.write(SHOP | {"prices.py": SHOP["prices.py"].replace(BUG, FIX)})
     spoil = "echo 'discounted = None' >> prices.py"

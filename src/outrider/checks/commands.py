@@ -79,6 +79,11 @@ def is_one_file(test: TestRun) -> bool:
     return bool((selection := _selection(test)) and selection.runner == "file")
 
 
+def names_missing_file(test: TestRun) -> bool:
+    names = re.findall(r"(?<![\w./$*}-])[\w./-]+\.(?:py|[cm]?[jt]sx?|rb|php)\b", test.command)
+    return not all(os.path.exists(test.cwd / name) for name in names)  # noqa: PTH110 (never raises)
+
+
 def builds(test: TestRun) -> bool:
     """Whether it tests the sources as they are, and not whatever was last compiled from them."""
     return not re.search(r"\bctest\b(?!.*--build-and-test)|--no-(?:re)?build\b", test.command)

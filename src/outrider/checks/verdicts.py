@@ -6,7 +6,8 @@ _NOTHING = re.compile(
     r"^Ran 0 tests|\bno tests? (?:ran|(?:files )?found|to run)|\[no test files\]|^running 0 tests"
     r"|^[^\w\n]+tests 0$|^ *0 (?:passing|examples)|^ERROR: (?:file or directory )?not found"
     r"|python[\d.]*: No module named|Missing script|No rule to make target .(?:test|check)"
-    r"|Start directory is not importable|error: unrecognized arguments|\d deselected in",
+    r"|can't open file|Start directory is not importable|error: unrecognized arguments"
+    r"|\d deselected in",
     re.IGNORECASE | re.MULTILINE,
 )
 _SOMETHING = re.compile(

@@ -8,9 +8,9 @@ import msgspec
 
 from outrider.checks.bytecode import drop_stale_bytecode
 from outrider.checks.claims import claims_passing, claims_success
-from outrider.checks.commands import TestRun, strictly
+from outrider.checks.commands import TestRun, names_missing_file, strictly
 from outrider.checks.suites import LANGUAGES
-from outrider.checks.verdicts import tested_nothing
+from outrider.checks.verdicts import counts_tests, tested_nothing
 from outrider.core.agent import Agent
 from outrider.core.feature import Feature, Halt, RunTool
 from outrider.core.session import Session
@@ -65,6 +65,10 @@ class Check(Feature):
                 "Give --check a command that builds first."
             )
         result = await self._run_until_settled(check)
+        unusable = not (result.passed or self._witness.given or counts_tests(result.output))
+        if unusable and names_missing_file(check):  # such as a test written only to try something
+            self._witness.fall_back()
+            return await self.verify()
         if result.passed and tested_nothing(0, result.output):
             self._doubt = f"The check ran no tests: {check.command}"
         if result.passed:

@@ -26,7 +26,7 @@ from outrider.core.tool import Call, ToolResult
 from outrider.features.changes import Changes
 from outrider.results import CheckResult
 
-MAX_OWED = 5
+REMEMBERED = 5  # test commands
 
 
 class Evidence(State):
@@ -38,6 +38,7 @@ class Evidence(State):
     last: CheckResult | None = None
     files: str | None = None  # the snapshot that `last` was run on
     built: str | None = None  # for a command that does not build: the snapshot when it last ran
+    earlier: tuple[tuple[str, str], ...] = ()  # the commands and folders that it replaced
     owed: tuple[tuple[str, str], ...] = ()  # commands and folders seen to fail, and not since
 
 
@@ -84,6 +85,15 @@ class Witness:
         if result.passed and self.check:
             self._settle(self.check)
 
+    def fall_back(self) -> None:
+        """Return to the test command before this one, if there was one."""
+        earlier = self.evidence.earlier
+        command, cwd = earlier[-1] if earlier else (None, "")
+        self._switch(command, cwd, earlier[:-1])
+
+    def _switch(self, command: str | None, cwd: str, earlier: tuple[tuple[str, str], ...]) -> None:
+        self.update(command=command, cwd=cwd, earlier=earlier, last=None, files=None, built=None)
+
     async def watch(self, call: Call, run: RunTool) -> ToolResult:
         """Run a shell command. If it is a test run, it may become the check, or pass as it."""
         agent, changes = call.agent, self._session.feature(Changes)
@@ -129,7 +139,9 @@ class Witness:
             return  # retreating to the tests that pass proves nothing
         self._exported = await agent.terminal.environment()
         if not self._is_check(test):
-            self.update(command=test.command, cwd=str(test.cwd), last=None, files=None)
+            replaced = [(old.command, str(old.cwd))] if old else []
+            earlier = (*self.evidence.earlier, *replaced)[-REMEMBERED:]
+            self._switch(test.command, str(test.cwd), earlier)
         passed = code == 0 and test.exit_is_its_own and agent.id not in self._redefined
         built = None if builds(test) else await self._session.feature(Changes).now()
         self.update(failing=not passed, built=built)
@@ -137,7 +149,7 @@ class Witness:
             self._settle(test)
         elif code is not None and _failed(test, code, output):
             owed = dict.fromkeys([*self.evidence.owed, (test.command, str(test.cwd))])
-            self.update(owed=tuple(owed)[-MAX_OWED:])
+            self.update(owed=tuple(owed)[-REMEMBERED:])
 
     def _settle(self, passed: TestRun) -> None:
         if owed := self.evidence.owed:
