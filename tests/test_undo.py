@@ -60,7 +60,9 @@ async def test_undo_and_redo(turn, command):
     await turn(command)
     changed = state(turn.work)
     assert (await turn.undo()).left_alone == [] and state(turn.work) == original
-    assert (await turn.undo()).left_alone == [] and state(turn.work) == changed
+    redone = await turn.undo()
+    assert redone.left_alone == [] and state(turn.work) == changed
+    assert "took back the last undo" in redone.summary()
 
 
 async def test_a_folder_that_the_user_has_put_to_use_stays(turn):

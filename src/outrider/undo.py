@@ -20,12 +20,15 @@ class Undone(msgspec.Struct):
     folder: str
     restored: list[str]
     left_alone: list[str]
+    redo: bool  # what was taken back is itself an undo
 
     def summary(self) -> str:
         lines = [f"Restored {name}" for name in self.restored] or ["Nothing was restored."]
         lines += [
             f"Left alone (changed since, or not in the snapshot): {n}" for n in self.left_alone
         ]
+        if self.redo:
+            return "\n".join([*lines, "That took back the last undo."])
         again = f" Undo again in {self.folder} to redo." if self.restored else ""
         return "\n".join([*lines, f"Ignored files that the shell changed are not covered.{again}"])
 
@@ -70,7 +73,9 @@ async def undo(store: Store, cwd: Path, session: str | None, *, force: bool = Fa
     finally:
         store.changes.end(entry, await snapshots.take())
     restored = sorted(relative(change.path, cwd) for change in changes)
-    return Undone(str(cwd), restored, [relative(path, cwd) for path in left_alone])
+    return Undone(
+        str(cwd), restored, [relative(path, cwd) for path in left_alone], record.kind == "undo"
+    )
 
 
 def _remove_empty_folders(paths: list[Path]) -> None:
