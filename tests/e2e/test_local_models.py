@@ -1,4 +1,4 @@
-"""A local model with a small context window, as llama.cpp serves one."""
+"""Local models: a small context window, a slow server, and calls that it fails to parse."""
 
 import threading
 
@@ -46,3 +46,16 @@ def test_the_servers_overflow_error_leads_to_compaction(world):
 def test_a_silent_server_is_asked_again_after_idle_timeout(world):
     model = serve(world, [Stall("", threading.Event()), Say("Awake.")], "idle_timeout = 0.5")
     assert world.run().answer == "Awake." and len(model.steps) == 2
+
+
+def test_a_call_written_as_text_is_sent_back_twice_and_a_quoted_one_is_not(world):
+    written = [
+        '<tool>[{"name": "edit", "arguments": {}}]</tool>',
+        "Let me look.\n<function=read>\n<parameter=filePath>a</parameter>",
+        '<function_calls>\n<invoke name="bash">',
+    ]
+    model = serve(world, map(Say, [*written, f"Like this:\n```\n{written[0]}\n```"]), "")
+    result = world.run()
+    assert result.status == "error" and "writes its tool calls as text" in result.reason
+    assert "Call edit in" in model.steps[1].last and "Call read in" in model.steps[2].last
+    assert world.run("What does a call look like?").status == "done" and len(model.steps) == 4
