@@ -5,8 +5,10 @@ import sys
 
 import notes_server
 from page import Chat, address
+from playwright.sync_api import expect
 from world import call
 
+from outrider.host.minimal import minimal
 from outrider.testing import Edit, Say, Write
 
 PLAN = "# Tidy up\n\n- [ ] 1. Sweep the floor"
@@ -43,3 +45,21 @@ def test_a_plan_is_approved_and_carried_out_in_the_browser(browser, world):
     assert "You are Atlas" in world.requests[3].system
     refactor = world.requests[-1].last
     assert "Skill refactor" in refactor and "broom.py --scope=file" in refactor
+
+
+def test_a_branch_keeps_the_role_plan_mode_and_the_anchoring_phase(browser, world):
+    world.serve([Say("First answer."), Write("early.txt", "x"), Say("Second answer.")])
+    chat = Chat(browser, address(world.start("web", "--no-open", "--port", "0")))
+    chat.choose_mode("anchored")
+    chat.say("/role hephaestus")
+    expect(chat.picker).to_contain_text("hephaestus", ignore_case=True)
+    chat.say("/plan tidy up")
+    chat.page.get_by_text("First answer.").first.hover()
+    chat.button("Branch into a new conversation").last.click()
+    expect(chat.page.get_by_role("treeitem", selected=True)).to_contain_text("(1)")
+    chat.say("Go on.")
+    chat.sees("Second answer.")
+    branch = world.requests[1]
+    assert branch.system.startswith(f"{minimal().persona}\n\nYou are Hephaestus")
+    assert "First answer." in branch.text and "<system>" not in branch.text
+    assert len(world.json("runs")) == 2 and list(world.project.iterdir()) == []

@@ -39,6 +39,7 @@ class AgentInfo(Message):
     id: str
     cwd: str
     parent: str | None = None
+    source: str | None = None  # the conversation that the user branched it from
     mode: str | None = None  # from the preset, where dsh has presets
     sandbox: str | None = None  # from the web UI's permission picker
     picked: HostRoute | None = None  # from its model picker, until a request has used it

@@ -3,8 +3,10 @@
 import asyncio
 from pathlib import Path
 
+import msgspec
+
 from outrider.catalog.modes import load_modes
-from outrider.core.agent import Agent
+from outrider.core.agent import Agent, Sent
 from outrider.core.session import Services, Session
 from outrider.errors import OutriderError
 from outrider.host.protocol import AgentInfo, Failure
@@ -12,6 +14,9 @@ from outrider.sidecar.turns import end_turn
 
 MAX_IDLE = 8  # each may hold a shell and language servers
 CHILD_ROLE = "sisyphus-junior"  # for a child that dsh started by itself, as a workflow does
+
+# The states that a branch takes over, so that it has no more rights or rounds than its source.
+INHERITED = ("identity", "picked", "plan-mode", "work", "solo", "check")
 
 
 class Sessions:
@@ -36,10 +41,22 @@ class Sessions:
             child = parent.session.child(info.id, parent)
             child.become(child.identity.role or CHILD_ROLE)
             return child
+        if info.source and info.id not in self.open:
+            self._inherit(info.id, info.source)
         mode = info.mode or self.find(info.id).session.mode.name
         session = await self.session(info.id, Path(info.cwd).resolve(), mode)
         session.info = info
         return session.lead
+
+    def _inherit(self, branch: str, source: str) -> None:
+        history = self.services.store.history
+        if history.load(branch, Sent.key):
+            return
+        for key in INHERITED:
+            if value := history.load(source, key):
+                history.save(branch, key, value)
+        # Its log holds the prompt of an earlier turn, which its first step must replace.
+        history.save(branch, Sent.key, msgspec.json.encode(Sent("unknown")))
 
     def find(self, id: str) -> Agent:
         for session in reversed(self.open.values()):

@@ -32,6 +32,7 @@ export async function apply(ctx, config) {
         id: agent.id,
         cwd,
         parent: origin === 'subagent' ? parentSession : undefined,
+        source: origin === 'subagent' ? undefined : parentSession,
         mode: bridge.modeOf(agent),
         sandbox: ctx.get('sandboxPolicy')?.overrideOf(agent.session),
         picked: ctx.get('sessionProjections').stateOf(agent.session, 'modelSelection')?.pending,
