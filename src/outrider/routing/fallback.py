@@ -7,7 +7,7 @@ from outrider.routing.route import Route
 
 _MODEL_FAILED = frozenset(
     {"RATE_LIMIT", "QUOTA", "ACCOUNT_QUOTA", "SERVER", "TRANSPORT", "TIMEOUT", "STREAM_CLOSED"}
-    | {"EMPTY_RESPONSE", "MODEL_NOT_FOUND", "UNKNOWN_MODEL"}
+    | {"EMPTY_RESPONSE", "UNKNOWN_MODEL"}
 )
 # Another model would fail alike, or would hide a mistake that the user has to put right.
 _FINAL = frozenset({"AUTH", "CONTEXT_WINDOW_EXCEEDED", "ABORTED"})
