@@ -92,10 +92,10 @@ class Chat:
         self.button(section).click()
         return self.page.locator(".or-page")
 
-    def unfold(self):
-        """dsh folds the tool calls of a finished turn, and again in groups."""
+    def unfold(self, text):
+        """Until a card with `text` shows. dsh folds a finished turn, and again in groups."""
         folded = self.page.locator("[data-chat-flow] [aria-expanded=false]:not([aria-haspopup])")
-        while not self.page.locator(".or-card:visible").count():
+        while not self.page.locator(".or-card:visible", has_text=text).count():
             folded.locator("visible=true").first.click()
 
     def submit_answer(self):

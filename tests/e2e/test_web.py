@@ -215,8 +215,8 @@ def test_the_team_is_live_survives_a_reload_and_can_be_stopped(site):
     chat.button("Stop all").click()
     expect(chat.panel.get_by_text("Stopped", exact=True)).to_have_count(4)
     expect(chat.strip).to_contain_text(re.compile("Stopped.*To-do 1/2"))
-    chat.unfold()
-    card = chat.page.locator(".or-card").filter(has_text="oracle")
+    chat.unfold("oracle")
+    card = chat.page.locator(".or-card").filter(has_text="oracle").first
     expect(card).to_contain_text(re.compile(f"{MARKUP}.*deepseek-v4-pro.*Stopped"))
     assert "grep" not in site.requests("SEARCH")[0].tool_names
     assert not any("sleep" in process.name() for process in world.processes())
@@ -231,7 +231,7 @@ def test_edits_the_check_and_undo_are_shared_with_the_command_line(site):
     site.script(REPAIR=[Read("prices.py"), edits, Say("Repaired."), Write("more", "x")])
     chat.say("REPAIR it")
     expect(chat.strip).to_contain_text(re.compile(f"{MARKUP}.*Verified"))
-    chat.unfold()
+    chat.unfold("prices.py")
     expect(chat.page.locator("[data-line=added]")).to_contain_text([FIX.strip(), MARKUP])
     assert "REPAIR it" in world.cli("runs").stdout
     chat.button("Undo").click()
@@ -249,6 +249,7 @@ def test_edits_the_check_and_undo_are_shared_with_the_command_line(site):
     chat.button("Details").click()
     expect(chat.strip.locator("pre")).to_contain_text(re.compile("AssertionError.*redacted", re.S))
     assert KEY not in chat.page.content()
+    chat.unfold("The user undid")
     assert "The user undid" in site.requests("REPAIR")[3].last
 
 
@@ -280,6 +281,20 @@ def test_plans_commands_limits_and_errors_are_shown(site):
     chat.say("Mended.")
     asked = world.model.wait_for(lambda request: "Mended." in request.last)
     assert "Oracle" in asked.system and asked.text.count("Once more.") == 1
+
+
+def test_the_access_mode_chosen_in_dsh_holds(site):
+    chat = site.chat
+    site.script(CAREFULLY=[call("bash", command="echo a > shell.txt"), Write("asked.txt", "b")])
+    chat.page.get_by_role("button", name="Access mode").click()
+    chat.page.get_by_role("menuitem", name="Read Only").click()
+    chat.page.get_by_role("button", name="Access mode, current: Read Only").wait_for()
+    chat.say("CAREFULLY")
+    chat.sees("Write asked.txt?")
+    assert not (site.world.project / "asked.txt").exists()
+    chat.page.get_by_role("button", name="Allow once").click()
+    chat.sees("Done.")
+    assert site.world.read("asked.txt") == "b" and not (site.world.project / "shell.txt").exists()
 
 
 def test_solo_shows_its_round(site):

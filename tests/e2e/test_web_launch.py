@@ -77,7 +77,7 @@ def test_two_folders_are_served_at_once_by_a_local_model(world, browser, monkeyp
         assert (request.path, request.model) == ("/v1/chat/completions", "coder")
         assert f"directory {folder}" in request.text and "Sisyphus" in request.system
     first.open_team()
-    expect(first.panel.locator("header")).to_contain_text("No price")
+    expect(first.panel.locator("header")).to_contain_text(re.compile(r"K tokensof a cap of \d"))
 
 
 def test_the_demo_in_chinese(world, browser):
@@ -89,7 +89,8 @@ def test_the_demo_in_chinese(world, browser):
     chat.say("修一下")
     chat.open_team()
     expect(chat.strip).to_contain_text(re.compile("3/3.*已验证"))
-    expect(chat.panel.get_by_role("listitem")).to_contain_text(["sisyphus", "explore", "oracle"])
+    for role in ("explore", "oracle"):
+        expect(chat.member(role)).to_contain_text("完成")
     server.terminate()
     assert server.wait() == 0 and "scripted" in server.stderr.read()
     assert not any(world.home.iterdir()) and not list(world.folder.glob("tmp/outrider-*"))

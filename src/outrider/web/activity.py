@@ -4,6 +4,7 @@ import asyncio
 import itertools
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import Literal
 
 import msgspec
 
@@ -27,24 +28,42 @@ class Outcome(State):
 
 @dataclass(frozen=True)
 class Action:
-    kind: str  # tool, waiting, thinking or writing
+    kind: Literal["tool", "notice", "waiting", "thinking", "writing"]
     subject: str = ""
+
+
+@dataclass
+class Work:
+    """What a running agent is doing: its latest call that is still open, or else `otherwise`."""
+
+    calls: dict[str, Action] = field(default_factory=dict)
+    otherwise: Action = Action("waiting")
+
+    @property
+    def action(self) -> Action:
+        return next(reversed(self.calls.values()), self.otherwise)
+
+    def follow(self, event: Event) -> bool:
+        """False for one more token of the same reply, which changes nothing on the page."""
+        if event.kind in ("thinking", "text"):
+            before = self.otherwise
+            self.otherwise = Action("writing" if event.kind == "text" else "thinking")
+            return self.otherwise != before
+        subject = " ".join(event.text[:MAX_ACTION].split())
+        self.otherwise = Action("notice", subject) if event.kind == "notice" else Action("waiting")
+        if event.kind == "tool":
+            self.calls[event.data["id"]] = Action("tool", f"{event.data['name']} {subject}")
+        elif event.kind == "tool-result":
+            self.calls.pop(event.data["id"], None)
+        return True
 
 
 @dataclass
 class Live:
     version: int = 0
     changed: asyncio.Event = field(default_factory=asyncio.Event)
-    actions: dict[str, Action] = field(default_factory=dict)  # of the agents that are running
+    working: dict[str, Work] = field(default_factory=dict)  # the agents that are running
     reasons: dict[str, str] = field(default_factory=dict)  # why an agent ended as it did
-
-
-_BETWEEN_TOOLS = {
-    "started": "waiting",
-    "tool-result": "waiting",
-    "thinking": "thinking",
-    "text": "writing",
-}
 
 
 class Activity:
@@ -65,20 +84,15 @@ class Activity:
             await self.live[session].changed.wait()
 
     def _follow(self, event: Event) -> None:
-        live = self.live[event.session_id]
-        if event.kind == "ended":
-            live.actions.pop(event.agent, None)
-            live.reasons[event.agent] = event.text
+        live, agent = self.live[event.session_id], event.agent
+        if event.kind == "started":
+            live.working[agent] = Work()
+        elif event.kind == "ended":
+            live.working.pop(agent, None)
+            live.reasons[agent] = event.text
             self._remember(event)
-        elif event.kind == "tool":
-            words = [event.data["name"], *event.text[:MAX_ACTION].split()]
-            live.actions[event.agent] = Action("tool", " ".join(words))
-        elif event.kind in _BETWEEN_TOOLS:
-            action = Action(_BETWEEN_TOOLS[event.kind])
-            if live.actions.get(event.agent) == action:
-                return  # one more token of the same reply
-            if event.kind == "started" or event.agent in live.actions:
-                live.actions[event.agent] = action
+        elif agent in live.working and not live.working[agent].follow(event):
+            return
         self.touch(event.session_id)
 
     def _remember(self, event: Event) -> None:

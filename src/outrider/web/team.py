@@ -1,14 +1,17 @@
 """The team panel: the tree of agents, and what each has spent."""
 
 from collections import defaultdict
+from typing import Literal
 
 from msgspec import Struct
 
 from outrider.core.session import Session
-from outrider.features.budget import Budget
+from outrider.features.budget import DOLLARS, TOKENS, Budget
 from outrider.results import Usage
 from outrider.store.history import AgentRecord
 from outrider.web.activity import Action, Live
+
+NEAR = 0.8  # of a limit
 
 
 class Fallback(Struct):
@@ -30,11 +33,18 @@ class Member(Struct):
     usage: Usage
 
 
+class Allowance(Struct):
+    unit: Literal["dollars", "tokens"]  # tokens while no model has a price
+    spent: float
+    limit: float
+    near: bool
+
+
 class Team(Struct):
     agents: list[Member]  # each after its parent
-    roles: dict[str, Usage]
+    roles: dict[str, Usage]  # the dearest first
     total: Usage
-    budget: float
+    budget: Allowance
 
 
 def team(session: Session, live: Live) -> Team:
@@ -54,7 +64,7 @@ def team(session: Session, live: Live) -> Team:
     def below(parent: str | None, depth: int) -> list[Member]:
         members = []
         for record in children[parent]:
-            action = live.actions.get(record.id)
+            action = live.working[record.id].action if record.id in live.working else None
             member = Member(
                 id=record.id,
                 depth=depth,
@@ -70,8 +80,17 @@ def team(session: Session, live: Live) -> Team:
             members += [member, *below(record.id, depth + 1)]
         return members
 
-    budget = session.feature(Budget).limit()
-    return Team(below(None, 0), ledger.by_role(session.id), ledger.total(session.id), budget)
+    roles = sorted(ledger.by_role(session.id).items(), key=lambda pair: -(pair[1].cost_usd or 0))
+    total = ledger.total(session.id)
+    return Team(below(None, 0), dict(roles), total, _allowance(session, total))
+
+
+def _allowance(session: Session, total: Usage) -> Allowance:
+    meter = TOKENS if total.cost_usd is None else DOLLARS
+    spent, limit = meter.read(total), session.feature(Budget).limit(meter)
+    return Allowance(
+        "tokens" if meter is TOKENS else "dollars", spent, limit, spent >= NEAR * limit
+    )
 
 
 def _sum(parts: list[Usage]) -> Usage:

@@ -38,9 +38,9 @@ export const Problem = ({ text }) =>
 export const clipped = (className, text) =>
   h('span', { className: `or-clip ${className}`, title: text }, text)
 
-export function Meter({ value, max, label, tone }) {
+export function Meter({ value, max, label, warn }) {
   const meaning = { 'aria-label': label, 'aria-valuenow': value, 'aria-valuemax': max }
-  return h('div', { className: 'or-meter', 'data-tone': tone, role: 'progressbar', ...meaning },
+  return h('div', { className: 'or-meter', 'data-warn': warn, role: 'progressbar', ...meaning },
     h('div', { style: { width: `${Math.min(100, (100 * value) / max)}%` } }))
 }
 

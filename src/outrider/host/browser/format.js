@@ -20,4 +20,8 @@ export function costOf(usage) {
   return dollars(usage.cost_usd) + (usage.unpriced_tokens ? '+' : '')
 }
 
+/** Where no model has a price, as with a local one, tokens stand for the cost. */
+export const spentOf = usage =>
+  usage.cost_usd === null ? t('tokenCount', { tokens: tokensOf(usage) }) : costOf(usage)
+
 export const shortModel = name => name.replace(/^deepseek-official\//, '')

@@ -3,6 +3,7 @@ import { STYLE, TEXTS } from 'outrider:data'
 import { cards } from './cards.js'
 import { delegationPage } from './delegation.js'
 import { host } from './host.js'
+import { notices } from './notices.js'
 import { opening, stayOnline } from './opening.js'
 import { picker } from './picker.js'
 import { rolesPage } from './roles.js'
@@ -10,7 +11,7 @@ import { strip } from './strip.js'
 import { teamPanel } from './team.js'
 
 /** Each is { what, needs, start(ctx) }. */
-const PARTS = [opening, picker, strip, teamPanel, cards, rolesPage, delegationPage]
+const PARTS = [opening, picker, strip, teamPanel, cards, notices, rolesPage, delegationPage]
 
 const guarded = (what, start) => async ctx => {
   try {

@@ -2,7 +2,7 @@
 import { Fragment, useEffect, useState } from 'react'
 import { Badge, Button, clipped, div, h, IconButton, Meter, p, Problem, span } from './elements.js'
 import { useChat } from './feed.js'
-import { costOf } from './format.js'
+import { spentOf } from './format.js'
 import { ask, t } from './host.js'
 import { Icon } from './icons.js'
 import { useRequest } from './request.js'
@@ -43,17 +43,19 @@ function Strip(props) {
     undoing.value && h('p', { className: 'or-reply', role: 'status' }, undoing.value),
     h(Problem, { text: undoing.error }),
     div('or-line',
-      planning && h(Badge, { state: 'planning' }),
-      round && span('or-strong', t('round', { round: round[0], last: round[1] })),
-      items.length > 0
-        ? h(Progress, view.status)
-        : clipped('or-quiet or-grow', warnings[0] ?? changed(files)),
-      warnings.length > 0 &&
-        h(Badge, { state: 'warning' }, t('warnings', { count: warnings.length })),
-      check && h(Badge, { state: check.state, title: check.command, role: 'status' }),
-      undo && h(Button, undoButton, t(undo)),
-      h(TeamButton, view.team),
-      hasDetails && h(IconButton, detailsButton)))
+      div('or-line or-progress',
+        planning && h(Badge, { state: 'planning' }),
+        round && span('or-strong', t('round', { round: round[0], last: round[1] })),
+        items.length > 0
+          ? h(Progress, view.status)
+          : clipped('or-quiet or-grow', warnings[0] ?? changed(files))),
+      div('or-line or-controls',
+        warnings.length > 0 &&
+          h(Badge, { state: 'warning' }, t('warnings', { count: warnings.length })),
+        check && h(Badge, { state: check.state, title: check.command, role: 'status' }),
+        undo && h(Button, undoButton, t(undo)),
+        h(TeamButton, view.team),
+        hasDetails && h(IconButton, detailsButton))))
 }
 
 /** Why the latest turn ended, unless it ended well. */
@@ -67,7 +69,7 @@ function Ending({ status, reason }) {
 function TeamButton({ agents, total }) {
   const count = agents.filter(agent => agent.status === 'running').length
   const label = t('team.open')
-  const text = (count > 1 ? `${t('team.working', { count })} · ` : '') + costOf(total)
+  const text = (count > 1 ? `${t('team.working', { count })} · ` : '') + spentOf(total)
   const names = { title: label, 'aria-label': `${label}: ${text}` }
   return h(Button, { look: 'plain', icon: 'team', onClick: openTeam, ...names }, text)
 }

@@ -4,7 +4,7 @@ import {
   Badge, Button, clipped, div, h, IconButton, Meter, p, Problem, span, Table,
 } from './elements.js'
 import { useChat } from './feed.js'
-import { cacheOf, compact, costOf, dollars, shortModel, tokensOf } from './format.js'
+import { cacheOf, compact, costOf, dollars, shortModel, spentOf, tokensOf } from './format.js'
 import { ask, host, t } from './host.js'
 import { Icon } from './icons.js'
 import { useRequest } from './request.js'
@@ -47,16 +47,16 @@ function TeamPanel(props) {
 }
 
 function Total({ total, budget, running, stop, error }) {
-  const spent = total.cost_usd ?? 0
-  const tone = spent >= 0.8 * budget ? 'warn' : undefined
+  const { unit, spent, limit, near } = budget
+  const amount = unit === 'dollars' ? dollars(limit) : compact(limit)
   const requests = total.requests.toLocaleString('en')
   const unpriced = t('team.unpriced', { tokens: compact(total.unpriced_tokens) })
   return h('header', null,
     div('or-line',
-      h('strong', { className: 'or-total' }, costOf(total)),
-      clipped('or-quiet or-grow', t('team.budget', { budget: dollars(budget) })),
+      h('strong', { className: 'or-total' }, spentOf(total)),
+      clipped('or-quiet or-grow', t(`team.budget.${unit}`, { amount })),
       running && h(Button, { icon: 'stop', onClick: () => stop(null) }, t('team.stopAll'))),
-    h(Meter, { value: spent, max: budget, label: t('team.spent'), tone }),
+    h(Meter, { value: spent, max: limit, label: t('team.spent'), warn: near }),
     p('or-quiet',
       t('team.usage', { tokens: tokensOf(total), cache: cacheOf(total), requests }),
       total.unpriced_tokens > 0 && ` · ${unpriced}`),
@@ -92,7 +92,7 @@ const SteadyMember = memo(Member, (old, next) => JSON.stringify(old) === JSON.st
 
 const Action = ({ kind, subject }) =>
   h('p', { className: 'or-clip or-action', title: subject },
-    kind === 'tool' ? h('code', null, subject) : t(`doing.${kind}`))
+    kind === 'tool' ? h('code', null, subject) : subject || t(`doing.${kind}`))
 
 export const teamPanel = {
   what: 'the team panel',
