@@ -1,7 +1,15 @@
-from outrider.catalog.modes import load_modes
+import importlib
+import pkgutil
+
+import outrider.features
+from outrider.catalog.modes import feature_groups, load_modes
+from outrider.core.feature import Feature
 
 
-def test_no_mode_has_a_feature_twice():
-    """Its hooks would run twice: a search, for one, would be charged twice."""
-    for mode in load_modes().values():
-        assert len(mode.features) == len(set(mode.features)), mode.name
+def test_every_feature_is_listed_and_every_group_is_in_a_mode():
+    for module in pkgutil.iter_modules(outrider.features.__path__):
+        importlib.import_module(f"outrider.features.{module.name}")
+    written = [kind.__module__.rpartition(".")[2] for kind in Feature.__subclasses__()]
+    assert sorted(written) == sorted(feature_groups())
+    used = {group for mode in load_modes().values() for group in mode.groups}
+    assert used == set(feature_groups().values())

@@ -30,8 +30,8 @@ def test_the_worked_example_of_a_feature(world):
     (code,) = examples("architecture.md")
     package = shutil.copytree(Path(outrider.__file__).parent, world.folder / "src" / "outrider")
     (package / "features" / "lock_files.py").write_text(code)
-    mode = package / "catalog" / "modes" / "opencode-omo.toml"
-    mode.write_text(mode.read_text().replace("features = [", 'features = ["lock_files",'))
+    listing = package / "catalog" / "features.toml"
+    listing.write_text(f'lock_files = "core"\n{listing.read_text()}')
     world.setenv(PYTHONPATH=str(package.parent))
     model = world.serve([Write("uv.lock", "x\n"), Write("notes.txt", "x\n")])
     assert world.json("run", "Write both.")["files_changed"] == ["notes.txt"]

@@ -1,7 +1,7 @@
-"""A mode is data: the role that leads and the features that are on, in order."""
+"""A mode is data: the role that leads and the groups of features that are on."""
 
 from functools import cache
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
@@ -12,21 +12,22 @@ class Mode(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     description: str
     role: str
-    features: tuple[str, ...]  # modules of `outrider.features`; the first wraps the rest
+    groups: tuple[str, ...]  # as named in features.toml
     fixed_role: bool = False  # whether the user may not choose another lead
     anchors: Literal["lead", "children"] = "lead"  # whom the anchoring feature applies to
+
+    @property
+    def features(self) -> list[str]:
+        """Modules of `outrider.features`, in the order in which their hooks run."""
+        return [name for name, group in feature_groups().items() if group in self.groups]
+
+
+@cache
+def feature_groups() -> dict[str, str]:
+    return msgspec.toml.decode((BUILT_IN / "features.toml").read_bytes(), type=dict[str, str])
 
 
 @cache
 def load_modes() -> dict[str, Mode]:
-    names = sorted(file.stem for file in (BUILT_IN / "modes").glob("*.toml"))
-    return {name: msgspec.convert(_fields(name), Mode) for name in names}
-
-
-def _fields(name: str) -> dict[str, Any]:
-    """A mode that `extends` another has that one's settings, and its features before its own."""
-    fields: dict[str, Any] = msgspec.toml.decode((BUILT_IN / "modes" / f"{name}.toml").read_bytes())
-    if "extends" not in fields:
-        return fields
-    base = _fields(fields.pop("extends"))
-    return base | fields | {"features": [*base["features"], *fields["features"]]}
+    files = sorted((BUILT_IN / "modes").glob("*.toml"))
+    return {file.stem: msgspec.toml.decode(file.read_bytes(), type=Mode) for file in files}

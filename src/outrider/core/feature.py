@@ -64,7 +64,7 @@ class Command:
 
 
 class Feature:
-    """One instance serves one session, with all its agents. Hooks run in the mode's order."""
+    """One instance serves one session, with all its agents. See features.toml for the order."""
 
     def __init__(self, session: Session) -> None:
         self.session = session

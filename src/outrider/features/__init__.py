@@ -1,1 +1,1 @@
-"""One behaviour per module. A mode lists the modules that are on."""
+"""One behaviour per module. catalog/features.toml lists them by job, in the order they run."""
