@@ -29,6 +29,12 @@ class DiscountTest(unittest.TestCase):
         self.assertEqual(discounted(2000, 25), 1500)
 """,
 }
+VENV = {  # once made executable and activated, it has a `shop-tests` that reads a.txt
+    ".gitignore": ".venv\n",
+    ".venv/pyvenv.cfg": "",
+    ".venv/bin/activate": 'export VIRTUAL_ENV="$PWD/.venv" PATH="$PWD/.venv/bin:$PATH"\n',
+    ".venv/bin/shop-tests": "#!/bin/sh\ngrep -q good a.txt\n",
+}
 COMMAND = [sys.executable, "-P", "-m", "outrider"]
 
 

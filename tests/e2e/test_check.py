@@ -2,7 +2,7 @@
 
 import shutil
 
-from world import BUG, FIX, SHOP, TEST, call
+from world import BUG, FIX, SHOP, TEST, VENV, call
 
 from outrider.testing import Bash, Edit, Read, Say, Write
 
@@ -166,6 +166,39 @@ def test_retreating_to_tests_that_pass_is_not_verified(world):
     absent, empty = Bash("python -B -m nose2"), Bash(f"{TEST} -k nothing")
     assert attempt(world, [absent, *REPAIR, Bash(TEST)]).status == "verified"
     assert attempt(world, [*BOTCH, empty]).check is None
+
+
+def test_a_later_test_command_hides_no_break_of_an_earlier_one(world):
+    files = SHOP | {"prices.py": SHOP["prices.py"].replace(BUG, FIX), "test_other.py": OTHER}
+    spoil, part = Edit("prices.py", FIX, BUG), Bash(f"{TEST} test_other")
+    broken = attempt(world, [Bash(TEST), spoil, part], files)
+    assert (broken.status, broken.check.command) == ("check-failed", TEST)
+
+    files["run_tests.sh"] = f"{TEST} test_prices\n"
+    script = [Bash("sh run_tests.sh"), spoil, part, Say("Done."), Edit("prices.py", BUG, FIX)]
+    assert attempt(world, [*script, Write("a.txt", "a")], files).status == "verified"
+    assert "`sh run_tests.sh` and it failed" in world.requests[4].last
+
+    # Nothing is run twice on the same files, or when a wider command includes it.
+    for script in ([Bash(TEST), part], [part, Bash("touch b.txt"), Bash(TEST)]):
+        assert attempt(world, [Write("a.txt", "a"), *script], files).status == "verified"
+        assert "Checking" not in notices(world)
+
+
+def test_the_check_keeps_its_virtual_environment_across_a_restart(world):
+    files = VENV | {"run_tests.sh": "shop-tests\n", "a.txt": "good"}
+    script = [Bash("chmod +x .venv/bin/*; . .venv/bin/activate"), Bash("sh run_tests.sh")]
+    session = attempt(world, script, files).session_id
+    world.restart()
+    assert again(world, [Write("b.txt", "b")], resume=session).status == "verified"
+    assert "Your shell is new" in world.requests[0].text
+
+
+def test_a_lock_file_made_by_the_runner_is_no_change(world):
+    files, ran = {"run_tests.sh": "echo 2 > uv.lock; exit 1"}, Bash("sh run_tests.sh")
+    script = [ran, Say("It fails because of the exit.")]
+    assert attempt(world, script, files, task="Why?").status == "done"
+    assert attempt(world, script, files | {"uv.lock": "1"}, task="Why?").status == "check-failed"
 
 
 def test_the_agents_shell_cannot_redefine_the_runner(world):

@@ -82,6 +82,14 @@ def test_open_todos_continue_a_turn_within_bounds(world):
     assert result.status == "stalled" and "reminders" in result.reason
 
 
+def test_a_reminder_does_not_cost_the_report(world):
+    report = "What I found. " * 20
+    script = [todos("in_progress"), Say(report), todos("completed"), Say("All ticked.")]
+    assert play(world, script).answer == f"{report.strip()}\n\nAll ticked."
+    script[-1] = Say("The same again, and more. " * 10)
+    assert play(world, script).answer.startswith("The same again")
+
+
 def test_a_reply_cut_at_the_output_limit_ends_the_turn(world, monkeypatch):
     finish = Messages.finish
 

@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from world import BUG, FIX, SHOP, TEST, call
+from world import BUG, FIX, SHOP, TEST, VENV, call
 
 from outrider.bench.overhead.tokens import count
 from outrider.errors import UsageError
@@ -37,6 +37,15 @@ def lead(world):
 def shop(world):
     world.write(SHOP)
     world.commit()
+
+
+def test_the_check_runs_in_the_environment_that_explore_found(world):
+    world.write(VENV | {"run_tests.sh": "shop-tests\n"})
+    (world.project / ".venv/bin/shop-tests").chmod(0o755)
+    found = Say(FOUND.replace(TEST, "sh run_tests.sh"))
+    looking = [Bash(". .venv/bin/activate"), Bash("sh run_tests.sh"), found]
+    serve(world, [EXPLORE, EDIT], looking, editor=[Bash("echo good > a.txt")])
+    assert world.run(mode="solo").status == "verified"
 
 
 def test_the_loop_and_what_each_agent_may_do(world):

@@ -11,6 +11,7 @@ _REDEFINES = re.compile(
     re.MULTILINE,
 )
 _STEERING = r"BASH_ENV|BASH_FUNC_\S+|PYTEST_ADDOPTS|PYTEST_PLUGINS|GOFLAGS|MAKEFLAGS|SPEC_OPTS"
+_LOCATORS = ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "NODE_PATH")
 _BOOKKEEPING = ("_", "PWD", "OLDPWD", "SHLVL")
 
 
@@ -35,6 +36,11 @@ def for_check(
     folders = env.get("PATH", "").split(os.pathsep)
     kept = (folder for folder in folders if folder in own or _installed(Path(folder), writable))
     return env | {"PATH": os.pathsep.join(kept)}
+
+
+def toolchain(env: Mapping[str, str], users: Mapping[str, str]) -> dict[str, str]:
+    """The variables by which `env` finds other programs or modules than the user's does."""
+    return {name: env[name] for name in _LOCATORS if env.get(name) not in (None, users.get(name))}
 
 
 def equivalent(a: Mapping[str, str], b: Mapping[str, str]) -> bool:

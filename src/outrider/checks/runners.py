@@ -61,6 +61,7 @@ _RUNNERS = {
     "vitest": r"vitest(?: run)?(?! (?:watch|dev|list|init|bench)\b)",
     "mocha": r"mocha",
     "ava": r"ava",
+    "tape": r"tape",
     "jasmine": r"jasmine(?! init)",
     "angular": r"ng test(?= .*--(?:watch=false|no-watch))",
     "nx": r"nx (?:test|(?:run-many|affected) (?:-t |--targets?=)test)",
@@ -98,7 +99,7 @@ _RUNNERS = {
 # Nothing else on a line is worth parsing for.
 HINT = re.compile(
     r"test|spec|check|verify|phpunit"
-    r"|\b(?:[tn]ox|nose2|jest|mocha|ava|jasmine|cypress|pest|bats|prove| t)\b"
+    r"|\b(?:[tn]ox|nose2|jest|mocha|ava|tape|jasmine|cypress|pest|bats|prove| t)\b"
 )
 
 # Arguments with which a runner tests nothing, never ends, or rewrites what it compares against.

@@ -64,6 +64,7 @@ class Turn:
     words: str = ""  # what the user typed, or a child's task
     steps: int = 0
     answer: str = ""  # the model's latest text
+    report: str = ""  # an answer that a reminder interrupted, and that still holds
     status: Status = "done"
     reason: str | None = None
     halt: Halt | None = None  # once set, no tool runs and no request is sent

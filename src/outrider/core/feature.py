@@ -66,6 +66,8 @@ class Command:
 class Feature:
     """One instance serves one session, with all its agents. See features.toml for the order."""
 
+    only_reminds = False  # its `before_finish` finds no fault with the answer
+
     def __init__(self, session: Session) -> None:
         self.session = session
 

@@ -25,6 +25,7 @@ from outrider.results import CheckResult
 from outrider.tools.bash import report
 
 RETRIES = 2
+_LOCK_FILES = ("uv.lock", "Cargo.lock", "Gemfile.lock", "pubspec.lock", "go.sum")
 
 
 class Check(Feature):
@@ -46,7 +47,7 @@ class Check(Feature):
 
     def pin(self, command: str) -> None:
         """Make this the check, unless the user gave one."""
-        self.session.lead.save(Evidence(command, str(self.session.cwd), pinned=True))
+        self._witness.pin(command)
 
     async def verify(self) -> CheckResult | None:
         """The check's result on the files as they are now. It runs only if no pass is on record."""
@@ -75,9 +76,12 @@ class Check(Feature):
             result.output = ""
             if last:
                 lead.warn("The check failed and then passed on the same files. It may be flaky.")
-        self._witness.record(result, None if self._doubt else await self._changes.current())
-        lead.emit("check", check.command, **msgspec.structs.asdict(result))
+        await self._record(result)
         return result
+
+    async def _record(self, result: CheckResult) -> None:
+        self._witness.record(result, None if self._doubt else await self._changes.current())
+        self.session.lead.emit("check", result.command, **msgspec.structs.asdict(result))
 
     @property
     def _changes(self) -> Changes:
@@ -115,6 +119,8 @@ class Check(Feature):
         if agent.is_lead:
             self._failures = 0
             self._weakening.begin_turn()
+            if self._witness.lost_shell:
+                agent.tell("Your shell is new, so activate the project's environment again.")
 
     async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
         return await (self._witness.watch(call, run) if call.tool.name == "bash" else run())
@@ -133,6 +139,8 @@ class Check(Feature):
         if result is None:
             agent.emit("notice", "Nothing was checked: no tests were run. --check sets a check.")
             return None
+        if result.passed and (broken := await self._regression()):
+            result = turn.check = broken
         if result.passed:
             doubts = await self._weakening.warnings(result.command)
             doubts += filter(None, [self._doubt, *await self._left_failing()])
@@ -146,14 +154,15 @@ class Check(Feature):
             raise Halt("check-failed", f"The check {how}: {result.command}")
         return (
             f"Not done: Outrider ran the check `{result.command}` and it failed.\n{result.output}\n"
-            "Fix the cause without weakening the tests, or say plainly what still fails."
+            "Fix the cause without weakening the tests, unless it is outside the task. "
+            "Then give your whole answer again, saying plainly if anything still fails."
         )
 
     async def _due(self, agent: Agent) -> bool:
         changes, turn, known = self._changes, agent.turn, self.evidence
         if agent.writes != "workspace":
             return False
-        if self.insist or self._failures or await changes.changed() or changes.untracked:
+        if self.insist or self._failures or await self._changed() or changes.untracked:
             return True
         # A turn that changed nothing is left alone, unless it claims what the check may deny.
         if known.failing and claims_passing(turn.answer):
@@ -163,6 +172,25 @@ class Check(Feature):
         if known.failing and known.last and not known.last.passed:
             agent.emit("notice", f"The check failed when it last ran: {known.last.command}")
         return False
+
+    async def _changed(self) -> bool:
+        """A lock file that a test runner made on its first run is no change of the agent's."""
+        changes = self._changes
+        changed = await changes.changed()
+        if not (changed and changes.before) or any(p.name not in _LOCK_FILES for p in changed):
+            return bool(changed)
+        locks = await changes.snapshots.changes(changes.before, await changes.current())
+        return any(lock.before is not None for lock in locks)
+
+    async def _regression(self) -> CheckResult | None:
+        """Tests that the agent ran earlier and has broken since. They become the check."""
+        for test in self._witness.unconfirmed(await self._changes.current()):
+            result = await self._run(test)
+            if not (result.passed or tested_nothing(result.exit_code, result.output)):
+                self._witness.replace(test)
+                await self._record(result)
+                return result
+        return None
 
     async def _left_failing(self) -> list[str]:
         """Tests that the agent saw fail before it turned to others, and that fail still."""

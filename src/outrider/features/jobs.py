@@ -25,6 +25,8 @@ class Args(msgspec.Struct):
 
 
 class Jobs(Feature):
+    only_reminds = True
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._mentioned: set[tuple[str, str]] = set()

@@ -45,6 +45,8 @@ class Effort:
 
 
 class Todos(Feature):
+    only_reminds = True
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._efforts: dict[str, Effort] = {}

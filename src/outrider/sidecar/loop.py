@@ -12,18 +12,18 @@ from outrider.catalog.categories import CATEGORIES
 from outrider.catalog.roles import system_prompt
 from outrider.core.agent import Agent, Sent
 from outrider.core.feature import Halt, Request, Step
-from outrider.errors import OutriderError
 from outrider.host import protocol as p
 from outrider.host.workflows import AgentCall
 from outrider.routing.route import family
 from outrider.sidecar.calls import run_call
 from outrider.sidecar.dispatch import Methods
-from outrider.sidecar.sessions import Sessions
+from outrider.sidecar.sessions import Restarted, Sessions
 from outrider.sidecar.turns import end_turn, start_turn
 from outrider.tools.lookup import equip
 
 # What dsh adds for its own prompt and tools. Outrider says these things itself, once.
 DROPPED = {"agent-instructions", "skill-catalog", "model-selection", "runtime-context"}
+_AFTERTHOUGHT = 200  # characters; a shorter answer is no report
 
 
 class Loop:
@@ -51,6 +51,8 @@ class Loop:
         words = "\n".join(message.text for message in event.messages if message.kind == p.USER)
         if event.number == 1 and not kept:
             return None
+        if event.number > 1 and not agent.running:  # it would go on with no snapshot or check
+            raise Restarted
         session.refresh()
         agent.history = event.history or agent.history
         agent.steered.clear()
@@ -92,7 +94,7 @@ class Loop:
         return request.id
 
     async def delta(self, event: p.DeltaEvent) -> None:
-        agent, request = self._requests[event.id]
+        agent, request = self._in_flight(event.id)
         agent.active_at = time.monotonic()
         request.streamed += len(event.text)
         if request.event.purpose:
@@ -104,15 +106,21 @@ class Loop:
             agent.emit("thinking", event.text)
 
     async def response(self, event: p.ResponseEvent) -> None:
-        agent, request = self._requests.pop(event.id)
+        agent, request = self._in_flight(event.id)
+        del self._requests[event.id]
         if text := "".join(request.text).strip():
-            agent.turn.answer = text
+            agent.turn.answer = _with_report(text, agent.turn.report)
         if event.succeeded and not request.event.purpose:
             agent.history.replied = True
             if event.finish == "max-tokens":  # from here on dsh would end the turn at any step
                 why = "The reply reached the model's output limit. Resume the session to go on."
                 agent.turn.halt = agent.turn.halt or Halt("limit", why)
         _after(agent, request, event)
+
+    def _in_flight(self, id: int) -> tuple[Agent, Request]:
+        if id not in self._requests:
+            raise Restarted
+        return self._requests[id]
 
     async def failure(self, event: p.FailureEvent) -> p.Offering | None:
         agent = self._sessions.find(event.agent)
@@ -131,11 +139,12 @@ class Loop:
                 if agent.turn.halt or agent.steered.is_set():
                     break
                 if text := await feature.before_finish(agent):
+                    agent.turn.report = agent.turn.answer if feature.only_reminds else ""
                     return [p.Note(text, text.partition("\n")[0][:100])]
         return []
 
     async def steered(self, event: p.AgentEvent) -> None:
-        with contextlib.suppress(OutriderError):  # not in a turn here
+        with contextlib.suppress(Restarted):  # not in a turn here
             self._sessions.find(event.agent).steered.set()
 
     async def ended(self, event: p.EndedEvent) -> None:
@@ -154,6 +163,11 @@ def _halting(agent: Agent) -> Iterator[None]:
     finally:
         agent.busy -= 1
         agent.active_at = time.monotonic()
+
+
+def _with_report(text: str, report: str) -> str:
+    """After a reminder, models often add one line and take their report as read."""
+    return f"{report}\n\n{text}" if len(report) > max(_AFTERTHOUGHT, 2 * len(text)) else text
 
 
 def _after(agent: Agent, request: Request, response: p.ResponseEvent) -> None:
