@@ -19,10 +19,12 @@ class Stop(Feature):
     async def stop(self) -> None:
         """End the lead's turn, and with it every child and job."""
         lead = self.session.lead
-        lead.save(Stopped(True))
-        await self.session.host.cancel(lead.id)
-        await lead.turn.ended.wait()
-        await lead.terminal.jobs.close()
+        try:
+            lead.save(Stopped(True))
+        finally:  # the command to be stopped may be what filled the disk
+            await self.session.host.cancel(lead.id)
+            await lead.turn.ended.wait()
+            await lead.terminal.jobs.close()
 
     async def _command(self, agent: Agent, arguments: str) -> str:
         await self.stop()
@@ -38,5 +40,5 @@ class Stop(Feature):
 
     async def turn_ended(self, agent: Agent) -> None:
         if agent.is_lead and agent.turn.status == "stopped":
-            agent.save(Stopped(True))
             await agent.terminal.jobs.close()
+            agent.save(Stopped(True))
