@@ -6,6 +6,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -143,9 +144,13 @@ class Session:
         )
 
     async def close(self) -> None:
-        await asyncio.gather(*(agent.terminal.close() for agent in self.agents.values()))
-        for feature in reversed(self.features):
-            await feature.close()
+        async with AsyncExitStack() as afterwards:  # in reverse, and past any failure
+            afterwards.callback(self._remove_scratch)
+            for feature in self.features:
+                afterwards.push_async_callback(feature.close)
+            await asyncio.gather(*(agent.terminal.close() for agent in self.agents.values()))
+
+    def _remove_scratch(self) -> None:
         if "scratch" in vars(self):
             shutil.rmtree(self.scratch, ignore_errors=True)
 

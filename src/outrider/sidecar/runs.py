@@ -77,9 +77,7 @@ class Runs:
         """Let go of an idle session, so that another process can open it."""
         session = self._sessions.open.get(ref.session_id)
         if session and not session.request:
-            del self._sessions.open[session.id]
-            await session.close()
-            await session.host.close_session(session.id)
+            await self._sessions.retire(session)
 
     async def _session(self, request: RunRequest) -> Session:
         cwd, id = Path(request.cwd), request.session_id

@@ -1,6 +1,7 @@
 """The sessions that this sidecar has open."""
 
 import asyncio
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 import msgspec
@@ -15,8 +16,15 @@ from outrider.sidecar.turns import end_turn
 MAX_IDLE = 8  # each may hold a shell and language servers
 CHILD_ROLE = "sisyphus-junior"  # for a child that dsh started by itself, as a workflow does
 
-# The states that a branch takes over, so that it has no more rights or rounds than its source.
-INHERITED = ("identity", "picked", "plan-mode", "work", "solo", "check")
+# The states that a branch takes over, so that it gains no rights, rounds or clean record.
+INHERITED = ("identity", "picked", "plan-mode", "work", "solo", "check", "weakened")
+
+
+class Restarted(OutriderError):
+    """The bridge speaks of a turn that began under an earlier sidecar."""
+
+    def __init__(self) -> None:
+        super().__init__("Outrider was restarted during this turn. Send your message again.")
 
 
 class Sessions:
@@ -62,20 +70,26 @@ class Sessions:
         for session in reversed(self.open.values()):
             if id in session.agents:
                 return session.agents[id]
-        raise OutriderError("Outrider was restarted during this turn. Send your message again.")
+        raise Restarted
 
     async def retire_idle(self) -> None:
         """Close the least recently used. Their state is stored, so they reopen when spoken to."""
-        idle = [s for s in self.open.values() if not (s.lead.running or s.request)]
-        for session in idle[:-MAX_IDLE]:
-            if self.open.pop(session.id, None):
-                await asyncio.gather(session.close(), self.services.host.close_session(session.id))
+        while len(idle := self._idle()) > MAX_IDLE:  # afresh: one may wake while another closes
+            await self.retire(idle[0])
+
+    def _idle(self) -> list[Session]:
+        return [s for s in self.open.values() if not (s.lead.running or s.request)]
+
+    async def retire(self, session: Session) -> None:
+        del self.open[session.id]
+        await asyncio.gather(session.close(), self.services.host.close_session(session.id))
 
     async def close(self) -> None:
         gone = Failure("HOST_STOPPED", "dsh stopped unexpectedly. Resume the session to go on.")
-        for session in list(self.open.values()):
-            for agent in reversed(list(session.agents.values())):
-                await end_turn(agent, "error", gone)
-            await session.close()
-        for close in self.services.closers:
-            await close()
+        async with AsyncExitStack() as steps:  # in reverse, and past any failure
+            for close in self.services.closers:
+                steps.push_async_callback(close)
+            for session in self.open.values():
+                steps.push_async_callback(session.close)
+                for agent in session.agents.values():
+                    steps.push_async_callback(end_turn, agent, "error", gone)

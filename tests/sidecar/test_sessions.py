@@ -1,0 +1,41 @@
+"""Opening and closing sessions, in orders that a real dsh cannot be made to produce on demand."""
+
+from unittest.mock import AsyncMock
+
+import pytest
+
+from outrider.core.agent import Turn
+from outrider.core.session import Services
+from outrider.errors import OutriderError
+from outrider.host.operations import Host
+from outrider.sidecar.sessions import MAX_IDLE, Sessions
+from outrider.store.store import Store
+
+
+@pytest.fixture
+def sessions(tmp_path, monkeypatch):
+    monkeypatch.setenv("OUTRIDER_HOME", str(tmp_path / "home"))
+    with Store() as store:
+        yield Sessions(Services(AsyncMock(Host), store))
+
+
+async def test_a_session_that_wakes_while_others_are_retired_stays_open(sessions, tmp_path):
+    opened = [await sessions.session(str(n), tmp_path, "solo") for n in range(MAX_IDLE + 3)]
+
+    async def meanwhile(id):
+        opened[1].lead.turn = Turn("Hello.")
+
+    sessions.services.host.close_session.side_effect = meanwhile
+    await sessions.retire_idle()
+    assert list(sessions.open.values()) == [opened[1], *opened[3:]]
+
+
+async def test_one_failure_at_exit_does_not_keep_the_rest_from_closing(sessions, tmp_path):
+    opened = [await sessions.session(id, tmp_path, "solo") for id in "ab"]
+    scratches = [session.scratch for session in opened]
+    for session in opened:
+        session.features[-1].close = AsyncMock(side_effect=OutriderError("The disk is full."))
+    sessions.services.closers.append(last := AsyncMock())
+    with pytest.raises(OutriderError, match="The disk is full"):
+        await sessions.close()
+    assert not any(folder.exists() for folder in scratches) and last.await_count == 1
