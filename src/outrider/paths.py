@@ -1,4 +1,4 @@
-"""Where Outrider keeps its own files."""
+"""Where Outrider keeps its own files, where a project begins, and how a path is shown."""
 
 import os
 from pathlib import Path
@@ -10,6 +10,10 @@ SCRATCH_PREFIX = "OUTRIDER_SCRATCH_PREFIX"
 def home() -> Path:
     """`OUTRIDER_HOME`, else `~/.outrider`. It may not exist yet."""
     return Path(os.environ.get("OUTRIDER_HOME") or "~/.outrider").expanduser().absolute()
+
+
+def scratch_prefix() -> str:
+    return os.environ.get(SCRATCH_PREFIX, "outrider-")
 
 
 def git_root(start: Path) -> Path | None:

@@ -1,6 +1,5 @@
 """The results folder: a plan, an append-only journal, and each attempt's log and patch."""
 
-import fcntl
 import hashlib
 import json
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from outrider.errors import UsageError
+from outrider.locks import try_lock
 
 UNCHANGED = "no file was changed"
 
@@ -91,10 +91,8 @@ class Results:
         except OSError as error:
             raise UsageError(f"Cannot keep results in {self.folder}: {error.strerror}.") from None
         with journal:
-            try:
-                fcntl.flock(journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise UsageError(f"Another run is using {self.folder}. Wait for it.") from None
+            if not try_lock(journal.fileno()):
+                raise UsageError(f"Another run is using {self.folder}. Wait for it.")
             journal.truncate(len(self._whole_lines()))
             draft = self._plan.with_suffix(".new")
             draft.write_bytes(msgspec.json.encode(plan))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from outrider.bench.report import Comparison, Ratio, Report
 from outrider.bench.stats import Interval
+from outrider.phrases import counted
 
 _NONE = "–"
 
@@ -49,14 +50,10 @@ def _ratio(ratio: Ratio | None) -> str:
     return f"{ratio.ratio:.2f}× ({span})"
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def subtitle(report: Report) -> str:
     return (
-        f"{_count(report.tasks, 'task')}, {_count(report.repeats, 'repeat')}, "
-        f"{_count(report.scored, 'attempt')} scored, {_dollars(report.spent_usd)} spent"
+        f"{counted(report.tasks, 'task')}, {counted(report.repeats, 'repeat')}, "
+        f"{counted(report.scored, 'attempt')} scored, {_dollars(report.spent_usd)} spent"
     )
 
 
@@ -72,7 +69,7 @@ def finding(comparison: Comparison, margin: float) -> str:
     cost = comparison.ratios.get("cost")
     return (
         f"{claim}: {comparison.difference * 100:+.1f} points (95% interval "
-        f"{_points(comparison.interval)}) over {_count(comparison.tasks, 'task')}."
+        f"{_points(comparison.interval)}) over {counted(comparison.tasks, 'task')}."
     ) + (f" It cost {cost.ratio:.2f}× as much." if cost else "")
 
 

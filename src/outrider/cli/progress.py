@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 import msgspec
 
 from outrider.cli.text import one_line, plain, spending
+from outrider.phrases import counted
 from outrider.results import ALLOW, REFUSE, Event, Question, Result, Usage
 
 if TYPE_CHECKING:
@@ -121,9 +122,8 @@ class Progress:
     def summary(self, result: Result) -> None:
         if result.reason:
             self.line(result.reason, "red")
-        count = len(result.files_changed)
         self.line(
-            f"{result.status} · {count} file{'' if count == 1 else 's'} changed · "
+            f"{result.status} · {counted(len(result.files_changed), 'file')} changed · "
             f"{spending(result.usage)} · session {result.session_id}",
             _STATUS_STYLES.get(result.status, "bold red"),
         )

@@ -1,6 +1,5 @@
 """Changing a config.toml while keeping everything else in it as its author wrote it."""
 
-import fcntl
 import os
 import re
 import shlex
@@ -8,7 +7,7 @@ import stat
 import tempfile
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from outrider.config import keys, layers
 from outrider.config.keys import Data, Key
 from outrider.config.secrets import unmask
 from outrider.errors import UsageError
+from outrider.locks import locked
 
 _BOM = "\ufeff"
 _PART = r""""((?:[^"\\]|\\.)+)"|'([^']+)'|([^.\s"']+)"""
@@ -33,7 +33,7 @@ def update(path: Path, values: Mapping[Key, object | None], *, project: bool) ->
         raise UsageError(f"{path} is a link that leads out of the project. Remove the link.")
     try:
         real.parent.mkdir(mode=0o777 if project else 0o700, parents=True, exist_ok=True)
-        with _locked(real.parent):
+        with locked(real.parent):
             exists = real.exists()
             before = layers.read(path, "utf-8") if exists else ""
             after = _rewrite(before, values, path, project=project)
@@ -152,17 +152,6 @@ def _assign(table: Any, key: Key, value: object, new_table: Callable[[], Any] = 
             table[name] = value
     elif not rest:
         table.pop(name, None)
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """The folder is what is locked: the file is replaced, and a lock file would be litter."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _save(path: Path, text: str, mode: int) -> None:

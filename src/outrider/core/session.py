@@ -2,7 +2,6 @@
 
 import asyncio
 import importlib
-import os
 import shutil
 import tempfile
 from collections.abc import Awaitable, Callable, Sequence
@@ -20,7 +19,7 @@ from outrider.core.feature import Command, Feature
 from outrider.errors import UsageError
 from outrider.host.operations import Host
 from outrider.host.protocol import AgentInfo
-from outrider.paths import SCRATCH_PREFIX
+from outrider.paths import scratch_prefix
 from outrider.results import ALLOW, REFUSE, Event, Question, Result, RunRequest
 from outrider.routing.fallback import Cooldowns
 from outrider.sandbox.policy import Permission
@@ -78,7 +77,7 @@ class Session:
     @cached_property
     def scratch(self) -> Path:
         """A private temporary folder, writable under every policy."""
-        return Path(tempfile.mkdtemp(prefix=os.environ.get(SCRATCH_PREFIX, "outrider-"))).resolve()
+        return Path(tempfile.mkdtemp(prefix=scratch_prefix())).resolve()
 
     def feature(self, kind: type[F]) -> F:
         return next(feature for feature in self.features if isinstance(feature, kind))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from outrider.editing.change import Change, compare
 from outrider.editing.filler import is_filler, words
 from outrider.editing.text import decode
+from outrider.phrases import clipped
 
 MAX_BYTES = 1_000_000  # larger sources are generated, and slow to parse
 MAX_QUOTE = 120
@@ -81,14 +82,14 @@ def review(change: Change) -> Review:
     added, gone = _only_in(now, was, touched), _only_in(was, now, dropped)
     fresh = set(added)
     filler = [
-        _quote(" ".join(comment.text for comment in paragraph))
+        clipped(" ".join(comment.text for comment in paragraph), MAX_QUOTE)
         for paragraph in _paragraphs(now)
         if paragraph[0] in fresh
         and is_filler("\n".join(comment.text for comment in paragraph), paragraph[-1].code)
     ]
     reworded = {word for comment in added for word in words(comment.text)}
     removed = [
-        _quote(" ".join(comment.text for comment in paragraph))
+        clipped(" ".join(comment.text for comment in paragraph), MAX_QUOTE)
         for paragraph in _paragraphs(gone)
         if _is_lost({word for comment in paragraph for word in words(comment.text)}, reworded)
     ]
@@ -136,7 +137,3 @@ def _paragraphs(comments: list[_Comment]) -> list[list[_Comment]]:
 def _is_lost(old: set[str], new: set[str]) -> bool:
     """A comment most of whose words come back was reworded, not lost."""
     return len(old - new) > len(old & new)
-
-
-def _quote(text: str) -> str:
-    return text[:MAX_QUOTE] + "…" * (len(text) > MAX_QUOTE)

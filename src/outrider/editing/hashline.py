@@ -15,6 +15,7 @@ from outrider.editing.nearest import clip, indent
 from outrider.editing.seen import Seen
 from outrider.editing.text import is_binary, lines_of, split_lines
 from outrider.errors import ToolError
+from outrider.phrases import clipped
 
 MAX_EDITS = 1000
 MAX_QUOTED = 40
@@ -172,7 +173,7 @@ def _quote(path: Path, data: bytes, numbers: Iterable[int], marked: set[int], se
     quoted = []
     for number in shown:
         tagged = ">>> " * (number in marked) + tag(number, lines[number - 1])
-        quoted.append(tagged[:MAX_WIDTH] + "…" * (len(tagged) > MAX_WIDTH))
+        quoted.append(clipped(tagged, MAX_WIDTH))
     if len(wanted) > len(shown):
         quoted.append(f"Read lines {wanted[MAX_QUOTED]}-{wanted[-1]} for more tags.")
     return "\n".join(quoted)

@@ -5,7 +5,6 @@ phase: `.staging` (real files untouched), `.ready` (being swapped in) or `.done`
 only while their writer holds the folder's lock, so whoever gets the lock finds only dead ones.
 """
 
-import fcntl
 import json
 import os
 import time
@@ -18,6 +17,7 @@ from xxhash import xxh3_128_hexdigest
 
 from outrider.editing.files import link_target, load, locate
 from outrider.errors import ToolError
+from outrider.locks import try_lock
 
 LOCK_SECONDS = 60
 PHASES = (".staging", ".ready", ".done")
@@ -147,7 +147,7 @@ def exclusive(journal: Path) -> Iterator[None]:
     folder = os.open(journal, os.O_RDONLY)
     try:
         deadline = time.monotonic() + LOCK_SECONDS
-        while not _try_lock(folder):
+        while not try_lock(folder):
             if time.monotonic() > deadline:
                 raise ToolError("Another Outrider process is stuck in an edit. Try again later.")
             time.sleep(0.005)
@@ -157,11 +157,3 @@ def exclusive(journal: Path) -> Iterator[None]:
         yield
     finally:
         os.close(folder)
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -12,6 +12,7 @@ from acp import schema
 
 from outrider.config.schema import Config
 from outrider.editor.prompts import fenced
+from outrider.phrases import counted
 from outrider.results import Event, Result, Said
 
 Update = Any  # one of the library's twenty-odd update classes, whose union it does not name
@@ -221,9 +222,8 @@ def _summary(result: Result) -> str:
     """Nothing for a plain answer."""
     if result.status == "done" and not (result.files_changed or result.warnings):
         return ""
-    count, check = len(result.files_changed), result.check
-    facts = [f"**{result.status}**", f"{count} file{'' if count == 1 else 's'} changed"]
-    if check:
+    facts = [f"**{result.status}**", f"{counted(len(result.files_changed), 'file')} changed"]
+    if check := result.check:
         facts.append(f"the check {'passed' if check.passed else 'failed'}")
     reason = result.reason if result.status not in ("error", "stopped") else None
     notes = "\n".join(filter(None, [reason, *result.warnings]))

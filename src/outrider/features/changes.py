@@ -15,6 +15,7 @@ from outrider.editing.change import Change
 from outrider.errors import OutriderError, UsageError
 from outrider.host.protocol import ResponseEvent
 from outrider.paths import relative
+from outrider.phrases import some
 from outrider.snapshots.quiet import QuietTimes
 from outrider.undo import snapshots_of, tidy, undo
 
@@ -117,8 +118,7 @@ class Changes(Feature):
         self.session.lead.warn(f"This turn cannot be undone. {error}")
 
     def _names(self, paths: Iterable[Path], most: int) -> str:
-        names = [relative(path, self.session.cwd) for path in sorted(paths)]
-        return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+        return some((relative(path, self.session.cwd) for path in sorted(paths)), most)
 
     async def turn_started(self, agent: Agent) -> None:
         if agent.is_lead:

@@ -8,6 +8,7 @@ from outrider.core.tool import Call
 from outrider.editing.change import Change
 from outrider.errors import ToolError
 from outrider.paths import relative
+from outrider.phrases import capped
 
 MAX_QUOTED = 5
 
@@ -39,9 +40,4 @@ class Comments(Feature):
         reviews = [(relative(change.path, self.session.cwd), review(change)) for change in changes]
         filler = [f"{name}: {text}" for name, found in reviews for text in found.filler]
         removed = [f"{name}: {text}" for name, found in reviews for text in found.removed]
-        return _few(filler), _few(removed)
-
-
-def _few(lines: list[str]) -> str:
-    more = [f"[{len(lines) - MAX_QUOTED} more]"] if lines[MAX_QUOTED:] else []
-    return "\n".join([*lines[:MAX_QUOTED], *more])
+        return capped(filler, MAX_QUOTED), capped(removed, MAX_QUOTED)

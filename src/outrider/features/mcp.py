@@ -19,7 +19,7 @@ from outrider.errors import OutriderError, ToolError
 from outrider.host.mcp import client, namespace
 from outrider.host.protocol import ToolSchema
 from outrider.host.rows import Plugins
-from outrider.paths import SCRATCH_PREFIX
+from outrider.paths import scratch_prefix
 from outrider.redact import redact
 
 PATIENCE = 20  # seconds; a slower server goes on starting, and a later search finds its tools
@@ -115,7 +115,7 @@ class Mcp(Feature):
     @functools.cached_property
     def _logs(self) -> "tempfile.TemporaryDirectory[str]":
         """Not in the session's scratch folder, where an agent could put a link in a log's place."""
-        return tempfile.TemporaryDirectory(prefix=os.environ.get(SCRATCH_PREFIX, "outrider-"))
+        return tempfile.TemporaryDirectory(prefix=scratch_prefix())
 
     async def turn_ended(self, agent: Agent) -> None:
         """So a server that failed is tried once in each turn."""

@@ -13,6 +13,7 @@ from outrider.core.feature import Feature, RunTool
 from outrider.core.session import Session
 from outrider.core.tool import Call, Tool, ToolResult, description
 from outrider.errors import ToolError
+from outrider.phrases import some
 from outrider.tools.lookup import LOOKUP
 
 MATCHES, BESIDE_TOOLS = 8, 3
@@ -40,8 +41,7 @@ async def _skill(call: Call, args: Args) -> str:
         text = _listing(found)
     else:
         names = sorted(name for name, skill in skills.items() if not skill.manual)
-        more = f" and {len(names) - MAX_NAMES} more" if names[MAX_NAMES:] else ""
-        text = f"Nothing matches. The skills are: {', '.join(names[:MAX_NAMES])}{more}."
+        text = f"Nothing matches. The skills are: {some(names, MAX_NAMES)}."
     if args.name:
         raise ToolError(f"There is no skill {args.name!r}. {text}")
     return text

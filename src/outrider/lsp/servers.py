@@ -18,6 +18,7 @@ from outrider.lsp.introduced import introduced_errors
 from outrider.lsp.known import Spec, candidates
 from outrider.lsp.protocol import WARNING, Hover, Location, Symbol, TextEdit, WorkspaceEdit, path_of
 from outrider.lsp.server import Server, about
+from outrider.phrases import capped
 from outrider.reading.search import files_under
 from outrider.sandbox.policy import Policy
 from outrider.sandbox.process import spawn
@@ -95,7 +96,7 @@ class LanguageServers:
         found = [each for each in found if each.is_error or each.severity == WARNING]
         found.sort(key=lambda each: (not each.is_error, each.range.start))
         lines = [wording.problem(each, path, self._workspace) for each in found]
-        return wording.capped(lines, 40) or "No errors or warnings."
+        return capped(lines, 40) or "No errors or warnings."
 
     async def rename(self, path: Path, line: int, symbol: str, new_name: str) -> list[Change]:
         """The changes that would do it. Nothing is written."""
@@ -140,7 +141,7 @@ class LanguageServers:
 
         ready = [s for s in self._running.values() if s.connection.alive and not s.slow]
         lines = [line for found in await asyncio.gather(*map(from_one, ready)) for line in found]
-        return f"New errors:\n{wording.capped(lines, 10)}" if lines else ""
+        return f"New errors:\n{capped(lines, 10)}" if lines else ""
 
     async def close(self) -> None:
         self._closed = True

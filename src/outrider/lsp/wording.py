@@ -7,6 +7,7 @@ from pathlib import Path
 from outrider.errors import ToolError
 from outrider.lsp.document import Document
 from outrider.lsp.protocol import Diagnostic, Hover, Location, Symbol, path_of
+from outrider.phrases import capped
 
 MAX_LINES, MAX_SYMBOLS, MAX_HOVER = 80, 200, 2000
 _KINDS = (
@@ -62,12 +63,6 @@ def problem(diagnostic: Diagnostic, path: Path, workspace: Path) -> str:
     place = f"{_name(path, workspace)}:{diagnostic.range.start.line + 1}"
     message = " ".join(diagnostic.message.split())[:300]
     return f"{place}: {'error' if diagnostic.is_error else 'warning'}: {message}"
-
-
-def capped(lines: list[str], most: int) -> str:
-    return "\n".join(
-        lines if len(lines) <= most else [*lines[:most], f"[{len(lines) - most} more]"]
-    )
 
 
 def _nested(symbols: Sequence[Symbol], indent: str) -> Iterator[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from outrider.catalog.files import Source
 from outrider.errors import UsageError
+from outrider.phrases import some
 from outrider.plans.plan import Plan, parse_items, title
 
 FOLDERS = (".omo/plans", ".opencode/plans")
@@ -92,5 +93,4 @@ def _modified(file: Source) -> int:
 
 
 def _list(root: Source, files: list[Source]) -> str:
-    names = ", ".join(str(file.path.relative_to(root.path)) for file in files[:MAX_LISTED])
-    return f"{names} and {len(files) - MAX_LISTED} more" if len(files) > MAX_LISTED else names
+    return some((str(file.path.relative_to(root.path)) for file in files), MAX_LISTED)

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import fcntl
 import hashlib
 import os
 import shutil
@@ -11,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from outrider.errors import OutriderError
+from outrider.locks import try_lock
 
 ABSENT, FILE, EXECUTABLE, SYMLINK = "000000", "100644", "100755", "120000"
 SKIPPED = "160000"  # a submodule's entry needs no object, so it can stand for a file left out
@@ -218,11 +218,3 @@ def split(output: bytes) -> list[str]:
 
 def joined(names: Iterable[str]) -> bytes:
     return os.fsencode("".join(f"{name}\0" for name in names))
-
-
-def try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from outrider.editing.change import Change
 from outrider.errors import OutriderError
+from outrider.locks import try_lock
 from outrider.paths import home
 from outrider.snapshots import modes
 from outrider.snapshots.capture import Capture, Captured, Limits, TooLargeError, is_plain
@@ -24,7 +25,6 @@ from outrider.snapshots.repository import (
     Repository,
     joined,
     split,
-    try_lock,
 )
 from outrider.snapshots.restore import mode_of, plan, unseen
 

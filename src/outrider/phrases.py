@@ -1,0 +1,22 @@
+"""Counts and lists as messages word them."""
+
+from collections.abc import Iterable, Sequence
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: Iterable[str], most: int) -> str:
+    """`a, b and 3 more`"""
+    every = list(names)
+    return ", ".join(every[:most]) + (f" and {len(every) - most} more" if every[most:] else "")
+
+
+def capped(lines: Sequence[str], most: int) -> str:
+    """The first lines, and how many more there are."""
+    return "\n".join([*lines[:most], f"[{len(lines) - most} more]"] if lines[most:] else lines)
+
+
+def clipped(text: str, most: int) -> str:
+    return text[:most] + "…" * (len(text) > most)
