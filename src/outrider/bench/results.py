@@ -11,6 +11,7 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct
 
+from outrider.atomic import replace_file
 from outrider.errors import UsageError
 from outrider.locks import try_lock
 
@@ -94,9 +95,7 @@ class Results:
             if not try_lock(journal.fileno()):
                 raise UsageError(f"Another run is using {self.folder}. Wait for it.")
             journal.truncate(len(self._whole_lines()))
-            draft = self._plan.with_suffix(".new")
-            draft.write_bytes(msgspec.json.encode(plan))
-            draft.replace(self._plan)
+            replace_file(self._plan, msgspec.json.encode(plan))
             yield
 
     def add(self, entry: Started | Attempt) -> None:

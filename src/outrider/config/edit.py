@@ -4,7 +4,6 @@ import os
 import re
 import shlex
 import stat
-import tempfile
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -13,6 +12,7 @@ from typing import Any
 
 import msgspec
 
+from outrider.atomic import replace_file
 from outrider.config import keys, layers
 from outrider.config.keys import Data, Key
 from outrider.config.secrets import unmask
@@ -39,7 +39,8 @@ def update(path: Path, values: Mapping[Key, object | None], *, project: bool) ->
             after = _rewrite(before, values, path, project=project)
             if after != before:
                 new_mode = 0o644 if project else 0o600  # the user's file may come to hold keys
-                _save(real, after, stat.S_IMODE(real.stat().st_mode) if exists else new_mode)
+                mode = stat.S_IMODE(real.stat().st_mode) if exists else new_mode
+                replace_file(real, after.encode(), mode)
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror}. Nothing changed.") from None
 
@@ -152,16 +153,3 @@ def _assign(table: Any, key: Key, value: object, new_table: Callable[[], Any] = 
             table[name] = value
     elif not rest:
         table.pop(name, None)
-
-
-def _save(path: Path, text: str, mode: int) -> None:
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fchmod(descriptor, mode)
-            os.fsync(descriptor)
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)

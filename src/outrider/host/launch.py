@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from deepseek_harness_runtime import bundled_runtime_path
 
+from outrider.atomic import replace_file
 from outrider.config.schema import Provider
 from outrider.errors import UsageError
 from outrider.host.rows import NO_KEY, Row, compaction_rows, dsh, provider_rows
@@ -91,9 +92,7 @@ def write_patch(patch: list[dict[str, Any]]) -> Path:
 def write_once(path: Path, text: str) -> None:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        staged = path.with_name(f"{path.name}.{os.urandom(4).hex()}")
-        staged.write_text(text, encoding="utf-8")
-        staged.replace(path)
+        replace_file(path, text.encode())
 
 
 def start_headless(

@@ -7,7 +7,6 @@ the library, `python -m outrider.routing.price_library` writes them again.
 
 import functools
 import importlib.util
-import os
 import zlib
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
@@ -16,6 +15,7 @@ from typing import Any
 
 import msgspec
 
+from outrider.atomic import replace_file
 from outrider.config.schema import Price
 from outrider.paths import home
 
@@ -68,9 +68,7 @@ def _remembered(cache: Path, vendor: str, model: str) -> list[Rule]:
         book.rules[key] = _look_up(vendor, model)
         with suppress(OSError):  # it is only a cache
             cache.parent.mkdir(parents=True, exist_ok=True)
-            draft = cache.with_suffix(f".{os.getpid()}")
-            draft.write_bytes(msgspec.json.encode(book))
-            draft.replace(cache)
+            replace_file(cache, msgspec.json.encode(book))
     return book.rules[key]
 
 
