@@ -19,7 +19,7 @@ async def test_health_names_a_missing_program():
 
 
 async def test_a_model_passes_only_if_it_is_the_one_that_answers():
-    outcome = await try_model("guest", scripted_agent("say OK"), MODELS[1])
+    outcome = await try_model("guest", scripted_agent("say OK", model=MODELS[1]))
     assert (outcome.failure, outcome.model, outcome.answer) == (None, MODELS[1], "OK")
-    outcome = await try_model("guest", scripted_agent("--substitute", "say OK"), MODELS[1])
+    outcome = await try_model("guest", scripted_agent("--substitute", "say OK", model=MODELS[1]))
     assert outcome.failure.category == "model-unavailable"

@@ -52,9 +52,9 @@ def cached_models(name: str, settings: AgentSettings) -> tuple[str, ...] | None:
         return None
 
 
-async def try_model(name: str, settings: AgentSettings, model: str | None = None) -> Outcome:
-    """Spend one short task, in an empty folder, on `model` or else the configured one."""
-    settings = msgspec.structs.replace(_for_probing(settings), model=model or settings.model)
+async def try_model(name: str, settings: AgentSettings) -> Outcome:
+    """Spend one short task, in an empty folder, on the configured model."""
+    settings = _for_probing(settings)
     with tempfile.TemporaryDirectory(prefix="outrider-probe-") as folder:
         async with Delegates() as delegates:
             return await delegates.run(name, settings, "Reply with the word OK.", Path(folder))
