@@ -3,6 +3,7 @@
 import re
 import signal
 import socket
+import threading
 from urllib.parse import urlsplit
 
 from page import Chat, address, expect
@@ -63,7 +64,15 @@ def test_a_first_run_asks_for_the_key_and_a_killed_run_goes_on(world, browser, m
 
 def test_two_folders_are_served_at_once_by_a_local_model(world, browser, monkeypatch):
     monkeypatch.delenv("DEEPSEEK_API_KEY")
-    model = world.another_model(lambda request: Say(f"Answer {len(model.steps)}."))
+    world.configure("max_parallel = 12")
+    everyone = threading.Barrier(12)  # more than dsh allows by default
+    tasks = Calls(*[call("task", subagent_type="explore", prompt=f"SEARCH {n}") for n in range(12)])
+    model = world.another_model(
+        {
+            "SEARCH": lambda request: Say(f"Number {everyone.wait(timeout=60)}."),
+            "": [Say("Answer 1."), Say("Answer 2."), tasks, Say("All back.")],
+        }
+    )
     local = ["web", "--base-url", f"{model.url}/v1", "--model", "coder"]
     other = world.folder / "第二 project"
     other.mkdir()
@@ -76,6 +85,9 @@ def test_two_folders_are_served_at_once_by_a_local_model(world, browser, monkeyp
         request = model.steps[-1]
         assert (request.path, request.model) == ("/v1/chat/completions", "coder")
         assert f"directory {folder}" in request.text and "Sisyphus" in request.system
+    first.say("Spread out.")
+    first.sees("All back.")
+    assert model.steps[-1].last.count("Number") == everyone.parties
     first.open_team()
     expect(first.panel.locator("header")).to_contain_text(re.compile(r"K tokensof a cap of \d"))
 

@@ -17,7 +17,7 @@ from outrider.config.schema import Config
 from outrider.errors import OutriderError, UsageError
 from outrider.host import bundle
 from outrider.host.launch import dsh_home, environment, executable, write_once, write_patch
-from outrider.host.rows import Row, provider_rows
+from outrider.host.rows import Row, dsh, provider_rows
 from outrider.redact import redact
 from outrider.routing.session import default_route, expected_offers
 
@@ -125,6 +125,12 @@ def _patch(directory: Path, config: Config) -> list[dict[str, Any]]:
     patch.append({"insert": [launched.entry()]})
     if config.mode != Config().mode:
         patch.append({"id": "agent-preset-registry", "config": {"default": config.mode}})
+    if config.max_parallel > Config().max_parallel:  # dsh's own limits are 8 agents and 10 calls
+        rows = [
+            dsh("subagent", maxActiveSubagents=1000),
+            dsh("agent-loop", agents=[], maxParallelToolCalls=1000),
+        ]
+        patch += ({"id": row.id, "config": row.config} for row in rows)
     if config.providers:
         patch.append({"id": "llm-pi-ai", "config": {"providers": provider_rows(config.providers)}})
         patch.append({"id": "ui-settings-models", "config": {"credentialOnboarding": False}})

@@ -61,6 +61,7 @@ class Work:
 @dataclass
 class Live:
     version: int = 0
+    effort: float = 0  # seconds that its latest view took
     changed: asyncio.Event = field(default_factory=asyncio.Event)
     working: dict[str, Work] = field(default_factory=dict)  # the agents that are running
     reasons: dict[str, str] = field(default_factory=dict)  # why an agent ended as it did

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -23,6 +24,7 @@ from outrider.web.status import Status, Statuses
 from outrider.web.team import Team, team
 
 PACE = 0.2  # seconds between two views, however many agents are at work
+SHARE = 0.05  # of the sidecar's time for views, however long the ledger has grown
 _COMMAND_NAME = r"[a-z][a-z0-9_-]*"  # dsh takes no others
 
 
@@ -119,7 +121,10 @@ class Chat:
         live = self._activity.live[session.id]
         version, status = live.version, await self._statuses.of(session)
         role = None if session.mode.fixed_role else session.lead.role.name
-        return View(version, session.lead.running, role, team(session, live), status)
+        began = time.thread_time()
+        members = team(session, live)
+        live.effort = time.thread_time() - began
+        return View(version, session.lead.running, role, members, status)
 
     async def leads(self, about: About) -> list[Lead]:
         session, leads = await self._session(about.agent), []
@@ -129,8 +134,9 @@ class Chat:
         return leads
 
     async def changed(self, seen: Seen) -> None:
+        pause = max(PACE, self._activity.live[seen.session].effort / SHARE)
         await asyncio.gather(
-            self._activity.changed(seen.session, seen.version), asyncio.sleep(PACE)
+            self._activity.changed(seen.session, seen.version), asyncio.sleep(pause)
         )
 
     async def role(self, choice: Choice) -> None:
