@@ -3,6 +3,7 @@ import gzip
 import json
 from importlib.resources import files
 
+import pyarrow.parquet
 import pytest
 
 from outrider.bench import swebench
@@ -34,6 +35,14 @@ def test_human_eval_passes_its_own_solution_and_fails_the_stub(lab):
     assert len(tasks) == 164
     assert passes(tasks[32], row["prompt"] + row["canonical_solution"], lab.folder / "good")
     assert not passes(tasks[32], row["prompt"], lab.folder / "stub")
+
+
+def test_a_dataset_in_parquet(lab):
+    row = {"task_id": 7, "text": "Double it.", "test_list": ["assert double(1) == 2"]}
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist([row]), lab.folder / "m.parquet")
+    source = {"kind": "mbpp", "file": "m.parquet"}
+    (task,) = load(lab.experiment(arms={"a": {}}, tasks=[source])).tasks
+    assert task.id == "Mbpp/7" and "`double`" in task.prompt
 
 
 def test_sanitized_mbpp_as_windows_saves_it(lab):

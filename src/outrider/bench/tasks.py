@@ -10,7 +10,6 @@ import shlex
 import subprocess
 from collections.abc import Iterator
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +17,7 @@ import msgspec
 from msgspec import Struct
 
 from outrider.bench import swebench
+from outrider.bench.extras import require
 from outrider.config.schema import Count, Table, Text
 from outrider.errors import UsageError
 
@@ -225,8 +225,7 @@ def _function_task(name: str, prompt: str, stub: str, tests: str) -> Task:
 def _records(path: Path) -> Any:
     suffix = path.suffix.lower()
     if suffix == ".parquet":
-        if find_spec("pyarrow") is None:
-            raise ValueError("Parquet needs pyarrow. Install it, or export the file as JSON Lines.")
+        require("bench", "pyarrow")
         return import_module("pyarrow.parquet").read_table(path).to_pylist()
     data = path.read_bytes()
     text = (gzip.decompress(data) if suffix == ".gz" else data).decode("utf-8-sig")
