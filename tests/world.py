@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import psutil
 
 from outrider import Outrider
+from outrider.host.minimal import minimal
 from outrider.testing import Call, ScriptedModel
 
 TEST = "python -B -m unittest"
@@ -35,11 +37,30 @@ VENV = {  # once made executable and activated, it has a `shop-tests` that reads
     ".venv/bin/activate": 'export VIRTUAL_ENV="$PWD/.venv" PATH="$PWD/.venv/bin:$PATH"\n',
     ".venv/bin/shop-tests": "#!/bin/sh\ngrep -q good a.txt\n",
 }
+PAIR = ["bash", "str_replace_editor"]
 COMMAND = [sys.executable, "-P", "-m", "outrider"]
 
 
 def call(name, /, **arguments):
     return Call(name, arguments)
+
+
+def editor(command, path, **arguments):
+    return call("str_replace_editor", command=command, path=path, **arguments)
+
+
+def patch(*lines):
+    return call("apply_patch", patchText="\n".join(["*** Begin Patch", *lines, "*** End Patch"]))
+
+
+def task_id(request):
+    """The latest that the agent has been given."""
+    return re.findall(r"task_id (\w+)", request.text)[-1]
+
+
+def opens(request):
+    """Whether it is the first request of an anchored epoch."""
+    return request.system == minimal().persona and request.tool_names == PAIR
 
 
 class World:
@@ -52,7 +73,7 @@ class World:
         self.model = self._outrider = None
         self.events = []
         for name in list(os.environ):
-            if name.startswith(("OUTRIDER_", "DEEPSEEK_", "DSH_", "XDG_", "PYTEST_")):
+            if name.startswith(("OUTRIDER_", "DEEPSEEK_", "DSH_", "OPENCODE_", "XDG_", "PYTEST_")):
                 monkeypatch.delenv(name)
         self.setenv(
             HOME=str(self.home.parent),
@@ -105,6 +126,10 @@ class World:
     def requests(self):
         """The agents' requests, without compaction."""
         return [request for request in self.model.requests if not request.side]
+
+    def of(self, marker):
+        """The requests of the agents that have `marker` in their task."""
+        return [r for r in self.requests if any(marker in text for text in r.instructions())]
 
     @property
     def outrider(self):

@@ -3,23 +3,14 @@
 from pathlib import Path
 
 import pytest
-from world import call
+from world import call, editor, opens
 
 import outrider
 from outrider.host.minimal import minimal
 from outrider.testing import Bash, Calls, Cut, HttpError, Read, Say
 
 RULE = "Always indent with tabs."
-PAIR = ["bash", "str_replace_editor"]
 LOCAL = '[providers.local]\nbase_url = "{}/v1"\nmodels = ["DeepSeek-V4-Mini", "qwen"]\n'
-
-
-def editor(command, path, **arguments):
-    return call("str_replace_editor", command=command, path=path, **arguments)
-
-
-def opens(request):
-    return request.system == minimal().persona and request.tool_names == PAIR
 
 
 def promoted(request):

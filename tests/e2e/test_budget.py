@@ -25,10 +25,6 @@ def endless(dollars):
     return (costing(dollars, Bash(f"echo {n}")) for n in itertools.count())
 
 
-def of(world, marker):
-    return [r for r in world.requests if any(marker in text for text in r.instructions())]
-
-
 def local(world, script, extra="", **options):
     model = world.model = world.another_model(script, **options)
     return f"""model = "lab/m"\n[providers.lab]\nbase_url = "{model.url}/v1"\nmodels = ["m"]
@@ -51,12 +47,12 @@ def test_a_runaway_child_stops_at_the_cap_and_at_the_cycle(world):
         {"ONE": forever(), "TWO": forever(), "capped": delegate("ONE"), "open": delegate("TWO")}
     )
     result = world.run("capped", budget=0.10)
-    assert (result.status, result.exit_code, len(of(world, "ONE"))) == ("limit", 4, 5)
+    assert (result.status, result.exit_code, len(world.of("ONE"))) == ("limit", 4, 5)
     assert len(world.requests) == 6 and result.usage.cost_usd == pytest.approx(0.101)
     assert all(part in result.answer for part in ("Rechecking.", "budget of $0.10", PRO))
 
     world.run("open")
-    assert len(of(world, "TWO")) == 8 and of(world, "TWO")[-1].text.count("repeating") == 1
+    assert len(world.of("TWO")) == 8 and world.of("TWO")[-1].text.count("repeating") == 1
     assert all(part in world.requests[-1].last for part in ("stalled", "Rechecking.", PRO))
 
 
@@ -188,7 +184,7 @@ def test_replies_that_break_off_are_billed_and_refusals_are_not(world):
     assert world.run("REFUSED").usage.cost_usd == 0.001
     for task in ("MALFORMED", "EMPTY", "CUT"):
         result = world.run(task, budget=0.5)  # less than one prompt, so there is no retry
-        assert len(of(world, task)) == 1 and result.usage.cost_usd > 0.5, task
+        assert len(world.of(task)) == 1 and result.usage.cost_usd > 0.5, task
     (entry,) = world.json("runs", "show", result.session_id)["requests"]
     assert entry["estimated"] and entry["output_tokens"] == 500 and result.status == "limit"
 

@@ -2,7 +2,7 @@
 
 import re
 
-from world import call
+from world import call, patch
 
 from outrider.testing import Calls, Edit, Read, Say, Write
 
@@ -13,10 +13,6 @@ KEPT = {
     "text.py": f'HELP = """\n{FILLER}\n"""\n',
     "notes.md": "* Label axes clearly\n# Simply put\n",
 }
-
-
-def patch(text):
-    return call("apply_patch", patchText=f"*** Begin Patch\n{text}\n*** End Patch")
 
 
 def test_filler_is_named_on_every_edit_path_and_nothing_else_is(world):

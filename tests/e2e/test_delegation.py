@@ -12,7 +12,7 @@ import psutil
 import pytest
 import tomlkit
 from peers import MODELS, opencode, scripted_agent, stock_dsh
-from world import COMMAND, call
+from world import COMMAND, call, task_id
 
 from outrider.testing import Bash, Billed, Calls, Say
 
@@ -27,10 +27,6 @@ def configure(world, top="", **agents):
 
 def outside_runs(world, session):
     return [a for a in world.json("runs", "show", session)["tree"] if "agent" in a["detail"]]
-
-
-def task_id(request):
-    return re.findall(r"task_id (\w+)", request.text)[-1]
 
 
 def wait_for(process, words):

@@ -12,10 +12,6 @@ from world import call
 from outrider.testing import Bash, Billed, Calls, Edit, HttpError, Say, Stall, Write
 
 
-def of(world, marker):
-    return [r for r in world.requests if any(marker in text for text in r.instructions())]
-
-
 def together(count, then):
     """A step that is answered only once `count` agents are all waiting for it."""
     barrier = threading.Barrier(count)
@@ -43,13 +39,13 @@ def test_the_council_is_independent_read_only_and_counted_by_code(world):
         }
     )
     world.run()
-    _, first, second = of(world, "Do the task.")
+    _, first, second = world.of("Do the task.")
     assert first.last.startswith(
         "The council disagrees.\nreject: 2 (correctness, risk)\napprove with changes: 1"
     )
     assert "same model" not in first.last and "It loses mail." in first.last
     assert "incomplete.\nRedis: 2 (simplicity, risk)\nno verdict: 1 (correctness)" in second.last
-    members = of(world, "Drop the queue?")
+    members = world.of("Drop the queue?")
     assert {r.model for r in members} == {"deepseek-flash", "deepseek-v4-pro"}
     assert not any("It loses mail" in r.text or "Do the task" in r.text for r in members)
     assert not (world.project / "vote.txt").exists()
@@ -79,10 +75,10 @@ def test_team_members_change_only_their_own_files(world):
     lead = [team(["api"], ["./API/a.py"]), team(["api/**"], ["ui.py"]), Say("Joined."), follow_up]
     world.serve({"PART-0": first, "PART-1": second, "": lead})
     result = world.run(permission="full-access", ask=lambda question: "Allow")
-    _, overlap, joined = of(world, "Do the task.")
+    _, overlap, joined = world.of("Do the task.")
     assert "would share" in overlap.last and "api-done" in joined.last and "ui-done" in joined.last
-    assert of(world, "PART-0")[2].last.count("is not yours") == 2
-    assert "a = 2" in of(world, "PART-0")[3].last
+    assert world.of("PART-0")[2].last.count("is not yours") == 2
+    assert "a = 2" in world.of("PART-0")[3].last
     assert result.files_changed == ["api/a.py", "api/new.py", "ui.py"]
     assert world.read("ui.py") == "ui = 2\n"
     world.restart()
@@ -108,7 +104,7 @@ def test_a_running_members_files_are_closed_to_other_workers(world):
     world.serve({"OUTSIDER": outsider, "MEMBER": [member], "": lead})
     world.run()
     assert world.read("a.txt") == "member"
-    assert "belongs to a team member" in of(world, "OUTSIDER")[-1].last
+    assert "belongs to a team member" in world.of("OUTSIDER")[-1].last
 
 
 def test_ralph_is_complete_only_when_the_check_passes(world):
@@ -121,7 +117,7 @@ def test_ralph_is_complete_only_when_the_check_passes(world):
         }
     )
     assert world.run(check="test -f invoice.csv").status == "verified"
-    second, third = of(world, "Round 2 of")[0], of(world, "Round 3 of")[0]
+    second, third = world.of("Round 2 of")[0], world.of("Round 3 of")[0]
     assert "first-report" in second.text and "`test -f invoice.csv` failed" in second.text
     assert "second-report" in third.text and "first-report" not in third.text
     assert "After round 3: complete" in world.requests[-1].last
@@ -146,10 +142,10 @@ def test_ralph_is_bounded(world):
         }
     )
     assert world.run(check="test -f invoice.csv").status == "check-failed"
-    results = [request.last for request in of(world, "Do the task.")[1:5]]
+    results = [request.last for request in world.of("Do the task.")[1:5]]
     expected = ["<= 64", "round 2: stalled", "round 2: out of rounds", "round 1: blocked"]
     assert all(text in result for text, result in zip(expected, results, strict=True)), results
-    assert len(of(world, "IDLE")) == 2 and not (world.project / "2.txt").exists()
+    assert len(world.of("IDLE")) == 2 and not (world.project / "2.txt").exists()
 
 
 def test_a_workflows_agents_are_ordinary_children(world):
@@ -170,17 +166,15 @@ def test_a_workflows_agents_are_ordinary_children(world):
     ]
     world.serve({"COUNT sheep": count, "WRITE": write, "SILENT": [], "": lead})
     result = world.run(role="prometheus")
-    _, done, absent, broken = of(world, "Do the task.")
+    _, done, absent, broken = world.of("Do the task.")
     assert json.loads(done.last) == [{"n": 2}, "no", None]
     assert "no such model" in absent.last and len(absent.last) < 500
     assert "does not parse" in broken.last
-    assert "does not match" in of(world, "COUNT")[1].last and len(of(world, "SILENT")) == 3
-    assert {r.model for r in of(world, "WRITE")} == {"deepseek-v4-pro"}
-    assert "task is not available" in of(world, "WRITE")[-1].last
+    assert "does not match" in world.of("COUNT")[1].last and len(world.of("SILENT")) == 3
+    assert {r.model for r in world.of("WRITE")} == {"deepseek-v4-pro"}
+    assert "task is not available" in world.of("WRITE")[-1].last
     assert result.files_changed == [] and len(result.agents) == 4
-    spans = sorted(
-        (of(world, m)[0].received, of(world, m)[-1].received) for m in ("COUNT", "WRITE")
-    )
+    spans = sorted((world.of(m)[0].received, world.of(m)[-1].received) for m in ("COUNT", "WRITE"))
     assert spans[0][1] < spans[1][0]
 
 
@@ -194,7 +188,7 @@ def test_a_workflow_ends_with_the_budget_and_with_a_stop(world):
             "": [call("workflow", script=flood), call("workflow", script=wait)],
         }
     )
-    assert world.run(budget=1).status == "limit" and len(of(world, "SPEND")) == 1
+    assert world.run(budget=1).status == "limit" and len(world.of("SPEND")) == 1
     process = world.start("run", "Wait.")
     hung = world.model.wait_for(lambda request: "HANG" in request.last)
     process.send_signal(2)

@@ -7,7 +7,7 @@ import subprocess
 import pexpect
 import pytest
 from omp_driver import APIS, KEY, MATCHED, UNMATCHED, Omp, command_line, configure
-from world import call
+from world import PAIR, call, editor, opens
 
 from outrider.errors import UsageError
 from outrider.host.minimal import minimal
@@ -15,20 +15,11 @@ from outrider.host.omp.install import agent_folder, findings, install, uninstall
 from outrider.testing import Calls, HttpError, Say
 
 RULE = "Always indent with tabs."
-PAIR = ["bash", "str_replace_editor"]
 SETTINGS = "omp-dsh-minimal.json"
-
-
-def editor(command, path, **arguments):
-    return call("str_replace_editor", command=command, path=path, **arguments)
 
 
 def create(path):
     return editor("create", path, file_text="new\n")
-
-
-def opens(request):
-    return request.system == minimal().persona and request.tool_names == PAIR
 
 
 def promoted(request):

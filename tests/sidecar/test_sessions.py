@@ -4,11 +4,11 @@ from unittest.mock import AsyncMock
 
 import pytest
 
-from outrider.core.agent import Turn
+from outrider.core.agent import State, Turn
 from outrider.core.session import Services
 from outrider.errors import OutriderError
 from outrider.host.operations import Host
-from outrider.sidecar.sessions import MAX_IDLE, Sessions
+from outrider.sidecar.sessions import INHERITED, MAX_IDLE, Sessions
 from outrider.store.store import Store
 
 
@@ -39,3 +39,9 @@ async def test_one_failure_at_exit_does_not_keep_the_rest_from_closing(sessions,
     with pytest.raises(OutriderError, match="The disk is full"):
         await sessions.close()
     assert not any(folder.exists() for folder in scratches) and last.await_count == 1
+
+
+async def test_the_states_that_a_branch_inherits_exist(sessions, tmp_path):
+    for mode in ("opencode-omo", "solo"):  # which imports their features
+        await sessions.session(mode, tmp_path, mode)
+    assert set(INHERITED) <= {state.key for state in State.__subclasses__()}

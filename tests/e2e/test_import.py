@@ -1,10 +1,6 @@
 """`outrider import omo`, and `outrider roles` showing the result."""
 
-import contextlib
 import json
-
-import pytest
-from world import World
 
 OMO = """\ufeff{/*c*/"agents":{"explore":{"model":"lab/org//m",},\r
   "oracle": {"variant": "max", "top_p": 0.9, "fallback_models": "absent/model"}},\r
@@ -18,13 +14,6 @@ models = ["org//m"]
 [roles.oracle]
 effort = "low"  # cheap
 """
-
-
-@pytest.fixture
-def world(tmp_path, monkeypatch):
-    monkeypatch.delenv("OPENCODE_CONFIG_DIR", raising=False)
-    with contextlib.ExitStack() as stack:
-        yield World(tmp_path.resolve(), monkeypatch, stack)
 
 
 def test_an_import_is_shown_saved_once_and_takes_effect(world):
