@@ -100,7 +100,8 @@ def test_a_dsh_gains_the_modes_and_loses_nothing_when_they_go(world, dsh, browse
     assert "Cleared the default" in said and "REPAIR the prices (opencode-omo" in said
     assert "GREET" not in said and "DELEGATE" not in said and "say From" not in said
     after = contents(dsh.profile)
-    assert after.pop("cordis.patch.yml")[1].startswith(before.pop("cordis.patch.yml")[1][:60])
+    # dsh added a row to it when the default was chosen.
+    assert after.pop("cordis.patch.yml")[1].startswith(before.pop("cordis.patch.yml")[1])
     assert after == before and "solo" not in dsh.patch.read_text()
     chat = Chat(browser, dsh.serve(stock=True), online=True)
     chat.open("REPAIR the prices")

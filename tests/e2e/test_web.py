@@ -1,6 +1,7 @@
 """`outrider web` in real Chromium. The tests share one server, and each has a chat of its own."""
 
 import contextlib
+import http.client
 import json
 import re
 import sys
@@ -8,6 +9,7 @@ import threading
 import tomllib
 import urllib.error
 import urllib.request
+from urllib.parse import urlsplit
 
 import pytest
 from page import Chat, address, expect
@@ -353,6 +355,14 @@ def test_the_gateway_wants_the_cookie_and_reaches_only_the_pages_methods(site):
     request = urllib.request.Request(url, body.encode(), {"Content-Type": "application/json"})
     with pytest.raises(urllib.error.HTTPError, match="401"):
         urllib.request.urlopen(request)
+    with site.chat.page.expect_websocket() as opened:
+        site.chat.page.reload()
+    upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
+    stream = urlsplit(opened.value.url)
+    with contextlib.closing(http.client.HTTPConnection(stream.netloc)) as connection:
+        connection.request("GET", stream.path, headers=upgrade)
+        assert connection.getresponse().status == 401
+    site.chat.picker.wait_for()
     post = site.chat.context.request.post
     foreign = {"Origin": "http://elsewhere.invalid"}
     assert post(url, data=json.loads(body), headers=foreign).status == 403

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from page import Chat, address, expect
 from world import call
 
-from outrider.testing import Billed, Calls, Say
+from outrider.testing import Billed, Calls, Say, Stall
 
 
 def start(world, *arguments, port=0):
@@ -19,14 +19,14 @@ def start(world, *arguments, port=0):
 
 def test_a_first_run_asks_for_the_key_and_a_killed_run_goes_on(world, browser, monkeypatch):
     monkeypatch.delenv("DEEPSEEK_API_KEY")
-    key, todos = "sk-typed-0123456789", [{"content": "Sweep", "status": "in_progress"}]
+    key, todos = "sk-typed-0123456789", [{"content": "Sweep", "status": "blocked"}]
     begin = Calls(
         call("todo_write", todos=todos), call("task", subagent_type="explore", prompt="SEARCH")
     )
     world.configure(
         '[prices."deepseek-official/deepseek-v4-pro"]\ninput = 1\ncached = 0\noutput = 0'
     )
-    lead = [Billed(begin, input=2_000_000), Say("Back again.")]
+    lead = [Billed(begin, input=2_000_000), Say("Back again."), Stall("Half")]
     world.serve({"SEARCH": [call("bash", command="sleep 600")], "": lead})
     world.setenv(HTTPS_PROXY=world.model.url, HTTP_PROXY=world.model.url)
     server, url = start(world, "web")
@@ -56,6 +56,19 @@ def test_a_first_run_asks_for_the_key_and_a_killed_run_goes_on(world, browser, m
     assert "Hephaestus" in resumed.system and "Tidy up" in resumed.text
     assert chat.errors == [] and key not in chat.page.content()
     assert chat.hosts == {urlsplit(url).netloc} and world.model.strays == []
+
+    chat.page.get_by_role("button", name="Select model").click()
+    chat.page.get_by_role("menuitem", name="Model DeepSeek").click()
+    chat.page.get_by_role("menu").get_by_text("DeepSeek-V4.1-Flash").last.click()
+    chat.page.get_by_role("button", name="current DeepSeek-V4.1-Flash").wait_for()
+    chat.say("Once more")
+    world.model.wait_for(4)
+    expect(chat.member("hephaestus")).to_contain_text("Writing")
+    assert [r.model for r in world.requests[2:]] == ["deepseek-v4-pro", "deepseek-flash"]
+    (sidecar,) = (process for process in world.processes() if "outrider.web" in process.cmdline())
+    sidecar.kill()
+    expect(chat.member("hephaestus")).to_contain_text("Interrupted")
+    expect(chat.strip).to_contain_text("restarted during this turn")
 
     server.send_signal(signal.SIGINT)
     assert server.wait() == 0 and world.survivors() == []

@@ -13,6 +13,7 @@ from outrider.results import Event, Status
 from outrider.sidecar.sessions import Sessions
 
 MAX_ACTION = 160  # characters
+CUT_OFF = "Outrider was restarted during this turn. Send a message to go on."
 
 
 class Outcome(State):
@@ -88,6 +89,9 @@ class Activity:
         live, agent = self.live[event.session_id], event.agent
         if event.kind == "started":
             live.working[agent] = Work()
+            if session := self._sessions.open.get(agent):  # it stays so if this process is killed
+                weakened = session.lead.state(Outcome).weakened
+                session.lead.save(Outcome("error", CUT_OFF, weakened=weakened))
         elif event.kind == "ended":
             live.working.pop(agent, None)
             live.reasons[agent] = event.text
