@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from outrider.errors import ToolError
-from outrider.reading.intent import asks_to_see
+from outrider.reading.intent import asks_to_see, does_work
 from outrider.reading.output import present
 
 WORDS = ["cart", "error", "fails", "tax", "panic", "user", "exception", "stock", "failure", "load"]
@@ -167,6 +167,56 @@ def test_viewing_commands(command):
 )
 def test_other_commands(command):
     assert not asks_to_see(command)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("uv run pytest -q", "cd a && bash -c 'cargo test'", "./gradlew assemble", "yarn"),
+        *("python -m pip install -e .", "uv pip sync r.txt", "npm ci", "npm run build:prod"),
+        *("npx eslint .", "g++-13 a.cc", "python setup.py sdist", "node scripts/build.mjs"),
+        *("python gen.py; make", "cargo clippy", "dotnet restore", "sh ci/run_checks.sh; mypy"),
+    ],
+)
+def test_commands_that_print_a_log(command):
+    assert does_work(command)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "python -c 'import inspect, pytest; print(inspect.getsource(pytest.main))'",
+        "python - <<EOF\nmake = 1\npytest\nEOF",
+        *("node -e 'test.run()'", "uv run report.py tests", "cargo run -- build", "npm run dump"),
+        *(
+            "sqlite3 test.db .dump",
+            "pip list",
+            "go doc fmt",
+            "test -f a && ./latest",
+            "npm ls",
+            "python check_rows.py",
+        ),
+    ],
+)
+@pytest.mark.parametrize("failed", [False, True])
+def test_what_a_script_prints_comes_whole(show, command, failed):
+    records = [f'{{"id": {n}, "state": "error", "total": {n * 37}}}' for n in range(200)]
+    assert show(records, command, failed).text.split("\n") == records
+
+
+def test_a_scripts_long_output_is_paged_and_a_later_error_is_named(show, tmp_path):
+    lines = among("row {n} {name}", "ValueError: no price")
+    *body, notice, error, last = show(lines, "python dump.py", failed=False).text.split("\n")
+    assert body == lines[: len(body)] and f"offset={len(body) + 1}" in notice
+    assert (error, last) == ("[Line 2501: ValueError: no price]", f"[Line 5041: {lines[-1]}]")
+    assert len(present(tmp_path / "out", "python dump.py", failed=False, room=5000).text) < 5400
+    crashed = show(lines, "python dump.py")
+    assert "no price" in crashed.text and tokens(crashed) < 600
+
+
+@pytest.mark.parametrize("line", ["case {n} ... ok", "waiting for the lock"])
+def test_a_log_is_condensed_whatever_printed_it(show, line):
+    assert tokens(show([line.format(n=n) for n in range(600)], "./go", failed=False)) < 300
 
 
 def test_a_diff_is_paged_whatever_printed_it(show):

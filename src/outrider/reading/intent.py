@@ -1,7 +1,12 @@
 """Tell from a command whether the model asked to see its output, or only to learn the outcome."""
 
 import re
-from pathlib import PurePath
+from collections.abc import Sequence
+from itertools import takewhile
+from pathlib import Path, PurePath
+
+from outrider.checks.runners import program, runner
+from outrider.checks.shell_line import calls
 
 _FILTERS = {"grep", "egrep", "fgrep", "rg", "ag", "jq", "yq"}  # they pick what is wanted
 _VIEWERS = _FILTERS | {
@@ -19,6 +24,38 @@ _PREFIXES = {"env", "time", "command", "sudo", "xargs", "do", "if", "then", "els
 _PREFIXES |= {"timeout", "python", "python3"}
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\d*>&\d*|&>|(?<!\S)#[^\n]*""", re.DOTALL)
 _GIT = re.compile(r"(?:-[Cc] \S+ |-\S+ )*(\S*)")
+# Programs that report on their work. Test runners are known from `checks.runners`.
+_WORKERS = re.compile(
+    r"g?make|cmake|ninja|meson|bazel(?:isk)?|configure|mvnw?|gradlew?|ant|sbt|msbuild|xcodebuild"
+    r"|(?:\S+-)?(?:cc|gcc|g\+\+|c\+\+|clang(?:\+\+|-tidy)?)(?:-\d+)?|rustc|javac|kotlinc|swiftc"
+    r"|(?:vue-)?tsc|webpack|rollup|esbuild|vite|prettier|biome|rubocop|phpstan|pre-commit"
+    r"|mypy|(?:based)?pyright|ruff|flake8|black|isort|\w*lint|\w+check|apt(?:-get)?"
+)
+# What a subcommand or a script is called if it does such work: `pip install`, `./build.sh`.
+# Not `check` or `verify`, which is what models call the scripts that they write to look at things.
+_WORK = re.compile(
+    r"(?:^|[-_:.])(?:tests?|specs?|e2e|(?:re)?build|compile|(?:un|re)?install|setup|bootstrap"
+    r"|lint|typecheck|ci)(?:$|[-_:.])"
+)
+_MANAGERS = re.compile(
+    r"pip[\d.x]*|uv|poetry|pdm|pipenv|conda|(?:micro)?mamba|npm|pnpm|yarn|bun|deno|cargo|go|dotnet"
+    r"|bundle|gem|rake|composer|mix|swift|zig|docker|podman|brew|dnf|git|next|ng|just|task"
+)
+_UPKEEP = {
+    *("i", "add", "remove", "sync", "lock", "update", "upgrade", "restore", "get", "mod", "fetch"),
+    *(
+        "download",
+        "create",
+        "clone",
+        "pull",
+        "push",
+        "publish",
+        "clippy",
+        "vet",
+        "check",
+        "compose",
+    ),
+}
 
 
 def asks_to_see(command: str) -> bool:
@@ -29,6 +66,28 @@ def asks_to_see(command: str) -> bool:
     )
     loud = [stages for stages in pipelines if stages[0] and stages[0] not in _QUIET]
     return bool(loud) and all(s[0] in _VIEWERS or _FILTERS.intersection(s) for s in loud)
+
+
+def does_work(command: str) -> bool:
+    """True if any part of it tests, builds, installs or lints, so that its output is a log."""
+    return any(_is_work(call.words) for call in calls(command, Path("/")))
+
+
+def _is_work(words: Sequence[str]) -> bool:
+    if runner(words):
+        return True
+    name, *rest = program(words) or [""]
+    name, own = PurePath(name).name, takewhile(lambda word: word != "--", rest)
+    operands = [word for word in own if word[:1] not in ("-", "+")]
+    if name in _QUIET or name in _VIEWERS:
+        return False
+    if name in ("node", "tsx") and operands and not {"-e", "-p", "--eval"}.intersection(rest):
+        name = PurePath(operands[0]).name
+    if _MANAGERS.fullmatch(name):
+        task, following = [*(operands or ["install"]), ""][:2]  # `yarn` alone installs
+        task = following if task in ("run", "pip", "exec") else task
+        return task in _UPKEEP or bool(_WORK.search(task) or _WORKERS.fullmatch(task))
+    return bool(_WORKERS.fullmatch(name) or _WORK.search(name))
 
 
 def sets_own_limit(command: str) -> bool:

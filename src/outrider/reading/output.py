@@ -1,12 +1,13 @@
-"""Present a command's output: whole if short, paged if asked for, and otherwise digested."""
+"""Present a command's output: whole if short, digested if it is a log, and otherwise paged."""
 
 from dataclasses import dataclass
+from itertools import islice, pairwise
 from pathlib import Path
 
 from outrider.errors import ToolError
 from outrider.reading.digest import Digest, weight
-from outrider.reading.intent import asks_to_see, sets_own_limit
-from outrider.reading.lines import as_displayed, without_escapes
+from outrider.reading.intent import asks_to_see, does_work, sets_own_limit
+from outrider.reading.lines import WIDTH, Level, as_displayed, level, without_escapes
 from outrider.reading.scan import Scan
 
 BUDGET_CHARS = 4000  # about 1,300 tokens of a typical log
@@ -35,17 +36,37 @@ def present(output: Path, command: str, *, failed: bool, room: int = PAGE_CHARS)
             return Shown(text, cut=False)
         is_diff = not failed and "\ndiff --git " in f"\n{text[:BUDGET_CHARS]}"
         asked = is_diff or asks_to_see(command)
-        if whole and len(text) <= page_chars and (asked or sets_own_limit(command)):
+        printed = not (asked or does_work(command) or _reads_as_log(text[:page_chars]))
+        if whole and len(text) <= page_chars and (asked or printed or sets_own_limit(command)):
             return Shown(text, cut=False)
         file.seek(0)
         if asked:
             total = sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b""))
             return Shown(_page(without_escapes(start)[:page_chars], total, output), cut=True)
         scan = Scan(file)
+        if printed and not failed:
+            page = _page(without_escapes(start)[:page_chars], scan.total, output)
+            return Shown(page + _further_on(scan, page.count("\n")), cut=True)
         where = f"Read or grep the whole at {output}]"
         digest = Digest(scan, BUDGET_CHARS - weight(where) - 120, failed=failed)
         held = f"; not shown: {counts} lines" if (counts := digest.left_out()) else ""
         return Shown(f"{digest.render()}\n[Cut from {scan.total} lines{held}. {where}", cut=True)
+
+
+def _reads_as_log(text: str) -> bool:
+    """Whatever printed it: a list of tests that pass, or one line over and over."""
+    lines = text.split("\n")
+    sample = lines[:: len(lines) // 200 + 1]
+    passing = sum(level(line[:WIDTH]) == Level.PASSING for line in sample)
+    repeats = sum(line == following for line, following in pairwise(lines))
+    return passing > len(sample) / 2 or repeats > 0.9 * len(lines)
+
+
+def _further_on(scan: Scan, shown: int) -> str:
+    """An exit code of 0 is no proof that the later pages hold no error."""
+    later = (g.first for g in scan.groups if g.first >= shown and level(g.text) == Level.ERROR)
+    indexes = sorted({*islice(later, 3), scan.total - 1})
+    return "".join(f"\n[Line {n + 1}: {scan.line(n)}]" for n in indexes if n >= shown)
 
 
 def _page(start: str, total: int, output: Path) -> str:
