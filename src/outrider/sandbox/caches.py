@@ -1,7 +1,8 @@
 """Caches for confined commands. The user's own stay closed: unconfined programs trust them."""
 
+import glob
 import os
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 # Not XDG_CACHE_HOME: moving it would hide the browsers and models already downloaded there.
@@ -10,6 +11,9 @@ _FOLDERS = {
     "UV_TOOL_DIR": "uv-tools",
     "PIP_CACHE_DIR": "pip",
     "POETRY_CACHE_DIR": "poetry",
+    "PDM_CACHE_DIR": "pdm",
+    "PIPENV_CACHE_DIR": "pipenv",
+    "HATCH_CACHE_DIR": "hatch",
     "PRE_COMMIT_HOME": "pre-commit",
     "RUFF_CACHE_DIR": "ruff",
     "npm_config_cache": "npm",
@@ -23,28 +27,70 @@ _FOLDERS = {
     "GOCACHE": "go-build",
     "GOMODCACHE": "go/pkg/mod",
     "GOPATH": "go",
+    "GOLANGCI_LINT_CACHE": "golangci-lint",
+    "STATICCHECK_CACHE": "staticcheck",
     "GRADLE_USER_HOME": "gradle",
+    "MAVEN_USER_HOME": "maven",  # the wrapper's downloads; Maven itself still reads ~/.m2
+    "DOTNET_CLI_HOME": "dotnet",
+    "NUGET_PACKAGES": "nuget",
+    "NUGET_HTTP_CACHE_PATH": "nuget-http",
+    "NUGET_PLUGINS_CACHE_PATH": "nuget-plugins",
+    "GEM_HOME": "gems",
+    "GEM_SPEC_CACHE": "gem-specs",
+    "BUNDLE_USER_CACHE": "bundler",
+    "COMPOSER_CACHE_DIR": "composer",
     "CCACHE_DIR": "ccache",
 }
 # A hard link would let a write to the cache change a virtualenv in another project.
 _SETTINGS = {"UV_LINK_MODE": "copy"}
-CACHE_VARIABLES = (*_FOLDERS, *_SETTINGS)
+# What the folders that these variables move hold besides downloads, and where they usually are.
+_LINKED = {
+    "CARGO_HOME": ("~/.cargo", "config.toml config"),
+    "GRADLE_USER_HOME": ("~/.gradle", "gradle.properties init.gradle* init.d"),
+    "MAVEN_USER_HOME": ("~/.m2", "wrapper/dists/*/*"),
+    "DOTNET_CLI_HOME": ("~", ".nuget/NuGet/*.[cC]onfig"),
+    "POETRY_CACHE_DIR": ("~/.cache/pypoetry", "virtualenvs/*-py*"),
+    "CCACHE_DIR": ("~/.config/ccache", "ccache.conf"),
+}
+_FALLBACKS = ("GRADLE_RO_DEP_CACHE", "NUGET_FALLBACK_PACKAGES", "GEM_PATH")
+CACHE_VARIABLES = (*_FOLDERS, *_SETTINGS, *_FALLBACKS)
 
 
 def cache_variables(cache: Path) -> dict[str, str]:
     """The variables that send the usual tools to `cache`, an existing folder."""
-    with suppress(OSError):
-        _share_cargo_settings(cache / _FOLDERS["CARGO_HOME"])
-    return {name: str(cache / folder) for name, folder in _FOLDERS.items()} | _SETTINGS
+    for name, (usual, patterns) in _LINKED.items():
+        theirs = _users(name, usual)
+        for pattern in patterns.split():
+            for found in glob.iglob(pattern, root_dir=theirs):  # noqa: PTH207 - Path.glob can raise
+                with suppress(OSError):  # it is there already
+                    _link(cache, Path(_FOLDERS[name], found), theirs / found)
+    folders = {name: str(cache / folder) for name, folder in _FOLDERS.items()}
+    return folders | _SETTINGS | _fallbacks()
 
 
-def _share_cargo_settings(cargo_home: Path) -> None:
-    """Cargo keeps its mirrors and linker settings in the folder that holds its downloads."""
-    settings = Path(os.environ.get("CARGO_HOME") or "~/.cargo").expanduser() / "config.toml"
-    if settings.exists():
-        cargo_home.mkdir(exist_ok=True)
-        folder = os.open(cargo_home, os.O_DIRECTORY | os.O_NOFOLLOW)  # commands can write here
-        try:
-            os.symlink(settings, settings.name, dir_fd=folder)
-        finally:
-            os.close(folder)
+def _fallbacks() -> dict[str, str]:
+    """For the tools that can read the user's downloads without writing among them."""
+    gems = (os.environ.get("GEM_HOME"), os.environ.get("GEM_PATH"))
+    found = {"GEM_PATH": "".join(f"{path}:" for path in gems if path)}  # a last : adds the defaults
+    if os.access(gradle := _users("GRADLE_USER_HOME", "~/.gradle") / "caches/modules-2", os.R_OK):
+        found["GRADLE_RO_DEP_CACHE"] = os.environ.get("GRADLE_RO_DEP_CACHE", str(gradle.parent))
+    if os.access(nuget := _users("NUGET_PACKAGES", "~/.nuget/packages"), os.R_OK):
+        found["NUGET_FALLBACK_PACKAGES"] = os.environ.get("NUGET_FALLBACK_PACKAGES", str(nuget))
+    return {name: value for name, value in found.items() if value}
+
+
+def _users(variable: str, usual: str) -> Path:
+    return Path(os.environ.get(variable) or usual).expanduser()
+
+
+def _link(cache: Path, name: Path, target: Path) -> None:
+    """Commands can write in `cache`, so no symlink is followed on the way down."""
+    with ExitStack() as opened:
+        folder = os.open(cache, os.O_DIRECTORY)
+        opened.callback(os.close, folder)
+        for part in name.parent.parts:
+            with suppress(FileExistsError):
+                os.mkdir(part, dir_fd=folder)
+            folder = os.open(part, os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
+            opened.callback(os.close, folder)
+        os.symlink(target, name.name, dir_fd=folder)

@@ -9,11 +9,6 @@ from outrider.paths import git_root, home
 from outrider.sandbox.git import git_controls
 
 Permission = Literal["read-only", "workspace-write", "full-access"]
-PERMISSIONS: tuple[Permission, ...] = ("read-only", "workspace-write", "full-access")
-
-
-def weakest(*permissions: Permission) -> Permission:
-    return min(permissions, key=PERMISSIONS.index)
 
 
 def real(path: Path) -> Path:

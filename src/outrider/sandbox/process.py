@@ -19,6 +19,7 @@ from outrider.sandbox import bubblewrap, landlock, seatbelt
 from outrider.sandbox.backend import backend
 from outrider.sandbox.caches import cache_variables
 from outrider.sandbox.git import worktree_storage
+from outrider.sandbox.options import extra_options, with_options
 from outrider.sandbox.policy import Policy, real
 from outrider.sandbox.private import private_files
 
@@ -29,8 +30,11 @@ _SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
 class Confined:
     """A running process tree. `pid` is its supervisor's; a stream is None unless it is a pipe."""
 
-    def __init__(self, supervisor: subprocess.Popen[bytes], lifeline: socket.socket) -> None:
+    def __init__(
+        self, supervisor: subprocess.Popen[bytes], lifeline: socket.socket, options: dict[str, str]
+    ) -> None:
         self.pid = supervisor.pid
+        self.options = options  # what the sandbox added to its variables
         self.stdin: asyncio.StreamWriter | None = None
         self.stdout: asyncio.StreamReader | None = None
         self.stderr: asyncio.StreamReader | None = None
@@ -129,10 +133,14 @@ async def spawn(
 
     with ExitStack() as passed:
         descriptor = ruleset = guarded = None
+        options: dict[str, str] = {}
         if policy.permission != "full-access":
             name = backend()
             opened, closed, hidden = _openings(policy, own), policy.protected, private_files()
-            env |= cache_variables(own[-1]) if own else {}
+            if own:
+                env |= cache_variables(own[-1])
+                options = extra_options(own[0], own[-1], policy)
+                env = with_options(env, options)
             if name == "bubblewrap":
                 descriptor = bubblewrap.options(opened, closed, hidden, cwd, env)
                 program = str(bubblewrap.program(os.environ.get("PATH")))
@@ -162,7 +170,7 @@ async def spawn(
         )
 
     lifeline.setblocking(False)
-    process = Confined(supervisor, lifeline)
+    process = Confined(supervisor, lifeline, options)
     try:
         await process._connect(limit)
         await asyncio.get_running_loop().sock_sendall(lifeline, order)

@@ -10,6 +10,7 @@ from subprocess import PIPE
 
 from outrider.errors import ToolError
 from outrider.sandbox.caches import CACHE_VARIABLES
+from outrider.sandbox.options import without_options
 from outrider.sandbox.policy import Policy
 from outrider.sandbox.process import Confined, spawn
 from outrider.shell.bash import UNATTENDED, bash, field
@@ -122,6 +123,7 @@ class Shell:
         if ran.exit_code != 0:
             raise ToolError("The shell's variables could not be read. Unset any that are huge.")
         found = dict(entry.split("=", 1) for entry in listing if "=" in entry)
+        found = without_options(found, self._process.options if self._process else {})
         theirs = {k: v for k, v in found.items() if k not in _BASH_SETS and k not in _OURS}
         return theirs | {name: self._env[name] for name in _OURS if name in self._env}
 
