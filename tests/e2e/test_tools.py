@@ -1,6 +1,7 @@
 """The everyday tools, through the real dsh."""
 
 import re
+import uuid
 from itertools import pairwise
 from pathlib import Path
 
@@ -64,9 +65,40 @@ def test_both_spellings_of_every_tool(world):
     )
     assert said[:3] == ["2|two = 1", "a.py", "Edited src/a.py (+1 -1)"]
     assert said[6] == "scratch\nc" and "Stopped after 50 ms" in said[7]
+    assert "anything started with &" in said[7]
     assert said[8] == "src/a.py\nb.txt\n1|one" and "Error" not in said[9]
     assert world.read("src/a.py") == "uno = 2\ntwo = 2\n"
     assert world.result.files_changed == ["new/c.txt", "src/a.py"]
+
+
+def test_other_harnesses_arguments_work_or_are_named(world):
+    world.write({"src/a.py": "one = 1\ntwo = 2\nsix = 6\n", "b.txt": "two\n"})
+    stray = Path("/tmp", f"{uuid.uuid4().hex}.py")
+    said = play(
+        world,
+        [
+            call("grep", pattern="TWO", type="py", **{"-i": True, "-A": 1, "-n": True}),
+            call("grep", pattern="two", output_mode="files_with_matches", head_limit=1),
+            call("read", path="src/a.py", start_line=2, end_line=2),
+            call("bash", command="ls", cwd="src"),
+            call("bash", command="echo up; sleep 600", is_background=True),
+            call("job", job_id="job1"),
+            call("write", filePath="src/a.py", content="ten = 10\n", append=True),
+            Bash("apply_patch <<'EOF'\n*** Begin Patch\nEOF"),
+            Write(str(stray), "print(1)\n"),
+            call("grep", pattern="two", type="prose"),
+            Bash("python -c 'for n in range(900): print(n, n * n)'"),
+        ],
+    )
+    assert said[0] == "src/a.py\n2|two = 2\n3-six = 6"
+    assert said[1] == "b.txt: 1\nsrc/a.py: 1\n[Ignored, as grep does not take it: head_limit]"
+    assert said[2].startswith("2|two = 2\n[Lines 2-2") and said[3] == "a.py"
+    assert said[5].startswith("up\n[job job1 is running]")
+    assert "does not take append" in said[6] and world.result.files_changed == []
+    assert "for editing: edit, write" in said[7]
+    assert "$TMPDIR/" in said[8] and "approve" not in said[8] and not stray.exists()
+    assert "no such file type" in said[9]
+    assert said[10].split("\n") == [f"{n} {n * n}" for n in range(900)]
 
 
 @pytest.mark.parametrize("model", [None, "qwen"])
@@ -183,13 +215,13 @@ def test_the_shell_persists_survives_and_condenses(world, backend):
             Bash("cat ../big"),
             Bash(f"echo x > {world.folder}/outside"),
             call("bash", command="echo one; cat gate", run_in_background=True),
-            call("job", id="job1"),
+            call("job", id="job1", wait=60),
             call("bash", command="sleep 600", run_in_background=True),
             call("tool", name="job", arguments={}),
             call("job", id=2, kill=True),
         ],
     )
-    assert said[0] == "[exit code 3]" and said[1].endswith("yes d")
+    assert said[0].startswith("[exit code 3]\n[The shell ended") and said[1].endswith("yes d")
     assert "7 != 8" in said[2] and len(said[2]) < 4500 and "of 19999" in said[3]
     assert said[4].startswith("1\n2\n3\n") and "Continue with read" in said[4]
     assert "sandbox_permissions" in said[5] and not (world.folder / "outside").exists()

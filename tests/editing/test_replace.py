@@ -64,9 +64,9 @@ def test_replace_all_follows_each_line_ending(file, seen):
 def test_a_changed_file_is_refused_until_read_again(file, seen):
     path = file(b"a\n")
     path.write_bytes(b"a\nb\n")
-    with pytest.raises(ToolError, match="changed since"):
+    with pytest.raises(ToolError, match=r"changed since.*not the shell.*lines around it"):
         plan_replace(path, "a", "c", False, seen)
-    seen.record(path, path.read_bytes())
+    seen.record(path, path.read_bytes(), range(1, 2))
     assert plan_replace(path, "a", "c", False, seen).changes[0].after == b"c\nb\n"
 
 

@@ -38,12 +38,20 @@ async def test_matches_are_grouped_and_ignore_files_respected(repo, monkeypatch)
     ]
 
 
+async def test_context_lines_are_marked_and_not_counted(repo):
+    (repo / "a").write_text("x\n1:|2\npin\ny\nz\n" * 150)
+    lines = (await grep("pin", repo, repo, "a", around=(1, 1))).split("\n")
+    assert lines[:5] == ["a", "2-1:|2", "3|pin", "4-y", "7-1:|2"]
+    assert lines[-2] == "[50 more]" and "100 of 150 matching lines" in lines[-1]
+
+
 @pytest.mark.parametrize(
     ("pattern", "path", "include", "expected"),
     [
         ("^needle$", ".", "*.{py,log}", "-a b.py\n1|needle"),
         ("needle", "src", "src/**/*.ts", "src/deep/c.ts\n1|needle"),
         ("needle", "src", "!*.py", "src/deep/c.ts\n1|needle"),
+        ("needle", "src", "*.md, *.ts", "src/deep/c.ts\n1|needle"),
         ("needle", "build", None, "build/out.py\n1|needle"),
         ("needle", "run.log", None, "run.log\n1|needle"),
         (r"needle(?=\()", ".", None, "src/b.py\n2|  needle(1)"),

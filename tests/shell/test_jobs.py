@@ -35,6 +35,14 @@ async def test_output_arrives_once_and_the_job_outlasts_its_ampersand(jobs, star
     assert job.output.read_text() == "one\ntwo\n"
 
 
+async def test_a_server_is_not_waited_for_once_it_has_spoken(jobs, start, sleeper, monkeypatch):
+    monkeypatch.setattr("outrider.shell.jobs.PAUSE", 0.01)
+    server = await start(f"echo listening; {sleeper}")
+    assert (await jobs.settle(server.id, 3600)).exit_code is None
+    assert (await jobs.new_output(server.id)).read_text() == "listening\n"
+    assert (await jobs.settle((await start("exit 3")).id, 3600)).exit_code == 3
+
+
 async def test_kill_and_close(jobs, start, sleeper):
     first, second = await start(str(sleeper)), await start(str(sleeper))
     assert (await jobs.kill(first.id)).exit_code == 137

@@ -82,12 +82,34 @@ _SYNONYMS = {
     "patch": "patchtext",
     "input": "patchtext",
     "glob": "include",
+    "cwd": "workdir",
+    "directory": "workdir",
+    "workingdirectory": "workdir",
+    "background": "runinbackground",
+    "isbackground": "runinbackground",
+    "startline": "offset",
+    "i": "ignorecase",
+    "caseinsensitive": "ignorecase",
+    "a": "after",
+    "b": "before",
+    "c": "context",
+    "fixedstrings": "literal",
+    "jobid": "id",
 }
+# Remarks for a reader, and grep's -n: leaving them out changes nothing.
+_IDLE = {"description", "explanation", "justification", "reason", "instruction", "n"}
 
 
-def parse(tool: str, struct: type[A], given: dict[str, Any]) -> A:
+def ignored(struct: type, given: dict[str, Any]) -> list[str]:
+    """The arguments that `parse` drops, although the model expects something of them."""
     if not issubclass(struct, msgspec.Struct):
-        return msgspec.convert(given, struct)
+        return []
+    unknown = _sort(struct, given)[1]
+    return [key for key in unknown if fold(key) not in _IDLE]
+
+
+def _sort(struct: type[msgspec.Struct], given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The known arguments by their proper names, and the names of the rest."""
     fields = {fold(name): name for name in struct.__struct_encode_fields__}
     named, unknown = {}, []
     for key, value in given.items():
@@ -98,8 +120,16 @@ def parse(tool: str, struct: type[A], given: dict[str, Any]) -> A:
             named[name] = value
         else:
             unknown.append(key)
+    return named, unknown
+
+
+def parse(tool: str, struct: type[A], given: dict[str, Any]) -> A:
+    if not issubclass(struct, msgspec.Struct):
+        return msgspec.convert(given, struct)
+    named, unknown = _sort(struct, given)
     try:
-        if fields and unknown and not named:  # a guess, by a model that has not seen the schema
+        # A guess, by a model that has not seen the schema.
+        if struct.__struct_fields__ and unknown and not named:
             raise msgspec.ValidationError(f"There is no `{unknown[0]}`")
         return msgspec.convert(named, struct, strict=False)
     except msgspec.ValidationError as error:

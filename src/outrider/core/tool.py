@@ -79,8 +79,14 @@ class Call:
 
     async def run(self) -> ToolResult:
         args = arguments.parse(self.tool.name, self.tool.args, self.arguments)
-        result = await self.tool.run(self, args)
-        return ToolResult(result) if isinstance(result, str) else result
+        ignored = ", ".join(arguments.ignored(self.tool.args, self.arguments))[:200]
+        if ignored and "edit" in self.tool.groups:  # `append` or `dry_run`, if dropped, loses data
+            raise ToolError(f"Nothing was written: {self.tool.name} does not take {ignored}.")
+        outcome = await self.tool.run(self, args)
+        result = ToolResult(outcome) if isinstance(outcome, str) else outcome
+        if ignored:
+            result.add(f"[Ignored, as {self.tool.name} does not take it: {ignored}]")
+        return result
 
 
 def description(module_file: str, name: str | None = None) -> str:

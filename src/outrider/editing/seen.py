@@ -73,12 +73,18 @@ class Seen:
         if self.is_stale(path, current):
             if current is None:
                 raise ToolError(f"{path} was deleted after you read it. Create it if you need it.")
-            raise ToolError(f"{path} has changed since you read it. Read it again, then edit.")
+            raise ToolError(
+                f"{path} has changed since you read it. Read it again with the file tool, not the "
+                "shell, then retry. For an edit, the lines around it are enough."
+            )
 
     def require_read(self, path: Path) -> None:
         file = self._files.get(os.path.realpath(path))
         if file is None or not file.read:
-            raise ToolError(f"{path} already exists. Read it before overwriting it, or edit it.")
+            raise ToolError(
+                f"{path} already exists. Read it before overwriting it (with the file tool, not "
+                "the shell), or edit it."
+            )
 
     def unshown(self, path: Path, lines: list[str], numbers: Iterable[int]) -> list[int]:
         """The line numbers at which the agent last saw something else, or nothing."""

@@ -12,15 +12,15 @@ from outrider.core.session import Session
 from outrider.core.tool import Call, Tool, description
 from outrider.redact import redact
 from outrider.shell.jobs import Job
-from outrider.tools.bash import shown
+from outrider.tools.bash import sandbox_hint, shown
 
-PATIENCE = 30  # seconds for which a finishing child waits for a job before it is asked
+PATIENCE = 30  # seconds to wait for a job, where the model has not said how long
 DESCRIPTION = description(__file__)
 
 
 class Args(msgspec.Struct):
     id: str | int | None = None
-    wait: Annotated[float, msgspec.Meta(ge=0, le=3600)] = 30
+    wait: Annotated[float, msgspec.Meta(ge=0, le=3600)] | None = None
     kill: bool = False
 
 
@@ -39,17 +39,23 @@ class Jobs(Feature):
         if args.id is None:
             return "\n".join(f"{j.id}: {j.command}" for j in jobs.running()) or "No job is running."
         id = f"job{str(args.id).removeprefix('job')}"
-        return await self._report(
-            call.agent, await (jobs.kill(id) if args.kill else jobs.wait(id, args.wait))
-        )
+        if args.kill:
+            job = await jobs.kill(id)
+        elif args.wait is None:
+            job = await jobs.settle(id, PATIENCE)
+        else:
+            job = await jobs.wait(id, args.wait)
+        waits = "" if job.exit_code is not None or args.wait else " To await its end, give wait."
+        return await self._report(call.agent, job) + waits
 
     async def _report(self, agent: Agent, job: Job) -> str:
         jobs = agent.terminal.jobs
         running = job in jobs.running()
         state = "is running" if running else f"ended, exit code {job.exit_code}"
         output = await jobs.new_output(job.id)
-        text = await shown(output, job.command, agent.page_chars, failed=bool(job.exit_code))
-        return f"{text or 'No new output.'}\n[job {job.id} {state}]"
+        text = await shown(output, job.command, agent.page_chars, failed=job.exit_code != 0)
+        hint = sandbox_hint(agent, text, failed=bool(job.exit_code))
+        return "\n".join(filter(None, [text or "No new output.", hint, f"[job {job.id} {state}]"]))
 
     async def before_finish(self, agent: Agent) -> str | None:
         """The lead's jobs outlive its turn. A child's end with it, so it hears of them first."""

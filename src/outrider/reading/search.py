@@ -6,7 +6,7 @@ import os
 import re
 import signal
 from bisect import insort
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -16,13 +16,23 @@ from outrider.sandbox.private import is_private, private_files, require_public
 
 MAX_FILES, MAX_MATCHES, MAX_COLUMNS, MAX_CHARS = 40, 100, 200, 10_000
 MAX_PATHS = 150
+MAX_AROUND = 100  # lines on either side of a match
 MAX_SECONDS = 120
 _NOTHING = "No {}. Ignored files are skipped, unless path names them."
 _COMMON = ("--no-config", "--hidden", "--no-require-git", "--no-messages", "--null", "-g", "!.git")
 _T = TypeVar("_T", str, tuple[str, int])
 
 
-async def grep(pattern: str, path: Path, cwd: Path, include: str | None) -> str:
+async def grep(
+    pattern: str,
+    path: Path,
+    cwd: Path,
+    include: str | None,
+    *,
+    flags: Sequence[str] = (),  # ripgrep's
+    around: tuple[int, int] = (0, 0),  # lines before and after each match
+    names_only: bool = False,
+) -> str:
     """Counts every match, then fetches only those shown: totals are exact and memory is small."""
     if not pattern:
         raise ToolError("pattern is empty. Give a regular expression; glob lists files.")
@@ -33,7 +43,7 @@ async def grep(pattern: str, path: Path, cwd: Path, include: str | None) -> str:
     private = private_files()
     folder, target = (path, ".") if path.is_dir() else (path.parent, f"./{path.name}")
     wanted = _matcher(include or "*")
-    search = ["--engine=auto", "--crlf", "--with-filename", "-e", pattern]
+    search = ["--engine=auto", "--crlf", "--with-filename", *flags, "-e", pattern]
     if "\\n" in pattern.replace("\\\\", "") or "\n" in pattern:
         search.append("--multiline")
 
@@ -45,19 +55,32 @@ async def grep(pattern: str, path: Path, cwd: Path, include: str | None) -> str:
             named = wanted(name) or wanted(_relative(folder / name, cwd))
             if named and not is_private(folder / name, private):
                 files, matches = files + 1, matches + count
-                _keep_first(first, (name, count), MAX_FILES)
+                _keep_first(first, (name, count), MAX_PATHS if names_only else MAX_FILES)
     if not first:
-        return _NOTHING.format("matches")
+        bar = r" \| is a literal bar here; | separates alternatives." if r"\|" in pattern else ""
+        return _NOTHING.format("matches") + bar
+    if names_only:
+        names = [f"{_relative(folder / name, cwd)}: {count}" for name, count in first]
+        return "\n".join(names) + _more_files(len(first), files)
 
     counts = dict(first)
+    before, after = (min(lines, MAX_AROUND) for lines in around)
+    search += [
+        f"-B{before}",
+        f"-A{after}",
+        "--no-context-separator",
+        "--field-context-separator=:-",
+    ]
+    search.append("--field-match-separator=:|")
     each = max(n for n in range(1, MAX_MATCHES + 1) if _sum_capped(counts, n) <= MAX_MATCHES)
     search += ["-nj1", "--text", f"-m{each}", f"-M{MAX_COLUMNS}", "--max-columns-preview", "--"]
     found: dict[str, list[str]] = {name: [] for name in counts}
     async with _ripgrep([*search, *(f"./{name}" for name in counts)], folder) as output:
         while name := await _name(output):
             number, _, text = (await output.readline()).decode(errors="replace").partition(":")
-            if len(found[name]) < each:  # one multi-line match can be any length
-                found[name].append(f"{number}|{text.rstrip()}")
+            # One multi-line match can be any length.
+            if len(found[name]) < each * (before + 1 + after):
+                found[name].append(f"{number}{text.rstrip()}")
 
     lines: list[str] = []
     shown, room = 0, MAX_CHARS
@@ -65,9 +88,10 @@ async def grep(pattern: str, path: Path, cwd: Path, include: str | None) -> str:
         lines.append(_relative(folder / name, cwd))
         fitting = [hit for hit in hits if (room := room - len(hit)) > 0]
         lines += fitting
-        shown += len(fitting)
-        if counts[name] > len(fitting):
-            lines.append(f"[{counts[name] - len(fitting)} more]")
+        matching = sum(hit.lstrip("0123456789").startswith("|") for hit in fitting)
+        shown += matching
+        if counts[name] > matching:
+            lines.append(f"[{counts[name] - matching} more]")
     if shown < matches:
         lines.append(
             f"[Shown: {shown} of {matches} matching lines, {len(found)} of {files} files. "
@@ -95,9 +119,11 @@ async def glob(pattern: str, path: Path, cwd: Path) -> str:
                     total += 1
                     _keep_first(first, name, MAX_PATHS)
     lines = [_relative(path / name, cwd) for name in first]
-    if total > len(first):
-        lines.append(f"[Shown: {len(first)} of {total} files. Narrow the pattern or path]")
-    return "\n".join(lines) or _NOTHING.format("files match")
+    return "\n".join(lines) + _more_files(len(first), total) or _NOTHING.format("files match")
+
+
+def _more_files(shown: int, total: int) -> str:
+    return f"\n[Shown: {shown} of {total} files. Narrow the pattern or path]" * (total > shown)
 
 
 async def files_under(folder: Path) -> AsyncGenerator[str]:
@@ -117,8 +143,10 @@ def _matcher(pattern: str) -> Callable[[str], bool]:
     flags = globs.GLOBSTAR | globs.BRACE | globs.DOTGLOB | globs.NEGATE | globs.NEGATEALL
     if "/" not in pattern:
         flags |= globs.MATCHBASE
+    # Models also write a list, as in `*.py,*.md`.
+    listed = re.split(r", ?(?=\*)", pattern) if "{" not in pattern else [pattern]
     try:
-        return globs.compile(pattern.removeprefix("./"), flags=flags).match
+        return globs.compile([each.removeprefix("./") for each in listed], flags=flags).match
     except PatternLimitException:
         raise ToolError("The glob's braces expand to too many patterns. Use * instead.") from None
 
@@ -183,6 +211,8 @@ async def _ripgrep(arguments: list[str], folder: Path) -> AsyncIterator[asyncio.
     if process.returncode == -signal.SIGKILL:
         raise ToolError(f"Searching {folder} was stopped ({MAX_SECONDS} s at most). Narrow path.")
     if process.returncode not in (0, 1) and (message := (await complaint).decode(errors="replace")):
+        if "unrecognized file type" in message:
+            raise ToolError("There is no such file type. Use include, such as *.tsx.")
         reasons = re.findall(r"^error: (.+)", message, re.MULTILINE)
         raise ToolError(
             f"Bad regular expression: {reasons[0] if reasons else message.strip()[:300]}. "

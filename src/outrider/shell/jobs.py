@@ -1,6 +1,7 @@
 """Commands that run in the background, each in a confined shell of its own."""
 
 import asyncio
+import math
 import os
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -15,6 +16,7 @@ from outrider.sandbox.process import Confined, spawn
 from outrider.shell.bash import UNATTENDED, bash, field
 from outrider.shell.capture import Capture
 
+PAUSE = 1.0  # seconds
 # The trap keeps a job such as `server &` alive for as long as the server runs.
 _DRIVER = """IFS= read -r -d '' __outrider_command; exec </dev/null; trap wait EXIT; \
 eval -- "$__outrider_command\""""
@@ -85,6 +87,16 @@ class Jobs:
         """The job, once it has ended or `timeout` has passed. Giving up does not stop it."""
         entry = self._entry(id)
         await asyncio.wait([entry.ended], timeout=timeout)
+        return entry.job
+
+    async def settle(self, id: str, timeout: float) -> Job:
+        """Like `wait`, but a pause after new output is enough, since a server never ends."""
+        entry = self._entry(id)
+        for _ in range(math.ceil(timeout / PAUSE)):
+            size = entry.capture.size
+            await self.wait(id, PAUSE)
+            if entry.ended.done() or entry.seen < size == entry.capture.size:
+                break
         return entry.job
 
     async def kill(self, id: str) -> Job:

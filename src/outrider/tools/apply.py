@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -14,8 +15,11 @@ from outrider.editing.text import lossless
 from outrider.errors import ToolError
 from outrider.paths import journal, relative
 from outrider.redact import placeholders, redact
+from outrider.sandbox.policy import real
 
 MAX_DIFF = 50_000  # characters kept for display
+_SHARED_TEMP = ("/tmp", "/var/tmp")
+_SCRATCH = "Temporary files go in $TMPDIR/, a path that this tool expands."
 
 
 async def apply(call: Call, plan: Callable[[], Planned], *, tagged: bool = False) -> ToolResult:
@@ -85,12 +89,24 @@ async def _ask(call: Call, paths: Sequence[Path], changes: Sequence[Change]) -> 
     names = ", ".join(relative(path, call.session.cwd) for path in paths)
     if call.agent.writes != "workspace":
         allowed = f"only under {PLANS}/" if call.agent.writes == "plans" else "nothing"
-        raise ToolError(f"Not written: {names}. In this role or mode you may write {allowed}.")
+        raise ToolError(
+            f"Not written: {names}. In this role or mode you may write {allowed} in the project. "
+            + _SCRATCH
+        )
+    if all(_is_scratch(path, call.agent.turn.words) for path in paths):
+        raise ToolError(f"Not written: the sandbox does not allow {names}. {_SCRATCH}")
     detail = "".join(diff(change, str(change.path)) for change in changes)[:MAX_DIFF]
     approved = await call.session.approve(call.tool.name, f"Write {names}?", detail)
     if not approved:
         why = "the user refused" if approved is False else "nobody is there to approve it"
         raise ToolError(
             f"Nothing was written: the {call.session.permission} sandbox does not allow {names}, "
-            f"and {why}. Tell the user what is needed; --permission widens the sandbox."
+            f"and {why}. {_SCRATCH} For any other, tell the user: the `writable` setting or "
+            "--permission widens the sandbox."
         )
+
+
+def _is_scratch(path: Path, task: str) -> bool:
+    """A new file in /tmp that was the model's own idea is not worth a question to the user."""
+    nearest = real(next(place for place in (path, *path.parents) if os.path.lexists(place)))
+    return any(nearest == real(Path(folder)) and folder not in task for folder in _SHARED_TEMP)

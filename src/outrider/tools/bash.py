@@ -5,6 +5,7 @@ from typing import Annotated
 
 import msgspec
 
+from outrider.core.agent import Agent
 from outrider.core.arguments import HIDDEN
 from outrider.core.tool import Call, Tool, ToolResult, description
 from outrider.errors import ToolError
@@ -13,7 +14,20 @@ from outrider.sandbox.policy import Policy
 from outrider.shell.session import Ran
 from outrider.tools.apply import refuse_placeholders
 
-_BLOCKED = re.compile(r"Read-only file system|Permission denied|Operation not permitted")
+_BLOCKED = re.compile(
+    r"(?i:read-only file ?system|permission denied(?! \(publickey)|operation not permitted)"
+    r"|\b(?:EACCES|EROFS|EPERM)\b|AccessDeniedException|UnauthorizedAccess|PermissionError"
+    r"|Access to the path .* is denied|(?:have|requires) write permission|not writ(?:e)?able"
+    r"|config.*: Device or resource busy"  # git, where bubblewrap has mounted over the file
+)
+# Maven ignores a folder that it could not make, and then misses a file in it.
+_MAVEN_BLOCKED = re.compile(
+    r"\.m2/\S+ \((?:No such file|Permission denied|Read-only)|\[local \(\S+/\.m2/repository\)"
+)
+_COMPLAINT = re.compile(
+    r"(?m): (?:Read-only file system|Permission denied|Device or resource busy)$|E(?:ACCES|ROFS): "
+)
+_NO_PROGRAM = re.compile(r"\b(\w+): command not found")
 
 
 class Args(msgspec.Struct):
@@ -45,8 +59,12 @@ async def bash(call: Call, args: Args) -> ToolResult:
         result = ToolResult(await report(ran, args.command, agent.page_chars), ran=ran)
     if ran.timed_out:
         result.add(f"[Stopped after {args.timeout} ms. Raise timeout, or use run_in_background.]")
-    elif confined and ran.exit_code and _BLOCKED.search(result.text):
-        result.add(_sandbox_hint(call))
+    else:
+        blocked = sandbox_hint(agent, result.text, failed=bool(ran.exit_code)) if confined else ""
+        if hint := _tool_hint(agent, result.text) or blocked:
+            result.add(hint)
+    if ran.restarted:
+        result.add("[The shell ended, and with it anything started with &. Jobs are unaffected.]")
     return result
 
 
@@ -65,13 +83,37 @@ async def shown(output: Path, command: str, room: int, *, failed: bool) -> str:
     return presented.text.rstrip("\n")
 
 
-def _sandbox_hint(call: Call) -> str:
-    if call.agent.writes != "workspace":
+def sandbox_hint(agent: Agent, output: str, *, failed: bool = True) -> str:
+    """What to do, if a confined command's output reads like a refused write. Otherwise empty."""
+    # A pipe or a later command often hides the exit code, but then the complaint is near the end.
+    text = output if failed else output[-500:]
+    if agent.policy.permission == "full-access":
+        return ""
+    if _MAVEN_BLOCKED.search(text):
+        return (
+            "[The sandbox keeps ~/.m2 read-only. "
+            "Repeat with -Dmaven.repo.local=$MAVEN_USER_HOME/repository.]"
+        )
+    if not (_BLOCKED.search(text) if failed else _COMPLAINT.search(text)):
+        return ""
+    if agent.writes != "workspace":
         return "[The sandbox may have refused a write: the project is closed to you, $TMPDIR open.]"
     return (
-        "[The sandbox may have refused a write. Use $TMPDIR for temporary files. If it must write "
-        'there, repeat with sandbox_permissions="full-access" and a justification to ask the user.]'
+        "[The sandbox may have refused a write. Use $TMPDIR for temporary files, or as HOME. If it "
+        'must write there, repeat with sandbox_permissions="full-access" and a justification to '
+        "ask the user, who can also add the folder to the `writable` setting.]"
     )
+
+
+def _tool_hint(agent: Agent, output: str) -> str:
+    """Some harnesses offer their tools as programs, and models keep the habit."""
+    for name in _NO_PROGRAM.findall(output):
+        if name in ("apply_patch", "applypatch"):
+            editors = [tool.name for tool in agent.tools.values() if "edit" in tool.groups]
+            return f"[Not a program here. Your tools for editing: {', '.join(editors) or 'none'}.]"
+        if name in agent.tools:
+            return f"[{name} is a tool, not a program. Call it as one.]"
+    return ""
 
 
 async def _ask_to_leave(call: Call, args: Args) -> None:

@@ -1,8 +1,10 @@
 import asyncio
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
+from outrider.core.arguments import HIDDEN
 from outrider.core.tool import Call, Tool, ToolResult, description
 from outrider.editing.files import load
 from outrider.errors import ToolError
@@ -14,6 +16,7 @@ class Args(msgspec.Struct, rename="camel"):
     file_path: str
     offset: int | None = None
     limit: int | None = None
+    end_line: Annotated[int, HIDDEN] = 0
 
 
 async def read(call: Call, args: Args) -> ToolResult:
@@ -22,8 +25,9 @@ async def read(call: Call, args: Args) -> ToolResult:
         return ToolResult(await asyncio.to_thread(listing, path))
     data = await asyncio.to_thread(contents, path, args.file_path)
     tagged = edit_format(call.session.config.edit_format, agent.route.model) == "hashline"
+    limit = args.end_line - (args.offset or 1) + 1 if args.end_line > 0 else args.limit
     shown = await asyncio.to_thread(
-        page, data, args.file_path, args.offset, args.limit, hashline=tagged, room=agent.page_chars
+        page, data, args.file_path, args.offset, limit, hashline=tagged, room=agent.page_chars
     )
     agent.seen.record(path, data, shown.lines)
     return ToolResult(shown.text, paths=[path])
