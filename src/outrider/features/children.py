@@ -19,7 +19,6 @@ from outrider.core.agent import Agent, Identity, State, Turn
 from outrider.core.feature import Feature, Halt, Request, Step
 from outrider.core.session import Session
 from outrider.errors import OutriderError, ToolError
-from outrider.features.routing import Routing
 from outrider.host.protocol import ResponseEvent
 from outrider.results import Status
 from outrider.rpc import RemoteError
@@ -64,7 +63,6 @@ class Children(Feature):
         self._claimed: set[Agent] = set()  # running, or waiting for a slot
         self._slot_freed = asyncio.Event()
         self._background: defaultdict[str, set[asyncio.Task[object]]] = defaultdict(set)
-        self._explained: set[tuple[Agent | None, str]] = set()
         self._unread: list[Report] = []  # those that the lead has not answered yet
 
     def create(self, parent: Agent, identity: Identity) -> Agent:
@@ -110,20 +108,13 @@ class Children(Feature):
 
     def _report(self, child: Agent) -> Report:
         turn = child.turn
-        notes = tuple(filter(None, [turn.reason, *self._news(child)]))
+        notes = (turn.reason,) if turn.reason else ()
         report = Report(
             child.id, child.role.name, child.route.name, turn.status, turn.answer, notes
         )
         if child.parent is self.session.lead:
             self._unread.append(report)
         return report
-
-    def _news(self, child: Agent) -> list[str]:
-        """Why the child is on an unexpected model, unless its parent has heard that already."""
-        notes = self.session.feature(Routing).notes(child)
-        news = [note for note in notes if (child.parent, note) not in self._explained]
-        self._explained.update((child.parent, note) for note in news)
-        return news
 
     def in_background(self, parent: Agent, work: Coroutine[Any, Any, object], id: str = "") -> None:
         """The text of the work's result reaches the parent as a message. `id` is its task_id."""

@@ -41,10 +41,6 @@ class Routing(Feature):
         offers = await self.offers()
         return list(reachable(offers, self._session_route(offers)[0], self.session.config))
 
-    def notes(self, agent: Agent) -> list[str]:
-        """Why the agent is not on the model that one would expect."""
-        return self._chains[agent.id].notes if agent.id in self._chains else []
-
     async def turn_started(self, agent: Agent) -> None:
         if agent.is_lead:
             self._offers, self._ultrawork, self._diverted = [], False, {}

@@ -18,6 +18,7 @@ from outrider.features.skills import enabled_skills
 
 SPECIALISTS = ("explore", "librarian", "oracle", "metis", "momus", "multimodal-looker")
 BUILT_IN = (*SPECIALISTS, WORKER, "hephaestus", "atlas", "athena-junior", "council-member")
+GENERAL = ("general", "general-purpose", "worker", "default")  # the worker, in other harnesses
 DESCRIPTION = description(__file__)
 FORK = "Hand a task to a copy of yourself that has seen this conversation up to the last turn."
 
@@ -115,7 +116,7 @@ class Tasks(Feature):
     def _identity(self, parent: Agent, args: Args) -> Identity:
         label = args.description or args.prompt
         name, names = handle(args.subagent_type), [role.name for role in self._roles()]
-        if name in ("", WORKER):
+        if name in ("", WORKER) or (name in GENERAL and name not in names):
             return self.worker(label, args.category)
         # Denying a specialist's own tool denies it here too.
         names = [n for n in names if n not in SPECIALISTS or n in parent.tools]
