@@ -270,7 +270,7 @@ def test_checks_that_write_flake_or_hang(world):
 
     outside = world.home / "escaped"
     assert attempt(world, edit, check=f"touch {outside}").status == "check-failed"
-    assert not outside.exists()
+    assert not outside.exists() and "`writable`" in world.requests[-1].last
 
     world.configure("check_timeout = 0.3")
     hung = attempt(world, edit, check="sleep 600")

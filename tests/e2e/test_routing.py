@@ -85,6 +85,7 @@ def test_one_model_serves_everything(world):
     assert {request.model for request in only.steps} == {"org/small"} and len(only.steps) == 11
     assert final.count("[sisyphus-junior on") == 3
     assert "only model" not in final and "on lab/org/small" in final and "same model" in final
+    assert sum("only model" in event.text for event in world.events if event.kind == "notice") == 1
 
 
 def test_the_users_choice_wins_for_the_lead_alone(world):

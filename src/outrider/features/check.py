@@ -22,7 +22,7 @@ from outrider.features.check_weakening import Weakening
 from outrider.paths import relative
 from outrider.redact import redact
 from outrider.results import CheckResult
-from outrider.tools.bash import report
+from outrider.tools.bash import report, sandbox_hint
 
 RETRIES = 2
 _LOCK_FILES = ("uv.lock", "Cargo.lock", "Gemfile.lock", "pubspec.lock", "go.sum")
@@ -113,6 +113,8 @@ class Check(Feature):
         output = redact(await report(ran, test.command))
         if ran.timed_out:
             output += f"\n[Stopped after check_timeout, {seconds:g} s.]"
+        elif ran.exit_code and sandbox_hint(lead, output):
+            output += "\n[The sandbox may have refused a write; the user can set `writable`.]"
         return CheckResult(test.command, ran.exit_code == 0, ran.exit_code, output)
 
     async def turn_started(self, agent: Agent) -> None:

@@ -22,7 +22,13 @@ from outrider.sidecar.turns import end_turn, start_turn
 from outrider.tools.lookup import equip
 
 # What dsh adds for its own prompt and tools. Outrider says these things itself, once.
-DROPPED = {"agent-instructions", "skill-catalog", "model-selection", "runtime-context"}
+DROPPED = {
+    "agent-instructions",
+    "skill-catalog",
+    "model-selection",
+    "runtime-context",
+    "repeat-tool-reminder",
+}
 _AFTERTHOUGHT = 200  # characters; a shorter answer is no report
 
 
