@@ -183,6 +183,13 @@ def test_another_profile_gets_delegation_and_an_upgrade_says_how_to_go_on(world,
     assert world.cli("install", "dsh", "--profile", "headless").returncode == 0
     assert "From outside" in dsh.run("headless", "DELEGATE it").stdout
 
+    # After dsh's own upgrade, the versions that the plugin supports no longer include it.
+    manifest = profile / "node_modules/outrider-dsh/package.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"engines": {"dsh": "0.1"}}))
+    done = dsh.run("headless", "DELEGATE it")
+    assert done.returncode == 0 and "subagent_opencode" not in world.requests[-1].tool_names
+    assert re.search(r"outrider-dsh.*0\.2\.1", done.stderr), done.stderr
+
 
 def test_installing_is_idempotent_and_uninstalling_restores_every_byte(world, dsh):
     assert "not installed" in world.cli("uninstall", "dsh").stdout
