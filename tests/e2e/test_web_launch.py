@@ -121,8 +121,11 @@ def test_the_demo_in_chinese(world, browser):
     assert not any(world.home.iterdir()) and not list(world.folder.glob("tmp/outrider-*"))
 
 
-def test_a_port_that_cannot_be_used_is_explained(world):
+def test_a_port_or_an_address_that_cannot_be_used_is_explained(world):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         for port in (taken.getsockname()[1], 70_000):
             done = world.cli("web", "--no-open", "--port", str(port))
             assert done.returncode == 2 and "--port" in done.stderr and not done.stdout
+    world.setenv(DEEPSEEK_BASE_URL="no address")
+    done = world.cli("web", "--no-open", "--port", "0")
+    assert done.returncode == 2 and "DEEPSEEK_BASE_URL" in done.stderr

@@ -13,7 +13,13 @@ from cyclopts import App, Parameter
 
 from outrider.cli.options import HERE, Directory
 from outrider.cli.text import plain
-from outrider.client.prepare import Options, flags, require_tools, workspace
+from outrider.client.prepare import (
+    Options,
+    flags,
+    require_deepseek_address,
+    require_tools,
+    workspace,
+)
 from outrider.config.load import load
 from outrider.host.web import serve
 from outrider.routing.route import DEEPSEEK
@@ -58,6 +64,7 @@ def web(
 def run_web(cwd: Path, settings: dict[str, Any], port: int | None, *, no_open: bool) -> int:
     config = load(cwd, settings)
     require_tools(config)
+    require_deepseek_address()
     if default_route(config, expected_offers(config)).provider != DEEPSEEK:
         require_usable(config)  # the page can ask only for DeepSeek's key
     for number in (signal.SIGINT, signal.SIGTERM):

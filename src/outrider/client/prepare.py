@@ -118,6 +118,10 @@ def _require_address(name: str, url: str) -> None:
 
 def require_model(config: Config) -> None:
     require_usable(config)
+    require_deepseek_address()
+
+
+def require_deepseek_address() -> None:
     if address := os.environ.get("DEEPSEEK_BASE_URL", "").strip():
         _require_address("DEEPSEEK_BASE_URL", address)
 
