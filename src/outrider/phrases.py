@@ -1,4 +1,4 @@
-"""Counts and lists as messages word them."""
+"""Counts, lists and labels as messages word them."""
 
 from collections.abc import Iterable, Sequence
 
@@ -16,6 +16,11 @@ def some(names: Iterable[str], most: int) -> str:
 def capped(lines: Sequence[str], most: int) -> str:
     """The first lines, and how many more there are."""
     return "\n".join([*lines[:most], f"[{len(lines) - most} more]"] if lines[most:] else lines)
+
+
+def short(text: str) -> str:
+    """The start of a text, on one line, as a label."""
+    return " ".join(text[:500].split())[:60]
 
 
 def clipped(text: str, most: int) -> str:

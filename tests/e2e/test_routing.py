@@ -74,7 +74,7 @@ def test_a_child_falls_back_without_its_effort_and_is_reported_on_the_real_model
     ]
 
 
-def test_one_model_serves_everything(world):
+def test_one_model_serves_everything_and_that_is_said_once(world):
     world.setenv(DEEPSEEK_API_KEY="")
     tasks = [call("task", category=name, prompt=f"WORK {name}") for name in ("ultrabrain", "Quick")]
     tasks.append(call("task", subagent_type="general-purpose", prompt="WORK"))
@@ -84,7 +84,7 @@ def test_one_model_serves_everything(world):
     final = only.steps[-1].text
     assert {request.model for request in only.steps} == {"org/small"} and len(only.steps) == 11
     assert final.count("[sisyphus-junior on") == 3
-    assert "only model" not in final and "on lab/org/small" in final and "same model" in final
+    assert final.count("only model") == 1 and "on lab/org/small" in final and "same model" in final
     assert sum("only model" in event.text for event in world.events if event.kind == "notice") == 1
 
 

@@ -26,7 +26,7 @@ def serve(world, lead, explore=(), **children):
 
 
 def of(world, name):
-    return [r for r in world.requests if any(f"JOB-{name}" in text for text in r.instructions())]
+    return world.of(f"JOB-{name}")
 
 
 def lead(world):

@@ -1,19 +1,10 @@
 """Delegation with `task`, through the real dsh."""
 
-import re
 import threading
 
-from world import call
+from world import call, task_id
 
 from outrider.testing import Bash, Calls, Edit, HttpError, Read, Say, Stall, Write
-
-
-def task_id(request):
-    return re.findall(r"task_id (\w+)", request.text)[-1]
-
-
-def of(world, marker):
-    return [r for r in world.requests if any(marker in text for text in r.instructions())]
 
 
 def test_a_child_gets_its_roles_prompt_model_sampling_and_tools(world):
@@ -51,8 +42,8 @@ def test_a_follow_up_answers_once_also_after_a_restart(world):
     assert world.run("More.", resume=first.session_id).answer == "Two."
     final = world.requests[-1].text
     assert [final.count(f"{n}-answer") for n in ("first", "second", "third")] == [1, 1, 1]
-    assert "first-answer" in of(world, "SEARCH")[-1].text and len(world.requests) == 8
-    assert "Explore" in of(world, "SEARCH")[-1].system
+    assert "first-answer" in world.of("SEARCH")[-1].text and len(world.requests) == 8
+    assert "Explore" in world.of("SEARCH")[-1].system
 
 
 def test_background_results_arrive_once_whenever_they_finish(world):
@@ -92,7 +83,7 @@ def test_a_silent_child_times_out_with_its_partial_text_and_frees_its_slot(world
     assert world.run().status == "done"
     seen = world.requests[-1].last
     assert "timed out" in seen and "Partial result: one-token" in seen and "worked" in seen
-    assert of(world, "WORKS")[0].received - of(world, "STALLS")[0].received > 1
+    assert world.of("WORKS")[0].received - world.of("STALLS")[0].received > 1
 
 
 def test_a_searcher_is_read_only_by_the_sandbox_and_keeps_its_shell(world):
@@ -110,7 +101,7 @@ def test_a_searcher_is_read_only_by_the_sandbox_and_keeps_its_shell(world):
     world.serve({"SEARCH": attempts, "": [call("task", subagent_type="explore", prompt="SEARCH")]})
     world.run(permission="full-access", ask=lambda question: "Allow")
     assert world.git("status", "--porcelain") == ""
-    assert "Start" in of(world, "SEARCH")[-1].last
+    assert "Start" in world.of("SEARCH")[-1].last
 
 
 def test_a_planners_child_writes_only_plans(world):
@@ -125,7 +116,7 @@ def test_a_child_is_not_finished_while_its_job_runs(world):
     child = [job, Say("early"), Say("collected")]
     world.serve({"WORK": child, "": [call("task", prompt="WORK")]})
     world.run()
-    assert "job-output" in of(world, "WORK")[-1].last and "collected" in world.requests[-1].last
+    assert "job-output" in world.of("WORK")[-1].last and "collected" in world.requests[-1].last
 
 
 def test_a_fork_has_seen_the_conversation(world):
@@ -161,7 +152,7 @@ def test_parallel_workers_keep_each_others_edits(world):
     scripts = {"W-1": edit("one", "1"), "W-2": edit("two", "2"), "W-3": [Read("a.txt"), overwrite]}
     world.serve(scripts | {"": [Calls(*(call("task", prompt=name) for name in scripts))]})
     world.run()
-    assert world.read("a.txt") == "1\n2\n" and "changed since" in of(world, "W-3")[-1].last
+    assert world.read("a.txt") == "1\n2\n" and "changed since" in world.of("W-3")[-1].last
 
 
 def test_depth_is_limited_and_one_slot_does_not_deadlock(world):
@@ -174,7 +165,7 @@ def test_depth_is_limited_and_one_slot_does_not_deadlock(world):
         {"LEVEL-2": delegate("LEVEL-3"), "LEVEL-1": delegate("LEVEL-2"), "": delegate("LEVEL-1")}
     )
     assert len(world.run().agents) == 3
-    assert "task is not available" in of(world, "LEVEL-2")[-1].last
+    assert "task is not available" in world.of("LEVEL-2")[-1].last
 
 
 def test_skills_own_categories_and_mistakes(world):
@@ -210,7 +201,7 @@ def test_background_work_that_ends_with_a_failed_turn_is_told_after_a_restart(wo
 
     def fail(request):
         fast_may_end.set()
-        world.model.wait_for(lambda request: of(world, "SLOW"))
+        world.model.wait_for(lambda request: world.of("SLOW"))
         assert ended.wait(timeout=60)
         return HttpError(400)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from confinement import each_sandbox, use
-from world import call
+from world import call, patch
 
 from outrider.testing import Bash, Call, Calls, Edit, Grep, Read, Say, Write
 
@@ -27,10 +27,6 @@ def play(world, script, model=None, settings=""):
     steps = world.requests
     assert all(later.extends(earlier) for earlier, later in pairwise(steps))
     return [request.last for request in steps[1 : len(script) + 1]]
-
-
-def patch(*lines):
-    return call("apply_patch", patchText="\n".join(["*** Begin Patch", *lines, "*** End Patch"]))
 
 
 def tagged(name, number, lines):

@@ -8,6 +8,7 @@ from pathlib import Path, PurePath
 from outrider.checks.machinery import Machinery, lines, machinery
 from outrider.checks.suites import BYPASSED, LANGUAGES, Demands, demands
 from outrider.editing.change import Change
+from outrider.phrases import short, some
 
 MAX_BYTES = 1 << 20  # a longer test file is compared by lines
 
@@ -172,5 +173,4 @@ def _lines(content: bytes | None) -> list[str]:
 
 
 def _some(tests: Iterable[str]) -> str:
-    names = [" ".join(test.split())[:60] for test in tests]
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+    return some(map(short, tests), 3)

@@ -14,14 +14,13 @@ from outrider.config.schema import Config
 from outrider.delegation.launch import directory
 from outrider.delegation.outcome import Ask, Failed, Failure, Outcome, Progress, ToolUse
 from outrider.delegation.pool import Delegates, read_only_refusal
+from outrider.phrases import short
 from outrider.redact import redact
 from outrider.results import Event, EventKind, Status
-from outrider.routing.prices import cost
+from outrider.routing.prices import BYTES_PER_TOKEN, cost
 from outrider.store.history import AgentRecord
 from outrider.store.ledger import Entry
 from outrider.store.store import Store
-
-_BYTES_PER_TOKEN = 4  # only for agents that report no usage at all
 
 
 def runs_of(store: Store, session: str, task_id: str) -> list[AgentRecord]:
@@ -68,7 +67,7 @@ class Recorded:
     async def run(self, delegates: Delegates) -> Outcome:
         """If it is cancelled, `outcome` and the history still have what was done and spent."""
         history, self._began = self.store.history, time.time()
-        label = " ".join(redact(self.label or self.task).split())[:60]
+        label = short(redact(self.label or self.task))
         history.begin_agent(self.id, self.session, self.parent, self.name, label)
         self._describe()
         self._emit("started", label, parent=self.parent)
@@ -155,8 +154,8 @@ class Recorded:
             return
         read, written = outcome.input_tokens, outcome.output_tokens
         if estimated := not read + written:
-            read = outcome.context_tokens or len(self.task.encode()) // _BYTES_PER_TOKEN + 1
-            written = len(outcome.answer.encode()) // _BYTES_PER_TOKEN
+            read = outcome.context_tokens or len(self.task.encode()) // BYTES_PER_TOKEN + 1
+            written = len(outcome.answer.encode()) // BYTES_PER_TOKEN
         # opencode reports 0 for a model whose price it does not know, so 0 is not proof of free.
         dollars, cached = outcome.cost_usd or None, outcome.cached_tokens
         if dollars is None and (rate := self.config.prices.get(outcome.model or "")):

@@ -18,7 +18,9 @@ import msgspec
 from outrider.core.agent import Agent, Identity, State, Turn
 from outrider.core.feature import Feature, Halt, Request, Step
 from outrider.core.session import Session
+from outrider.core.tool import ToolResult
 from outrider.errors import OutriderError, ToolError
+from outrider.features.routing import Routing
 from outrider.host.protocol import ResponseEvent
 from outrider.results import Status
 from outrider.rpc import RemoteError
@@ -44,16 +46,33 @@ class Report:
     status: Status
     answer: str
     notes: tuple[str, ...] = ()
+    why_model: str = ""
 
     @property
     def failed(self) -> bool:
         return self.status not in ("done", "verified")
 
     def __str__(self) -> str:
-        head = f"[{self.role} on {self.model}: {self.status}; task_id {self.id}]"
+        model = f"{self.model} ({self.why_model})" if self.why_model else self.model
+        head = f"[{self.role} on {model}: {self.status}; task_id {self.id}]"
         answer = self.answer[:MAX_ANSWER] + ("\n[cut]" if self.answer[MAX_ANSWER:] else "")
         body = f"Partial result: {answer}" if self.failed and answer else answer
         return "\n".join(filter(None, [head, *self.notes, body]))
+
+    def result(self) -> ToolResult:
+        task = {"id": self.id, "role": self.role, "model": self.model, "status": self.status}
+        return ToolResult(str(self), self.failed, meta={"task": task})
+
+
+def started(task_id: str, agent: str, role: str) -> ToolResult:
+    """The result of a call whose work goes on in the background."""
+    text = f"Started; task_id {task_id}. Its result will be sent to you, so do not poll."
+    return ToolResult(text, meta={"task": {"id": agent, "role": role}})
+
+
+def require_prompt(prompt: str, reader: str = "The subagent") -> None:
+    if not prompt.strip():
+        raise ToolError(f"prompt is empty. {reader} sees nothing else, so say it all there.")
 
 
 class Children(Feature):
@@ -109,8 +128,11 @@ class Children(Feature):
     def _report(self, child: Agent) -> Report:
         turn = child.turn
         notes = (turn.reason,) if turn.reason else ()
+        why = " ".join(self.session.feature(Routing).news(child))
+        if why:
+            child.emit("notice", f"{child.role.name} ran on {child.route.name}. {why}")
         report = Report(
-            child.id, child.role.name, child.route.name, turn.status, turn.answer, notes
+            child.id, child.role.name, child.route.name, turn.status, turn.answer, notes, why
         )
         if child.parent is self.session.lead:
             self._unread.append(report)

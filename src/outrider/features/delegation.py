@@ -17,7 +17,7 @@ from outrider.core.tool import Call, Tool, ToolResult, description
 from outrider.errors import ToolError
 from outrider.features.budget import TOKENS, Budget
 from outrider.features.changes import Changes
-from outrider.features.children import Children, Report
+from outrider.features.children import Children, Report, require_prompt, started
 from outrider.tools.bash import BASH
 from outrider.tools.edit import EDIT
 
@@ -75,8 +75,7 @@ class Delegation(Feature):
         return await self._start(call, name, Args(prompt, label, task_id)) if name else None
 
     async def _opencode(self, call: Call, args: Args) -> ToolResult:
-        if not args.prompt.strip():
-            raise ToolError("prompt is empty. opencode sees nothing else, so say it all there.")
+        require_prompt(args.prompt, OPENCODE)
         name = self._agent_of(call.agent, args.task_id) if args.task_id else OPENCODE
         if name is None:
             raise ToolError(f"You gave opencode no task {args.task_id!r}. Leave out task_id.")
@@ -130,8 +129,7 @@ class Delegation(Feature):
         if not run.folder.is_relative_to(session.cwd):
             parent.warn(f"{name} works in {run.folder}, which the check and undo do not cover.")
         session.feature(Children).in_background(parent, self._work(run, parent), run.task_id)
-        text = f"Started; task_id {run.task_id}. Its result will be sent to you, so do not poll."
-        return ToolResult(text, meta={"task": {"id": run.id, "role": name}})
+        return started(run.task_id, run.id, name)
 
     def stop(self, id: str) -> bool:
         """Stop one run, if it is under way. Its parent gets the partial result."""

@@ -10,10 +10,9 @@ from outrider.core.agent import Agent, Sent, State
 from outrider.core.feature import Feature, Request
 from outrider.core.session import Session
 from outrider.host.protocol import NOT_SENT, Failure, ResponseEvent, Tokens
-from outrider.routing.prices import cost, price
+from outrider.routing.prices import BYTES_PER_TOKEN, cost, price
 from outrider.store.ledger import Entry
 
-BYTES_PER_TOKEN = 4  # only for requests whose usage the provider never reported
 _AFTER_ACCEPTANCE = ("EMPTY_RESPONSE", "MALFORMED_RESPONSE", "STREAM_CLOSED", "TIMEOUT")
 
 

@@ -31,6 +31,7 @@ class Routing(Feature):
         self._tried: dict[str, list[Route]] = {}
         self._failed: dict[str, str] = {}  # agent -> a failure that was left to dsh's retry
         self._diverted: dict[str, str] = {}  # model -> the stand-in that the user heard of
+        self._explained: set[str] = set()
 
     async def offers(self) -> list[Offer]:
         self._offers = self._offers or await self.session.host.models()
@@ -40,6 +41,13 @@ class Routing(Feature):
         """The models that a child may be put on without the user naming them."""
         offers = await self.offers()
         return list(reachable(offers, self._session_route(offers)[0], self.session.config))
+
+    def news(self, child: Agent) -> list[str]:
+        """Why the child is not on the model that one would expect, unless that has been said."""
+        chain = self._chains.get(child.id)
+        news = [note for note in (chain.notes if chain else []) if note not in self._explained]
+        self._explained.update(news)
+        return news
 
     async def turn_started(self, agent: Agent) -> None:
         if agent.is_lead:

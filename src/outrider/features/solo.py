@@ -18,7 +18,7 @@ from outrider.features.anchoring import Anchoring
 from outrider.features.changes import Changes
 from outrider.features.check import Check
 from outrider.features.check_evidence import Evidence
-from outrider.features.children import Children, Report
+from outrider.features.children import Children, Report, require_prompt
 from outrider.features.routing import Routing
 from outrider.features.solo_record import Record, command_of
 from outrider.features.solo_task import (
@@ -33,6 +33,7 @@ from outrider.features.solo_task import (
 )
 from outrider.features.solo_verify import task_changes
 from outrider.paths import relative
+from outrider.phrases import short, some
 from outrider.tools.lookup import LOOKUP
 
 MAX_NAMED = 30  # changed files
@@ -84,20 +85,16 @@ class Solo(Feature):
             yield Tool(name, role.description, Args, run, listed=True, groups=("task",))
 
     async def _delegate(self, role: str, call: Call, args: Args) -> ToolResult:
-        if not args.prompt.strip():
-            raise ToolError("prompt is empty. The subagent sees nothing else, so say it all there.")
+        require_prompt(args.prompt)
         if role != EXPLORE:
             if self.task.findings is None:
                 raise ToolError("A task begins with subagent_explore. Call that first.")
             base = self.task.base or await self.session.feature(Changes).current()
             self._update(paused=False, base=base)
-        report = await self._steps[role](args.prompt)
-        meta = {"id": report.id, "role": role, "model": report.model, "status": report.status}
-        return ToolResult(str(report), report.failed, meta={"task": meta})
+        return (await self._steps[role](args.prompt)).result()
 
     async def _run(self, role: str, prompt: str, *known: object) -> Report:
-        session, label = self.session, " ".join(prompt.split())[:60]
-        identity = Identity(role, label, own_tools=True)
+        session, identity = self.session, Identity(role, short(prompt), own_tools=True)
         identity.writes = "nothing" if role in (EXPLORE, VERIFY) else "workspace"
         child = session.feature(Children).create(session.lead, identity)
         await session.feature(Routing).choose_route(child)  # decides whether it is anchored
@@ -150,8 +147,7 @@ class Solo(Feature):
     async def _changed(self) -> str:
         paths = await task_changes(self.session)
         names = [relative(path, self.session.cwd) for path in paths or ()]
-        more = f" and {len(names) - MAX_NAMED} more" if names[MAX_NAMED:] else ""
-        listed = ", ".join(names[:MAX_NAMED]) + more or "nothing"
+        listed = some(names, MAX_NAMED) or "nothing"
         return "" if paths is None else f"Changed so far: {listed}."
 
     def _out_of_rounds(self) -> Halt:

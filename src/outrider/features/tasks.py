@@ -13,8 +13,9 @@ from outrider.core.agent import Agent, Identity
 from outrider.core.feature import Feature, Step
 from outrider.core.tool import Call, Tool, ToolResult, description
 from outrider.errors import ToolError
-from outrider.features.children import Children, Start
+from outrider.features.children import Children, Start, require_prompt, started
 from outrider.features.skills import enabled_skills
+from outrider.phrases import short
 
 SPECIALISTS = ("explore", "librarian", "oracle", "metis", "momus", "multimodal-looker")
 BUILT_IN = (*SPECIALISTS, WORKER, "hephaestus", "atlas", "athena-junior", "council-member")
@@ -93,14 +94,14 @@ class Tasks(Feature):
 
     async def _fork(self, call: Call, brief: Brief) -> ToolResult:
         parent = call.agent
-        _require(brief.prompt)
+        require_prompt(brief.prompt)
         label = short(brief.description or brief.prompt)
         identity = msgspec.structs.replace(parent.identity, label=label, model=parent.route.name)
         child = self.session.feature(Children).create(parent, identity)
         return await self._start(call, child, brief.prompt, "fork", brief.run_in_background)
 
     async def _task(self, call: Call, args: Args) -> ToolResult:
-        _require(args.prompt)
+        require_prompt(args.prompt)
         children, prompt = self.session.feature(Children), self._with_skills(args)
         for feature in self.session.features:
             kind, label = args.subagent_type, args.description
@@ -143,24 +144,10 @@ class Tasks(Feature):
         self, call: Call, child: Agent, prompt: str, start: Start, background: bool
     ) -> ToolResult:
         children = self.session.feature(Children)
-        meta = {"task": {"id": child.id, "role": child.role.name}}
         if background:
             children.in_background(call.agent, children.run(child, prompt, start), child.id)
-            text = f"Started; task_id {child.id}. Its result will be sent to you, so do not poll."
-            return ToolResult(text, meta=meta)
-        report = await children.run(child, prompt, start)
-        meta["task"] |= {"model": report.model, "status": report.status}
-        return ToolResult(str(report), report.failed, meta=meta)
-
-
-def short(text: str) -> str:
-    """A label for the user's eyes."""
-    return " ".join(text[:500].split())[:60]
-
-
-def _require(prompt: str) -> None:
-    if not prompt.strip():
-        raise ToolError("prompt is empty. The subagent sees nothing else, so say it all there.")
+            return started(child.id, child.id, child.role.name)
+        return (await children.run(child, prompt, start)).result()
 
 
 def require_builder(call: Call) -> None:

@@ -8,6 +8,8 @@ from outrider.config.schema import Price, Provider
 from outrider.routing import price_library
 from outrider.routing.route import CLOUDS
 
+BYTES_PER_TOKEN = 4  # only for estimates, where no usage was reported
+
 
 def price(
     route_name: str,
