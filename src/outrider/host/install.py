@@ -5,14 +5,12 @@ that file is the last to change on the way in and the first on the way out.
 """
 
 import contextlib
-import fcntl
 import json
 import os
 import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +22,7 @@ from outrider.findings import Finding
 from outrider.host import bundle, profile_files
 from outrider.host.bundle import NAME
 from outrider.host.launch import executable
+from outrider.locks import locked
 from outrider.paths import home
 from outrider.store.store import Store
 
@@ -62,7 +61,8 @@ def install(name: str) -> str:
             f"dsh has no profile {name!r} in {user_home()}. Start it once, then retry."
         )
     created = [str(folder) for folder in _link(profile).parents if not folder.exists()]
-    with _locked(profile):
+    profile.mkdir(parents=True, exist_ok=True)
+    with locked(profile):
         first = not _installed(profile)
         try:
             web = _add(profile, created)
@@ -116,7 +116,7 @@ def uninstall(name: str) -> str:
     if not _installed(profile):
         return f"Outrider is not installed in {profile}."
     lines = [f"Removed Outrider from {profile}. Restart dsh if it is running."]
-    with _locked(profile):
+    with locked(profile):
         record, text = _record(profile), profile_files.read(path) if path.exists() else "{}"
         manifest = _manifest(text, path)
         for patch in _patches(profile):
@@ -266,14 +266,3 @@ def _our_chats() -> list[str]:
     lines = [f"  {chat.title[:60]} ({chat.mode}, in {chat.cwd})" for chat in chats[:_MAX_LISTED]]
     more = [f"  and {len(chats) - _MAX_LISTED} more"] if chats[_MAX_LISTED:] else []
     return ["These chats stay readable, but need Outrider to be continued:", *lines, *more]
-
-
-@contextlib.contextmanager
-def _locked(profile: Path) -> Iterator[None]:
-    profile.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(profile, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)

@@ -1,13 +1,13 @@
 """Reading and changing the files of a user's dsh profile, with the rest left as they wrote it."""
 
-import os
 import re
-import shutil
+import stat
 from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
 import yaml
 
+from outrider.atomic import replace_file
 from outrider.errors import UsageError
 
 _STANDARD = "standard"  # dsh's own default mode
@@ -27,14 +27,7 @@ def write(path: Path, text: str) -> None:
     real = path.resolve()
     if real.exists() and real.read_bytes() == text.encode():
         return
-    staged = real.with_name(f".{real.name}.{os.urandom(4).hex()}")
-    try:
-        staged.write_bytes(text.encode())
-        if real.exists():
-            shutil.copymode(real, staged)
-        staged.replace(real)
-    finally:
-        staged.unlink(missing_ok=True)
+    replace_file(real, text.encode(), stat.S_IMODE(real.stat().st_mode) if real.exists() else None)
 
 
 def disabled_rows(patches: Iterable[Path]) -> set[str]:

@@ -9,8 +9,8 @@ import sys
 from outrider.errors import OutriderError
 from outrider.host.bundle import fingerprint
 from outrider.host.web import LAUNCH
-from outrider.sidecar.__main__ import serve
 from outrider.sidecar.dispatch import Methods
+from outrider.sidecar.server import serve
 from outrider.sidecar.sessions import Sessions
 from outrider.web.chat import Chat
 from outrider.web.guests import Guests
