@@ -10,6 +10,7 @@ from outrider.errors import OutriderError
 from outrider.host.operations import Host
 from outrider.sidecar.sessions import INHERITED, MAX_IDLE, Sessions
 from outrider.store.store import Store
+from outrider.web.activity import Outcome
 
 
 @pytest.fixture
@@ -44,4 +45,4 @@ async def test_one_failure_at_exit_does_not_keep_the_rest_from_closing(sessions,
 async def test_the_states_that_a_branch_inherits_exist(sessions, tmp_path):
     for mode in ("opencode-omo", "solo"):  # which imports their features
         await sessions.session(mode, tmp_path, mode)
-    assert set(INHERITED) <= {state.key for state in State.__subclasses__()}
+    assert set(INHERITED) <= {state.key for state in (*State.__subclasses__(), Outcome)}

@@ -17,7 +17,7 @@ MAX_IDLE = 8  # each may hold a shell and language servers
 CHILD_ROLE = "sisyphus-junior"  # for a child that dsh started by itself, as a workflow does
 
 # The states that a branch takes over, so that it gains no rights, rounds or clean record.
-INHERITED = ("identity", "picked", "plan-mode", "work", "solo", "check", "weakened")
+INHERITED = ("identity", "picked", "plan-mode", "work", "solo", "check", "weakened", "outcome")
 
 
 class Restarted(OutriderError):
