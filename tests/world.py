@@ -101,7 +101,7 @@ class World:
 
     def git(self, *arguments):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-        command = ["git", *identity, *arguments]
+        command = ["git", *identity, "-c", "maintenance.auto=false", *arguments]
         return subprocess.check_output(command, cwd=self.project, text=True)
 
     def commit(self):

@@ -18,6 +18,10 @@ from outrider.sidecar.runs import Runs
 from outrider.sidecar.sessions import Sessions
 from outrider.store.store import Store
 
+# Seconds after which SIGALRM ends the process, whatever it waits for. Nobody may be left to kill
+# it, and asyncio's own shutdown can wait for ever on a subprocess that was just starting.
+CLOSING, EXITING = 60, 5
+
 
 async def _connect(name: str, fd: int, handler: Handler) -> Peer:
     # Node gives a child Unix sockets for its pipes, so either launcher's descriptor will do.
@@ -50,6 +54,10 @@ async def serve(
         waits: list[asyncio.Task[Any]] = [asyncio.create_task(peer.serve()) for peer in peers]
         waits.append(asyncio.create_task(terminated.wait()))
         await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        signal.alarm(CLOSING)
         bridge.close()  # first, so that dsh can send no further request
-        await sessions.close()
+        try:
+            await sessions.close()
+        finally:
+            signal.alarm(EXITING)
         await asyncio.sleep(0)  # lets an interrupted run send its result
