@@ -1,6 +1,7 @@
 """What every edit format yields: a file's bytes before and after."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from outrider.editing.linediff import Block, differences
@@ -21,6 +22,10 @@ class Change:
     was_link: bool = False  # `path` is a symlink now, and `before` is its target
     origin: bytes | None = None  # for the new half of a move: what the old path held
 
+    @cached_property
+    def compared(self) -> tuple[list[str], list[str], list[Block]]:
+        return compare(self.before, self.after)
+
 
 @dataclass(frozen=True)
 class Planned:
@@ -38,7 +43,7 @@ def counts(change: Change) -> tuple[int, int]:
     """Lines added and removed; none for a binary file."""
     if _binary(change):
         return 0, 0
-    _, _, blocks = compare(change.before, change.after)
+    _, _, blocks = change.compared
     return sum(b.new_stop - b.new_start for b in blocks), sum(b.stop - b.start for b in blocks)
 
 
@@ -50,7 +55,7 @@ def diff(change: Change, label: str) -> str:
     target = "/dev/null" if change.after is None else f"b/{label}"
     if _binary(change):
         return displayable(f"Binary files {source} and {target} differ\n")
-    old, new, blocks = compare(change.before, change.after)
+    old, new, blocks = change.compared
     hunks: list[list[Block]] = []
     for block in blocks:
         if not hunks or block.start - hunks[-1][-1].stop > 2 * CONTEXT:

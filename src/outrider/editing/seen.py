@@ -38,7 +38,9 @@ class Seen:
         self, path: Path, data: bytes, numbers: Iterable[int] | None, *, read: bool = False
     ) -> None:
         """A few lines were quoted to the agent: enough to edit them, not to overwrite the file."""
-        lines, digest, key = split_lines(data), xxh3_128_digest(data), os.path.realpath(path)
+        numbers = None if numbers is None else list(numbers)
+        lines = split_lines(data, -1 if numbers is None else max([0, *numbers]))
+        digest, key = xxh3_128_digest(data), os.path.realpath(path)
         with self._lock:
             file = self._files[key] = self._files.pop(key, _File(digest))
             file.read = read or (file.read and file.digest == digest)

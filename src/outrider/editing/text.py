@@ -5,6 +5,7 @@ text and the lossless text have the same offsets.
 """
 
 import codecs
+import io
 import re
 from typing import NamedTuple
 
@@ -51,19 +52,21 @@ def to_lf(text: str) -> str:
     return text.replace("\r\n", "\n")
 
 
-def lines_of(text: str) -> list[str]:
-    """Lines without their endings. Only LF and CRLF end a line."""
-    lines = to_lf(text).split("\n")
-    return lines if lines[-1] else lines[:-1]
+def lines_of(text: str, most: int = -1) -> list[str]:
+    """Lines without their endings, or the first `most`. Only LF and CRLF end a line."""
+    lines = to_lf(text).split("\n", most)
+    if not lines[-1] or len(lines) - 1 == most:
+        lines.pop()
+    return lines
 
 
 def with_endings(text: str) -> list[str]:
     """The same lines as `lines_of`, each with its ending."""
-    return re.findall(r"[^\n]*\n|[^\n]+", text)
+    return io.StringIO(text, newline="\n").readlines()
 
 
-def split_lines(data: bytes) -> list[str]:
-    return lines_of(decode(data))
+def split_lines(data: bytes, most: int = -1) -> list[str]:
+    return lines_of(decode(data), most)
 
 
 def is_binary(data: bytes) -> bool:

@@ -16,6 +16,7 @@ OPENING = (250, 9_000)  # of a longer file, which the model may only need one pa
 LARGEST_PAGE = (3_000, 120_000)
 LINE_CHARS = 2_000
 OUTLINE_ENTRIES = 40
+OUTLINED_LINES = 100_000  # a longer file is generated, and an outline would not help
 FOLDER_ENTRIES = 300
 
 _DEFINITION = re.compile(
@@ -69,7 +70,7 @@ def page(
         shown.append(
             f"[Lines {first}-{numbers[-1]} of {len(lines)}. Continue with offset={numbers.stop}]"
         )
-    if opening:
+    if opening and len(lines) <= OUTLINED_LINES:
         shown += _outline(lines, numbers.stop, name)
     return Page("\n".join(shown), numbers)
 
