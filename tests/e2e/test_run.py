@@ -202,3 +202,25 @@ def test_kill_9_leaves_nothing_behind_and_the_session_resumes(world, backend, vi
     if backend == "landlock":
         assert world.json("run", "Go on.", "--continue")["answer"] == "Resumed."
         assert "walrus" in model.requests[-1].text
+
+
+DIES_BETWEEN_FILES = """
+import os, sys
+def hook(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith("/b.txt"):
+        os.kill(os.getpid(), 9)
+if "outrider.sidecar" in sys.orig_argv:
+    sys.addaudithook(hook)
+"""
+
+
+def test_an_edit_cut_off_by_the_sidecars_death_is_settled_before_the_run_returns(world):
+    (world.folder / "sitecustomize.py").write_text(DIES_BETWEEN_FILES)
+    world.setenv(PYTHONPATH=str(world.folder))
+    world.configure('edit_format = "patch"')
+    world.write({"a.txt": "old\n", "b.txt": "old\n"})
+    hunks = "".join(f"*** Update File: {name}.txt\n@@\n-old\n+new\n" for name in "ab")
+    world.serve([call("apply_patch", patchText=f"*** Begin Patch\n{hunks}*** End Patch")])
+    assert "sidecar stopped unexpectedly" in world.run().reason
+    assert {path.name for path in world.project.iterdir()} == {"a.txt", "b.txt"}
+    assert world.read("a.txt") == world.read("b.txt")

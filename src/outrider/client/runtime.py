@@ -19,7 +19,7 @@ from outrider.config.load import load
 from outrider.config.schema import Provider
 from outrider.errors import OutriderError, UsageError
 from outrider.host.launch import start_headless
-from outrider.paths import SCRATCH_PREFIX, home
+from outrider.paths import SCRATCH_PREFIX, home, journal
 from outrider.redact import redact
 from outrider.results import Event, Question, Result, RunRequest, Status
 from outrider.rpc import INVALID_PARAMS, MAX_MESSAGE_BYTES, Peer, RemoteError
@@ -183,7 +183,10 @@ class Runtime:
 
     async def _crashed(self, request: RunRequest) -> Result:
         session_id, cwd = request.session_id, Path(request.cwd)
+        from outrider.editing.commit import recover  # rarely needed, so not paid for at start-up
+
         who, said = await self._post_mortem()
+        await asyncio.to_thread(recover, journal())
         reason = f"{who} stopped unexpectedly, so the run has ended. Resume it with --continue."
         status: Status = "stopped" if self._abandoned else "error"
         reason = "Stopped." if self._abandoned else f"{reason}\n{said}".strip()
