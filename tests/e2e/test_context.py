@@ -83,6 +83,13 @@ def test_rules_come_again_after_compaction(world):
     assert touched.last.count("WEB-RULE") == 1
 
 
+def test_instructions_in_a_legacy_encoding_are_named(world):
+    world.write({"AGENTS.md": "Use tabs. 用中文回答。".encode("gbk")})
+    world.serve([Read("AGENTS.md")])
+    (warning,) = world.run().warnings
+    assert "AGENTS.md. Save it as UTF-8" in warning and "Use tabs." in world.requests[0].text
+
+
 def test_120_skills_cost_nothing_and_each_can_be_found(world):
     world.configure('disabled_skills = ["Git Master"]')
     script = [

@@ -10,6 +10,7 @@ import xxhash
 from outrider.core.agent import PLANS, Agent
 from outrider.core.feature import Feature, RunTool, Step
 from outrider.core.tool import Call, ToolResult
+from outrider.editing.text import PLACEHOLDER
 from outrider.paths import git_root, relative
 from outrider.rules.documents import Document
 from outrider.rules.instructions import instruction_files, nested_instructions
@@ -24,7 +25,7 @@ class _Reading:
     def __init__(self, cwd: Path) -> None:
         self.rules = Rules(cwd)
         documents = {d.text: d for d in (*instruction_files(cwd), *self.rules.unscoped())}
-        self.standing = [_message(document, cwd) for document in documents.values()]
+        self.standing = list(documents.values())
 
 
 class Context(Feature):
@@ -37,8 +38,8 @@ class Context(Feature):
             self._reading = _Reading(self.session.cwd)  # picks up edited files
 
     async def before_step(self, agent: Agent, step: Step) -> None:
-        for text, topic in self._reading.standing:
-            agent.tell(text, topic)
+        for document in self._reading.standing:
+            _deliver(agent, document)
         agent.tell(_environment(agent), topic="environment")
         for warning in self._reading.rules.warnings:
             agent.warn(warning)
@@ -47,15 +48,17 @@ class Context(Feature):
         result, cwd = await run(), self.session.cwd
         for path in result.paths:
             for document in (*nested_instructions(cwd, path), *self._reading.rules.matching(path)):
-                call.agent.tell(*_message(document, cwd))
+                _deliver(call.agent, document)
         return result
 
 
-def _message(document: Document, cwd: Path) -> tuple[str, str]:
-    """The text, and its topic."""
+def _deliver(agent: Agent, document: Document) -> None:
+    name = relative(document.path, agent.session.cwd)
     scope = f", for {document.scope}" if document.scope else ""
-    text = f"Instructions from {relative(document.path, cwd)}{scope}:\n{document.text.strip()}"
-    return text, INSTRUCTIONS + xxhash.xxh3_64_hexdigest(text.encode())
+    text = f"Instructions from {name}{scope}:\n{document.text.strip()}"
+    agent.tell(text, INSTRUCTIONS + xxhash.xxh3_64_hexdigest(text.encode()))
+    if PLACEHOLDER in document.text:
+        agent.warn(f"The model cannot read some characters of {name}. Save it as UTF-8.")
 
 
 def _environment(agent: Agent) -> str:
