@@ -63,6 +63,11 @@ class Chat:
     def sees(self, text):
         expect(self.page.get_by_text(text).locator("visible=true").first).to_be_visible()
 
+    def branch_at(self, answer):
+        self.page.get_by_text(answer).first.hover()
+        self.button("Branch into a new conversation").last.click()
+        expect(self.page.get_by_role("treeitem", selected=True)).to_contain_text("(1)")
+
     def open_team(self):
         self.strip.locator("button:has(.or-icon-team)").click()
         expect(self.panel).to_be_visible()

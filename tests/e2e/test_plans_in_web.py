@@ -54,9 +54,7 @@ def test_a_branch_keeps_the_role_plan_mode_and_the_anchoring_phase(browser, worl
     chat.say("/role hephaestus")
     expect(chat.picker).to_contain_text("hephaestus", ignore_case=True)
     chat.say("/plan tidy up")
-    chat.page.get_by_text("First answer.").first.hover()
-    chat.button("Branch into a new conversation").last.click()
-    expect(chat.page.get_by_role("treeitem", selected=True)).to_contain_text("(1)")
+    chat.branch_at("First answer.")
     chat.say("Go on.")
     chat.sees("Second answer.")
     branch = world.requests[1]
