@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from peers import opencode
 
 from outrider.config.schema import AgentSettings
-from outrider.delegation.pool import Delegates
+from outrider.features.delegation.pool import Delegates
 from outrider.testing import ScriptedModel
 
 TARGET = 0.1

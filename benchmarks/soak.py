@@ -32,7 +32,7 @@ FAULTS = (
 )
 VICTIMS = {
     "kill-dsh": "--profile",
-    "kill-sidecar": "outrider.sidecar",
+    "kill-sidecar": "outrider.runtime.sidecar",
     "kill-delegate": "outrider.testing.acp_agent",
 }
 FILES = [f"part{number}.txt" for number in range(40)]

@@ -27,8 +27,8 @@ from e2e.test_editor import editor_on
 from page import Chat, address, chromium
 from world import World, call
 
-from outrider.store.ledger import Entry
-from outrider.store.store import Store
+from outrider.core.store.ledger import Entry
+from outrider.core.store.store import Store
 from outrider.testing import Bash, Calls, Edit, Grep, Read, Request, Say
 
 Send = Callable[[str], object]  # sends one message, and returns when its turn has ended
@@ -113,7 +113,7 @@ def first_request(world: World, session: Callable[[], Send]) -> float:
 
 
 def sidecar(world: World) -> psutil.Process:
-    ours = {"outrider.sidecar", "outrider.web"}
+    ours = {"outrider.runtime.sidecar", "outrider.ui.web"}
     return next(process for process in world.processes() if ours & set(process.cmdline()))
 
 

@@ -10,10 +10,10 @@ from typing import Any
 import cyclopts
 import msgspec
 
-from outrider.cli import COMMANDS
-from outrider.cli.app import build
 from outrider.config.layers import LIMITS, RESTRICTIONS, USER_ONLY
 from outrider.config.schema import Config
+from outrider.ui.cli import COMMANDS
+from outrider.ui.cli.app import build
 
 DOCS = Path(__file__).parent.parent / "docs"
 MARK = "<!-- The rest is written by scripts/reference.py. -->\n"

@@ -9,7 +9,7 @@ import psutil
 import pytest
 from programs import need
 
-from outrider.sandbox import landlock
+from outrider.workspace.sandbox import landlock
 
 BACKENDS = ["bubblewrap", "landlock"]
 each_sandbox = pytest.mark.parametrize("backend", BACKENDS)

@@ -6,7 +6,7 @@ import subprocess
 
 from page import address
 
-from outrider.host.launch import PLUGIN, executable
+from outrider.hosts.dsh.launch import PLUGIN, executable
 
 # The page of the wheel's dsh does not load without this, which Outrider's bundle brings along.
 _REPAIR = [

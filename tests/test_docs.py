@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from outrider.cli.app import build
 from outrider.config.layers import accept
 from outrider.config.schema import Config
+from outrider.ui.cli.app import build
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

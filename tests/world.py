@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from outrider import Outrider
-from outrider.host.minimal import minimal
+from outrider.hosts.dsh.minimal import minimal
 from outrider.testing import Call, ScriptedModel
 
 TEST = "python -B -m unittest"

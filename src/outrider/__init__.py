@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from outrider.api import Interrupted, Outrider
-    from outrider.errors import OutriderError, UsageError
-    from outrider.results import Event, Question, Result
+    from outrider.base.errors import OutriderError, UsageError
+    from outrider.core.results import Event, Question, Result
+    from outrider.runtime.api import Interrupted, Outrider
 
 __all__ = ["Event", "Interrupted", "Outrider", "OutriderError", "Question", "Result", "UsageError"]
 
@@ -15,4 +15,4 @@ def __getattr__(name: str) -> Any:
     """Imported on first use: the command line and the sidecar start without the API."""
     if name not in __all__:
         raise AttributeError(f"module 'outrider' has no attribute {name!r}")
-    return getattr(import_module("outrider.api"), name)
+    return getattr(import_module("outrider.runtime.api"), name)

@@ -1,3 +1,3 @@
-from outrider.cli import main
+from outrider.ui.cli import main
 
 main()

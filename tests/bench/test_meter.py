@@ -6,7 +6,7 @@ from urllib.request import Request, urlopen
 import pytest
 
 from outrider.bench.experiment import Conditions
-from outrider.bench.meter import Meter
+from outrider.bench.meter import MeteringProxy
 from outrider.bench.reading import Reading
 from outrider.config.schema import Price
 from outrider.testing import Billed, Call, Calls, Cut
@@ -25,7 +25,7 @@ def ask(meter, path="/v1/messages", key=None, model="m"):
 def test_every_api_is_read_alike(lab, path):
     reply = Calls(Call("read", {}), Call("bash", {}), text="Looking")
     provider = lab.provider([Billed(reply, input=100, cached=900, output=10)])
-    with Meter(CONDITIONS) as meter:
+    with MeteringProxy(CONDITIONS) as meter:
         assert b"Looking" in ask(meter, path)
     (step,) = meter.steps()
     assert (step.input_tokens, step.cached_tokens, step.output_tokens) == (100, 900, 10)
@@ -41,7 +41,7 @@ def test_every_api_is_read_alike(lab, path):
 )
 def test_what_cannot_be_charged_does_not_get_through(lab, options, status):
     provider = lab.provider([])
-    with Meter(CONDITIONS) as meter, pytest.raises(HTTPError) as refusal:
+    with MeteringProxy(CONDITIONS) as meter, pytest.raises(HTTPError) as refusal:
         ask(meter, **options)
     assert refusal.value.code == status
     assert provider.requests == provider.strays == []
@@ -49,7 +49,7 @@ def test_what_cannot_be_charged_does_not_get_through(lab, options, status):
 
 def test_a_reply_cut_short_is_still_charged(lab):
     lab.provider([Cut("half a thought")])
-    with Meter(CONDITIONS) as meter, pytest.raises(IncompleteRead):
+    with MeteringProxy(CONDITIONS) as meter, pytest.raises(IncompleteRead):
         ask(meter, "/v1/chat/completions")
     (step,) = meter.steps()
     assert step.estimated and step.cost_usd > 0 and "dropped" in meter.failure

@@ -5,12 +5,12 @@ import psutil
 import pytest
 from programs import ROOT, need
 
+from outrider.base.errors import UsageError
 from outrider.bench.extras import require
 from outrider.bench.overhead.processes import watch
 from outrider.bench.overhead.tokens import PrefixCache, count
-from outrider.cli.bench import overhead
-from outrider.errors import UsageError
 from outrider.testing import Request
+from outrider.ui.cli.bench import overhead
 
 
 def test_stock_dsh_plays_the_fix_scenario(capsys):

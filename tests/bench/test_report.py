@@ -4,17 +4,17 @@ from programs import need
 
 from outrider.bench import page, terminal, traces
 from outrider.bench.report import build
-from outrider.bench.results import Attempt, Plan, Step
+from outrider.bench.results import Attempt, Schedule, TraceStep
 
 MARKUP = "<img src=x onerror=alert(1)>[/bold]\x1b[2J"
 
 
 def experiment(tasks, repeats, passed):
-    plan = Plan("trial", {"a": "", "b": ""}, {}, dict.fromkeys(tasks, ""), [], repeats, 0.05, 0)
+    plan = Schedule("trial", {"a": "", "b": ""}, {}, dict.fromkeys(tasks, ""), [], repeats, 0.05, 0)
     attempts = [
         Attempt(arm, task, repeat, "", passed(arm, index, repeat), "", cost, 1.0, [step])
         for arm, cost, tool in (("a", 0.2, "read"), ("b", 0.1, MARKUP))
-        for step in [Step("m", 100, 300, 10, cost, 0.5, 0.1, 0.2, ["bash", tool])]
+        for step in [TraceStep("m", 100, 300, 10, cost, 0.5, 0.1, 0.2, ["bash", tool])]
         for index, task in enumerate(tasks)
         for repeat in range(repeats)
     ]

@@ -10,15 +10,15 @@ import threading
 import pytest
 from programs import ROOT, need
 
+from outrider.base.errors import UsageError
 from outrider.bench import pools, runner
 from outrider.bench.experiment import load
 from outrider.bench.report import build
 from outrider.bench.results import Results
-from outrider.errors import UsageError
 from outrider.testing import Bash, Billed, HttpError, Say, ScriptedModel, Stall, Write
 
 SOLVE = Write("solution.py", "def double(x):\n    return 2 * x\n")
-BENCH = [sys.executable, "-c", "from outrider.cli.bench import app; app()"]
+BENCH = [sys.executable, "-c", "from outrider.ui.cli.bench import app; app()"]
 
 
 def once(action):

@@ -6,22 +6,22 @@ from importlib.resources import files
 import pyarrow.parquet
 import pytest
 
+from outrider.base.errors import UsageError
 from outrider.bench import swebench
 from outrider.bench.experiment import load
 from outrider.bench.tasks import entry_point
-from outrider.bench.workspace import Workspace
-from outrider.errors import UsageError
+from outrider.bench.workspace import TaskFolder
 
 HUMAN_EVAL = files("human_eval") / "data/HumanEval.jsonl.gz"
 
 
 def passes(task, solution, folder):
     async def score():
-        space = Workspace(task, folder / "agent", lambda: False)
+        space = TaskFolder(task, folder / "agent", lambda: False)
         await space.lay_out()
         await space.remember()
         (space.work / "solution.py").write_text(solution)
-        return await Workspace(task, folder / "score", lambda: False).score(
+        return await TaskFolder(task, folder / "score", lambda: False).score(
             await space.changes(), 60
         )
 

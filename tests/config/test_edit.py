@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from outrider.base.errors import UsageError
 from outrider.config import keys
 from outrider.config.edit import parse_key, parse_value, update
 from outrider.config.load import load, masked
-from outrider.errors import UsageError
 
 
 @pytest.mark.parametrize(("bom", "eol"), [("", "\n"), ("\ufeff", "\r\n")])

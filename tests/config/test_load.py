@@ -3,10 +3,10 @@ import os
 import msgspec
 import pytest
 
+from outrider.base.errors import UsageError
 from outrider.config.layers import USER_ONLY
 from outrider.config.load import load, masked, origins, project_file
 from outrider.config.schema import Config
-from outrider.errors import UsageError
 
 
 def refusal(cwd, **flags):

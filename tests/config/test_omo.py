@@ -2,12 +2,12 @@ import json
 
 import pytest
 
+from outrider.base.errors import UsageError
 from outrider.config.edit import update
 from outrider.config.load import load
 from outrider.config.omo import plan_import
 from outrider.config.schema import RoleSettings, Ultrawork
-from outrider.errors import UsageError
-from outrider.routing.route import Route
+from outrider.core.models.route import Route
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ from deepseek_harness_runtime import bundled_runtime_path
 
 from outrider.bench.programs import CPU, bubblewrap
 from outrider.config.schema import ModelName, Price, Provider, Table
-from outrider.routing.route import DEEPSEEK, Route
+from outrider.core.models.route import DEEPSEEK, Route
 
 Program = Literal["outrider", "omo", "opencode", "opencode2", "dsh", "omp", "command"]
 DEFAULT_MODEL = f"{DEEPSEEK}/deepseek-flash"

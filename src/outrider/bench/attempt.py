@@ -7,20 +7,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from outrider.base.errors import OutriderError
+from outrider.base.rights import Permission
 from outrider.bench.arms import Arm, Site, prepare
 from outrider.bench.experiment import Conditions
-from outrider.bench.meter import Meter
+from outrider.bench.meter import MeteringProxy
 from outrider.bench.results import UNCHANGED, Attempt
 from outrider.bench.tasks import Task
-from outrider.bench.workspace import Stopped, Workspace, tail
-from outrider.errors import OutriderError
-from outrider.sandbox.policy import Permission, Policy
+from outrider.bench.workspace import Abandoned, TaskFolder, tail
+from outrider.workspace.sandbox.policy import Policy
 
 _LOG_BYTES = 200_000
 
 
 @dataclass(frozen=True)
-class Job:
+class Assignment:
     """Self-contained and free of keys, so that it can travel to another machine."""
 
     name: str
@@ -36,19 +37,19 @@ class Job:
 
 
 @dataclass
-class Outcome:
+class Attempted:
     attempt: Attempt
     log: str = ""
     patch: bytes = b""
 
 
-def perform(job: Job, stopped: Callable[[], bool]) -> Outcome:
-    outcome, meter = Outcome(job.blank()), Meter(job.conditions)
+def perform(job: Assignment, stopped: Callable[[], bool]) -> Attempted:
+    outcome, meter = Attempted(job.blank()), MeteringProxy(job.conditions)
     attempt = outcome.attempt
     with meter, tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True) as root:
         try:
             asyncio.run(_perform(job, Path(root).resolve(), meter, outcome, stopped))
-        except Stopped:
+        except Abandoned:
             attempt.note = "interrupted"
         except (OutriderError, OSError) as error:
             attempt.note = str(error)
@@ -62,10 +63,14 @@ def perform(job: Job, stopped: Callable[[], bool]) -> Outcome:
 
 
 async def _perform(
-    job: Job, root: Path, meter: Meter, outcome: Outcome, stopped: Callable[[], bool]
+    job: Assignment,
+    root: Path,
+    meter: MeteringProxy,
+    outcome: Attempted,
+    stopped: Callable[[], bool],
 ) -> None:
     attempt, limits, log = outcome.attempt, job.conditions, root / "arm.log"
-    space = Workspace(job.task, root / "agent", stopped)
+    space = TaskFolder(job.task, root / "agent", stopped)
     await space.lay_out()
     await space.remember()
 
@@ -99,7 +104,7 @@ async def _perform(
     if patch is None:
         attempt.passed, attempt.note = False, "its changes are too large to score"
         return
-    judge = Workspace(job.task, root / "score", stopped)
+    judge = TaskFolder(job.task, root / "score", stopped)
     attempt.passed, output = await judge.score(patch, limits.check_timeout)
     if attempt.passed and not patch:
         attempt.note = UNCHANGED

@@ -11,12 +11,12 @@ import msgspec
 from msgspec import Meta, field
 from msgspec.structs import replace
 
+from outrider.base.errors import UsageError
 from outrider.bench.arms import DEFAULT_MODEL, LAUNCHERS, Arm
 from outrider.bench.tasks import Source, Task
 from outrider.config import keys
 from outrider.config.schema import ModelName, Price, Provider, Seconds, Table
-from outrider.errors import UsageError
-from outrider.routing.route import DEEPSEEK, Route
+from outrider.core.models.route import DEEPSEEK, Route
 
 _ARM_NAME = re.compile(r"[A-Za-z0-9][\w.+-]{0,39}")  # it names files too
 _MAX_PROMPT_BYTES = 100_000  # a prompt travels as one command-line argument

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from outrider.errors import UsageError
+from outrider.base.errors import UsageError
 
 
 def require(extra: str, *modules: str) -> None:

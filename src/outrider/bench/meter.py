@@ -20,13 +20,13 @@ from urllib.error import HTTPError
 from urllib.parse import unquote
 from urllib.request import Request, urlopen
 
+from outrider.base.errors import UsageError
 from outrider.bench.experiment import Conditions
 from outrider.bench.reading import Reading
-from outrider.bench.results import Step
+from outrider.bench.results import TraceStep
 from outrider.config.schema import Price
-from outrider.errors import UsageError
-from outrider.routing.prices import cost, price
-from outrider.routing.route import DEEPSEEK
+from outrider.core.models.prices import cost, price
+from outrider.core.models.route import DEEPSEEK
 from outrider.testing.loopback import Handler, Loopback
 from outrider.testing.request import ENDPOINTS, Api, api_of
 
@@ -80,7 +80,7 @@ class _Exchange:
         return fresh, cached, stored, output if self.reading.final else written
 
 
-class Meter(Loopback):
+class MeteringProxy(Loopback):
     def __init__(self, conditions: Conditions) -> None:
         super().__init__(_Relay)
         self.conditions, self.key = conditions, f"bench-{secrets.token_hex(16)}"
@@ -119,14 +119,14 @@ class Meter(Loopback):
                 data = data.replace(os.fsencode(key), b"[key]")
         return data
 
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[TraceStep]:
         return [self._step(exchange) for exchange in list(self.exchanges)]
 
-    def _step(self, exchange: _Exchange) -> Step:
+    def _step(self, exchange: _Exchange) -> TraceStep:
         reading, ended = exchange.reading, exchange.ended or time.monotonic()
         fresh, cached, stored, output = exchange.tokens
         answers = [at for call in reading.calls if (at := self._answered.get(call.encode()))]
-        return Step(
+        return TraceStep(
             exchange.model,
             fresh + stored,
             cached,
@@ -142,7 +142,7 @@ class Meter(Loopback):
 
 
 class _Relay(Handler):
-    server: Meter
+    server: MeteringProxy
 
     def do_GET(self) -> None:
         """The meter is each arm's HTTP proxy too, and lets nothing but model requests out."""

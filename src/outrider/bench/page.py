@@ -6,7 +6,7 @@ from html import escape
 from importlib.resources import files
 
 from outrider.bench.plots import plots
-from outrider.bench.report import Comparison, Report
+from outrider.bench.report import Analysis, Comparison
 from outrider.bench.tables import Figures, finding, subtitle, tables
 
 _MAX_CALLS = 60
@@ -45,7 +45,7 @@ def _alignment(comparison: Comparison) -> str:
     return _tag("h3", f"{comparison.arm} on {worst.task}") + _grid(rows, "trace")
 
 
-def _tasks(report: Report) -> str:
+def _tasks(report: Analysis) -> str:
     def cell(passed: int, tried: int) -> str:
         kind = "" if not tried else "all" if passed == tried else "some" if passed else "none"
         return _tag("td", f"{passed}/{tried}" if tried else "–", kind)
@@ -65,7 +65,7 @@ def _tasks(report: Report) -> str:
     return _heading("Tasks", note) + _grid([head, *rows], "tasks")
 
 
-def _body(report: Report) -> Iterator[str]:
+def _body(report: Analysis) -> Iterator[str]:
     yield _tag("h1", report.name) + _tag("p", subtitle(report), "note")
     for comparison in report.comparisons:
         badge = _tag("strong", comparison.verdict, comparison.verdict.split()[0])
@@ -87,7 +87,7 @@ def _body(report: Report) -> Iterator[str]:
     yield _tag("footer", f"{setups}. Seed {report.seed}. Made by outrider bench.", "note")
 
 
-def render(report: Report) -> str:
+def render(report: Analysis) -> str:
     style = files("outrider.bench").joinpath("page.css").read_text(encoding="utf-8")
     return (
         "<!doctype html><html lang='en'><meta charset='utf-8'>"

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
-from outrider.bench.report import Report
+from outrider.bench.report import Analysis
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
@@ -29,7 +29,7 @@ def _legend(figure: Figure) -> None:
     figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize=9)
 
 
-def _value(report: Report) -> Figure:
+def _value(report: Analysis) -> Figure:
     figure, axes = _axes()
     for index, arm in enumerate(report.arms):
         colour, x = _COLOURS[index % len(_COLOURS)], arm.cost_usd
@@ -45,7 +45,7 @@ def _value(report: Report) -> Figure:
     return figure
 
 
-def _differences(report: Report) -> Figure:
+def _differences(report: Analysis) -> Figure:
     figure, axes = _axes()
     names, rows = [arm.name for arm in report.arms], [*report.comparisons, *report.noise]
     axes.axvspan(-report.margin * 100, report.margin * 100, color="#009e73", alpha=0.12, lw=0)
@@ -61,7 +61,7 @@ def _differences(report: Report) -> Figure:
     return figure
 
 
-def _tokens(report: Report) -> Figure:
+def _tokens(report: Analysis) -> Figure:
     figure, axes = _axes()
     rates = [(arm, arm.cache_rate or 0) for arm in report.arms]
     parts = {
@@ -80,7 +80,7 @@ def _tokens(report: Report) -> Figure:
     return figure
 
 
-def _times(report: Report) -> Figure:
+def _times(report: Analysis) -> Figure:
     figure, axes = _axes()
     parts = {
         ("First token", "#bcc7d2"): [arm.first_token_s or 0 for arm in report.arms],
@@ -96,7 +96,7 @@ def _times(report: Report) -> Figure:
     return figure
 
 
-def plots(report: Report) -> Iterator[tuple[str, str, bytes]]:
+def plots(report: Analysis) -> Iterator[tuple[str, str, bytes]]:
     """Each plot's title, caption and SVG. The same report gives the same bytes."""
     if not report.arms:
         return

@@ -9,33 +9,35 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from outrider.bench.attempt import Job, Outcome, perform
-from outrider.errors import OutriderError, UsageError
-from outrider.sandbox.backend import backend
+from outrider.base.errors import OutriderError, UsageError
+from outrider.bench.attempt import Assignment, Attempted, perform
+from outrider.workspace.sandbox.backend import backend
 
 _LOCAL_JOBS = 2
 _CONNECT_S = 15
 
 
 @dataclass(frozen=True)
-class Pool:
+class Workers:
     size: int
-    submit: Callable[[Job], Future[Outcome | None]]  # None: the worker died during the attempt
+    submit: Callable[
+        [Assignment], Future[Attempted | None]
+    ]  # None: the worker died during the attempt
     stop: Callable[[], object]  # running attempts end early, and still report what they spent
 
 
 @contextmanager
-def local(jobs: int | None) -> Iterator[Pool]:
+def local(jobs: int | None) -> Iterator[Workers]:
     stop, size = threading.Event(), jobs or _LOCAL_JOBS
     with ThreadPoolExecutor(size) as threads:
         try:
-            yield Pool(size, lambda job: threads.submit(perform, job, stop.is_set), stop.set)
+            yield Workers(size, lambda job: threads.submit(perform, job, stop.is_set), stop.set)
         finally:
             stop.set()
 
 
 @contextmanager
-def cluster(address: str, jobs: int | None) -> Iterator[Pool]:
+def cluster(address: str, jobs: int | None) -> Iterator[Workers]:
     import distributed
 
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we report failures ourselves
@@ -55,13 +57,13 @@ def cluster(address: str, jobs: int | None) -> Iterator[Pool]:
         executor: Executor = client.get_executor(pure=False)
         stop = dask.Event(uuid.uuid4().hex)
 
-        def submit(job: Job) -> Future[Outcome | None]:
+        def submit(job: Assignment) -> Future[Attempted | None]:
             if client.status != "running":
                 raise OutriderError("The scheduler went away. The same command resumes the run.")
             return executor.submit(_once, job, dask.Event(uuid.uuid4().hex), stop)
 
         try:
-            yield Pool(size, submit, stop.set)
+            yield Workers(size, submit, stop.set)
         finally:
             if client.status == "running":
                 stop.set()
@@ -71,7 +73,7 @@ def _ready() -> None:
     backend()
 
 
-def _once(job: Job, begun: Any, stop: Any) -> Outcome | None:
+def _once(job: Assignment, begun: Any, stop: Any) -> Attempted | None:
     """Dask reruns a dead worker's tasks by itself, which would spend money behind the budget."""
     if begun.is_set():
         return None

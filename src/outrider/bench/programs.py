@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from outrider.errors import OutriderError, UsageError
+from outrider.base.errors import OutriderError, UsageError
 
 DEFAULT_ROOT = Path("~/.cache/outrider-programs")
 CPU = {"x86_64": "x64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())

@@ -1,4 +1,4 @@
-"""From attempts to findings. A `Report` is also what `--json` prints."""
+"""From attempts to findings. An `Analysis` is also what `--json` prints."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -7,7 +7,7 @@ from statistics import fmean, median
 from msgspec import Struct
 
 from outrider.bench import stats, traces
-from outrider.bench.results import UNCHANGED, Attempt, Plan, Step
+from outrider.bench.results import UNCHANGED, Attempt, Schedule, TraceStep
 from outrider.bench.stats import Interval
 
 _Scored = dict[str, dict[int, Attempt]]  # by task, then by repeat
@@ -79,7 +79,7 @@ class Comparison(Struct):
     most_divergent: Alignment
 
 
-class Report(Struct):
+class Analysis(Struct):
     name: str
     tasks: int
     repeats: int
@@ -94,7 +94,9 @@ class Report(Struct):
     warnings: list[str]
 
 
-def build(plan: Plan, attempts: Sequence[Attempt], spent_usd: float, baseline: str = "") -> Report:
+def build(
+    plan: Schedule, attempts: Sequence[Attempt], spent_usd: float, baseline: str = ""
+) -> Analysis:
     baseline = baseline or next(iter(plan.arms))
     order = {task: index for index, task in enumerate(plan.task_versions)}
     scored: dict[str, _Scored] = {name: defaultdict(dict) for name in plan.arms}
@@ -105,7 +107,7 @@ def build(plan: Plan, attempts: Sequence[Attempt], spent_usd: float, baseline: s
     arms = [_summarise(name, tasks, plan) for name, tasks in scored.items() if tasks]
     across = {name: _across(scored[baseline], scored[name]) for name in scored if name != baseline}
     within = {name: _within(tasks) for name, tasks in scored.items()}
-    report = Report(
+    report = Analysis(
         name=plan.name,
         tasks=len(order),
         repeats=plan.repeats,
@@ -128,12 +130,12 @@ def _median(values: Iterable[float | None]) -> float | None:
     return median(known) if known else None
 
 
-def _cache_rate(steps: Sequence[Step]) -> float | None:
+def _cache_rate(steps: Sequence[TraceStep]) -> float | None:
     total = sum(step.input_tokens + step.cached_tokens for step in steps)
     return sum(step.cached_tokens for step in steps) / total if total else None
 
 
-def _summarise(name: str, tasks: _Scored, plan: Plan) -> ArmSummary:
+def _summarise(name: str, tasks: _Scored, plan: Schedule) -> ArmSummary:
     attempts = [attempt for repeats in tasks.values() for attempt in repeats.values()]
     passes = {t: (sum(bool(a.passed) for a in r.values()), len(r)) for t, r in tasks.items()}
     rates = [passed / tried for passed, tried in passes.values()]
@@ -197,7 +199,7 @@ def _ratios(pairs: _Pairs, seed: int) -> dict[str, Ratio]:
     return ratios
 
 
-def _compare(contests: list[tuple[str, str, _Pairs]], plan: Plan) -> list[Comparison]:
+def _compare(contests: list[tuple[str, str, _Pairs]], plan: Schedule) -> list[Comparison]:
     raw = [stats.mcnemar(*stats.tally(_differences(pairs))) for _, _, pairs in contests]
     comparisons = []
     for (baseline, arm, pairs), p, holm_p in zip(contests, raw, stats.holm(raw), strict=True):
@@ -228,7 +230,7 @@ def _compare(contests: list[tuple[str, str, _Pairs]], plan: Plan) -> list[Compar
     return comparisons
 
 
-def _warnings(report: Report, attempts: Sequence[Attempt]) -> Iterable[str]:
+def _warnings(report: Analysis, attempts: Sequence[Attempt]) -> Iterable[str]:
     if report.scored < report.planned:
         yield (
             f"{report.scored} of {report.planned} attempts are scored. The rest are left out, "

@@ -11,14 +11,14 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct
 
-from outrider.atomic import replace_file
-from outrider.errors import UsageError
-from outrider.locks import try_lock
+from outrider.base.atomic import replace_file
+from outrider.base.errors import UsageError
+from outrider.base.locks import try_lock
 
 UNCHANGED = "no file was changed"
 
 
-class Step(Struct, omit_defaults=True):
+class TraceStep(Struct, omit_defaults=True):
     """One model request, as the meter saw it. Times are seconds."""
 
     model: str
@@ -51,14 +51,14 @@ class Attempt(Struct, tag="attempt", omit_defaults=True):
     note: str = ""
     cost_usd: float = 0.0
     wall_s: float = 0.0
-    steps: list[Step] = []
+    steps: list[TraceStep] = []
 
     @property
     def trace(self) -> list[str]:
         return [tool for step in self.steps for tool in step.tools]
 
 
-class Plan(Struct):
+class Schedule(Struct):
     """What a report needs of the experiment. Settings, which may hold secrets, are only hashed."""
 
     name: str
@@ -84,7 +84,7 @@ class Results:
         self._journal, self._plan = folder / "attempts.jsonl", folder / "plan.json"
 
     @contextmanager
-    def writing(self, plan: Plan) -> Iterator[None]:
+    def writing(self, plan: Schedule) -> Iterator[None]:
         """Hold the folder for one run."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -107,9 +107,9 @@ class Results:
         name = f"{task}.{attempt.repeat + 1}.{attempt.version[-6:]}.{suffix}"
         return self.folder / "attempts" / attempt.arm / name
 
-    def plan(self) -> Plan:
+    def plan(self) -> Schedule:
         try:
-            return msgspec.json.decode(self._plan.read_bytes(), type=Plan)
+            return msgspec.json.decode(self._plan.read_bytes(), type=Schedule)
         except (OSError, msgspec.DecodeError):
             raise UsageError(
                 f"{self.folder} holds no results. Give the folder that `outrider bench run` wrote."

@@ -7,27 +7,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from outrider.bench.attempt import Job, Outcome
+from outrider.bench.attempt import Assignment, Attempted
 from outrider.bench.experiment import Experiment
-from outrider.bench.pools import Pool
-from outrider.bench.results import Attempt, Plan, Results, Started, digest
+from outrider.bench.pools import Workers
+from outrider.bench.results import Attempt, Results, Schedule, Started, digest
 
 Ending = Literal["complete", "incomplete", "budget", "stopped"]
 _MAX_LOSSES = 3  # per attempt, in case the attempt is what kills its workers
 
 
 @dataclass
-class Progress:
+class Tally:
     done: int
     total: int
     spent_usd: float
     latest: Attempt | None = None
 
 
-def plan_of(experiment: Experiment) -> Plan:
+def plan_of(experiment: Experiment) -> Schedule:
     arms, conditions = experiment.arms, experiment.conditions
     limits = conditions.attempt_budget_usd, conditions.timeout, conditions.check_timeout
-    return Plan(
+    return Schedule(
         experiment.name,
         {name: f"{arm.program}, {arm.model}" for name, arm in arms.items()},
         {name: digest(arm, limits) for name, arm in arms.items()},
@@ -39,7 +39,7 @@ def plan_of(experiment: Experiment) -> Plan:
     )
 
 
-def schedule(experiment: Experiment, plan: Plan, programs: Path) -> Iterator[Job]:
+def schedule(experiment: Experiment, plan: Schedule, programs: Path) -> Iterator[Assignment]:
     """A task's arms run side by side, and take turns to go first.
 
     So neither a provider's drift nor a cache warmed by another arm favours one of them, and a run
@@ -51,22 +51,22 @@ def schedule(experiment: Experiment, plan: Plan, programs: Path) -> Iterator[Job
             first = (index + repeat) % len(names)
             for name in names[first:] + names[:first]:
                 arm, version = experiment.arms[name], plan.version(name, task.id)
-                yield Job(name, arm, task, repeat, version, experiment.conditions, programs)
+                yield Assignment(name, arm, task, repeat, version, experiment.conditions, programs)
 
 
 def run(
     experiment: Experiment,
     results: Results,
-    pool: Pool,
+    pool: Workers,
     programs: Path,
-    on_progress: Callable[[Progress], object] = lambda _: None,
+    on_progress: Callable[[Tally], object] = lambda _: None,
 ) -> Ending:
     plan = plan_of(experiment)
     with results.writing(plan):
         jobs = list(schedule(experiment, plan, programs))
         done = {(a.arm, a.task, a.repeat) for a in results.attempts() if a.passed is not None}
         queue = deque(job for job in jobs if (job.name, job.task.id, job.repeat) not in done)
-        progress = Progress(len(done), len(jobs), results.spent())
+        progress = Tally(len(done), len(jobs), results.spent())
         on_progress(progress)
         stopped = _Dispatcher(experiment, results, pool, queue, progress, on_progress).drain()
         results.export_predictions()
@@ -81,13 +81,13 @@ def run(
 class _Dispatcher:
     experiment: Experiment
     results: Results
-    pool: Pool
-    queue: deque[Job]
-    progress: Progress
-    on_progress: Callable[[Progress], object]
+    pool: Workers
+    queue: deque[Assignment]
+    progress: Tally
+    on_progress: Callable[[Tally], object]
 
     def __post_init__(self) -> None:
-        self._running: dict[Future[Outcome | None], Job] = {}
+        self._running: dict[Future[Attempted | None], Assignment] = {}
         self._losses = Counter[int]()
         self._allowance = self.experiment.conditions.attempt_budget_usd
 
@@ -130,7 +130,7 @@ class _Dispatcher:
             self.progress.latest = attempt
             self.on_progress(self.progress)
 
-    def _outcome(self, future: Future[Outcome | None], job: Job) -> Outcome:
+    def _outcome(self, future: Future[Attempted | None], job: Assignment) -> Attempted:
         lost = job.blank()
         lost.cost_usd = self._allowance  # what it really spent is unknown
         try:
@@ -138,9 +138,9 @@ class _Dispatcher:
                 return outcome
         except Exception as error:  # one attempt must not take the others' results with it
             lost.note = f"The worker failed: {error!r}"
-            return Outcome(lost)
+            return Attempted(lost)
         lost.note = "Its worker died."
         self._losses[id(job)] += 1
         if self._losses[id(job)] < _MAX_LOSSES:
             self.queue.appendleft(job)
-        return Outcome(lost)
+        return Attempted(lost)

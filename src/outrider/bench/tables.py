@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from outrider.bench.report import Comparison, Ratio, Report
+from outrider.base.phrases import counted
+from outrider.bench.report import Analysis, Comparison, Ratio
 from outrider.bench.stats import Interval
-from outrider.phrases import counted
 
 _NONE = "–"
 
@@ -50,7 +50,7 @@ def _ratio(ratio: Ratio | None) -> str:
     return f"{ratio.ratio:.2f}× ({span})"
 
 
-def subtitle(report: Report) -> str:
+def subtitle(report: Analysis) -> str:
     return (
         f"{counted(report.tasks, 'task')}, {counted(report.repeats, 'repeat')}, "
         f"{counted(report.scored, 'attempt')} scored, {_dollars(report.spent_usd)} spent"
@@ -94,7 +94,7 @@ def _contest(c: Comparison) -> dict[str, str]:
     }
 
 
-def tables(report: Report) -> list[Figures]:
+def tables(report: Analysis) -> list[Figures]:
     arms = {
         arm.name: {
             "pass@1": f"{arm.pass_at_1:.1%}",

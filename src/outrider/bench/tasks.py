@@ -16,10 +16,10 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
+from outrider.base.errors import UsageError
 from outrider.bench import swebench
 from outrider.bench.extras import require
 from outrider.config.schema import Count, Table, Text
-from outrider.errors import UsageError
 
 _Row = TypeVar("_Row")
 _PYTEST_HOOKS = ["conftest.py", "*/conftest.py"]

@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from outrider.bench.report import Report
-from outrider.bench.runner import Progress
+from outrider.bench.report import Analysis
+from outrider.bench.runner import Tally
 from outrider.bench.tables import Figures, finding, subtitle, tables
 
 _GUTTER = 3
@@ -22,7 +22,7 @@ def _text(text: str, style: str = "") -> Text:
 
 
 @contextmanager
-def progress_bar(budget_usd: float) -> Iterator[Callable[[Progress], None]]:
+def progress_bar(budget_usd: float) -> Iterator[Callable[[Tally], None]]:
     columns = (
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
@@ -33,7 +33,7 @@ def progress_bar(budget_usd: float) -> Iterator[Callable[[Progress], None]]:
     with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("", total=None)
 
-        def show(state: Progress) -> None:
+        def show(state: Tally) -> None:
             spent = f"${state.spent_usd:.2f} of ${budget_usd:.2f}"
             bar.update(task, completed=state.done, total=state.total, description=spent)
             if attempt := state.latest:
@@ -63,7 +63,7 @@ def _grids(table: Figures, width: int) -> Iterator[Table]:
         yield grid
 
 
-def show(report: Report) -> None:
+def show(report: Analysis) -> None:
     console = Console()
     console.print(_text(report.name, "bold") + _text(f": {subtitle(report)}", "not bold"))
     for table in tables(report):

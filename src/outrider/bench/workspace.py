@@ -8,13 +8,13 @@ import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from outrider.base.errors import OutriderError
 from outrider.bench import swebench
 from outrider.bench.arms import environment
 from outrider.bench.tasks import Task
-from outrider.errors import OutriderError
-from outrider.sandbox.environment import without_secrets
-from outrider.sandbox.policy import Policy
-from outrider.sandbox.process import spawn
+from outrider.workspace.sandbox.environment import without_secrets
+from outrider.workspace.sandbox.policy import Policy
+from outrider.workspace.sandbox.process import spawn
 
 _SETUP_TIMEOUT_S = 3600
 _POLL_S = 0.2
@@ -23,7 +23,7 @@ _COMMIT = "-c user.name=bench -c user.email=bench@example.invalid commit -q --al
 _LITTER = ("__pycache__/", ".pytest_cache/", ".outrider/", ".omo/", ".sisyphus/", ".opencode/")
 
 
-class Stopped(Exception):
+class Abandoned(Exception):
     """The run was interrupted."""
 
 
@@ -33,7 +33,7 @@ def tail(path: Path, size: int = _MAX_BYTES) -> str:
         return file.read().decode(errors="replace")
 
 
-class Workspace:
+class TaskFolder:
     """The agent may write `work`, `env` and `home`. The rest of `root` is the bench's."""
 
     def __init__(self, task: Task, root: Path, stopped: Callable[[], bool]) -> None:
@@ -68,7 +68,7 @@ class Workspace:
         try:
             while not ended.done() and loop.time() < deadline and not give_up():
                 if self._stopped():
-                    raise Stopped
+                    raise Abandoned
                 await asyncio.wait([ended], timeout=_POLL_S)
             return ended.result() if ended.done() else None
         finally:

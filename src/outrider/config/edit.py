@@ -12,12 +12,12 @@ from typing import Any
 
 import msgspec
 
-from outrider.atomic import replace_file
+from outrider.base.atomic import replace_file
+from outrider.base.errors import UsageError
+from outrider.base.locks import locked
 from outrider.config import keys, layers
 from outrider.config.keys import Data, Key
 from outrider.config.secrets import unmask
-from outrider.errors import UsageError
-from outrider.locks import locked
 
 _BOM = "\ufeff"
 _PART = r""""((?:[^"\\]|\\.)+)"|'([^']+)'|([^.\s"']+)"""

@@ -7,8 +7,8 @@ from typing import Annotated, Any, get_args, get_origin
 
 import msgspec
 
+from outrider.base.errors import UsageError
 from outrider.config.schema import Config, Table
-from outrider.errors import UsageError
 
 Key = tuple[str, ...]
 Data = dict[str, Any]

@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
+from outrider.base.errors import UsageError
+from outrider.base.paths import home
 from outrider.config import keys
 from outrider.config.keys import Data, Key
 from outrider.config.schema import OPENCODE_COMMAND, Config
-from outrider.errors import UsageError
-from outrider.paths import home
 
 MAX_BYTES = 256 * 1024
 

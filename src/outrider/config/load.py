@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import msgspec
 
+from outrider.base.errors import UsageError
+from outrider.base.paths import git_root
 from outrider.config import keys, layers
 from outrider.config.keys import Data
 from outrider.config.layers import user_file
 from outrider.config.schema import Config
 from outrider.config.secrets import mask
-from outrider.errors import UsageError
-from outrider.paths import git_root
 
 __all__ = ["Origin", "load", "masked", "origins", "project_file", "user_file"]
 
@@ -109,7 +109,7 @@ def _layers(user: Path, project: Path | None) -> list[tuple[Path, Data]]:
 
 def _step_limits(root: Path, project: Data, trusted: Data) -> Data:
     """Where the user set no `max_steps`, the limit that a project may lower is the role's own."""
-    from outrider.catalog.roles import Role, load_roles
+    from outrider.config.catalog.roles import Role, load_roles
 
     roles = load_roles(root)
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
-from outrider.catalog.categories import CATEGORIES
-from outrider.catalog.frontmatter import handle
-from outrider.catalog.roles import load_roles
+from outrider.base.errors import UsageError
+from outrider.config.catalog.categories import CATEGORIES
+from outrider.config.catalog.frontmatter import handle
+from outrider.config.catalog.roles import load_roles
 from outrider.config.keys import dotted
 from outrider.config.load import origins
 from outrider.config.schema import Config
-from outrider.errors import UsageError
 
 
 def check_names(config: Config, cwd: Path) -> None:

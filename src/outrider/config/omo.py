@@ -6,10 +6,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from outrider.base.errors import UsageError
 from outrider.config import keys, layers
 from outrider.config.keys import Data, Key
 from outrider.config.omo_convert import Conversion
-from outrider.errors import UsageError
 
 _NAMES = [
     f"{stem}.{suffix}"

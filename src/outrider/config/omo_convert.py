@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from outrider.catalog.categories import CATEGORIES
-from outrider.catalog.roles import DEFAULT_ROLE
+from outrider.base.errors import UsageError
 from outrider.config import keys, layers
+from outrider.config.catalog.categories import CATEGORIES
+from outrider.config.catalog.roles import DEFAULT_ROLE
 from outrider.config.keys import Data, Key
 from outrider.config.names import likely
-from outrider.errors import UsageError
 
 _ROLES = (
     *("sisyphus", "hephaestus", "prometheus", "atlas", "sisyphus-junior", "athena"),

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from outrider.sandbox.policy import Permission
+from outrider.base.rights import Permission
 
 FOLLOW_SESSION = "session"
 OPENCODE_COMMAND = ("opencode", "acp")
@@ -141,7 +141,7 @@ class McpServer(Table, frozen=True):
             raise ValueError("Set either `command` or `url`")
 
 
-class LanguageServer(Table, frozen=True):
+class LspSettings(Table, frozen=True):
     """A language server, or changes to the built-in one of the same name."""
 
     command: Annotated[list[str], _doc("The program to start, and its arguments.")] = []
@@ -150,7 +150,7 @@ class LanguageServer(Table, frozen=True):
     disabled: Annotated[bool, _doc("Whether it is switched off.")] = False
 
 
-class Anchoring(Table, frozen=True):
+class AnchoringSettings(Table, frozen=True):
     """Opening a conversation with dsh's minimal prompt and tools."""
 
     enabled: Annotated[bool, _doc("Whether the modes that anchor do so.")] = True
@@ -159,7 +159,7 @@ class Anchoring(Table, frozen=True):
     ] = field(default_factory=lambda: ["*deepseek*v4*", "*deepseek-flash*"])
 
 
-class Solo(Table, frozen=True):
+class SoloSettings(Table, frozen=True):
     """The limits of solo mode."""
 
     max_rounds: Annotated[Count, _doc("The most editor rounds for one task.")] = 5
@@ -233,6 +233,8 @@ class Config(Table, frozen=True):
         default_factory=lambda: {"opencode": AgentSettings(list(OPENCODE_COMMAND))}
     )
     mcp: Annotated[dict[str, McpServer], _doc("MCP servers, by name.")] = {}
-    lsp: Annotated[dict[str, LanguageServer], _doc("Language servers, by name.")] = {}
-    anchoring: Annotated[Anchoring, _doc("Minimal anchoring.")] = field(default_factory=Anchoring)
-    solo: Annotated[Solo, _doc("Solo mode.")] = field(default_factory=Solo)
+    lsp: Annotated[dict[str, LspSettings], _doc("Language servers, by name.")] = {}
+    anchoring: Annotated[AnchoringSettings, _doc("Minimal anchoring.")] = field(
+        default_factory=AnchoringSettings
+    )
+    solo: Annotated[SoloSettings, _doc("Solo mode.")] = field(default_factory=SoloSettings)

@@ -12,20 +12,21 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_args
 import msgspec
 import xxhash
 
-from outrider.catalog.frontmatter import handle
-from outrider.catalog.role_file import tool_name
-from outrider.catalog.roles import Role, load_roles
+from outrider.base.errors import UsageError
+from outrider.base.rights import Writes
+from outrider.config.catalog.frontmatter import handle
+from outrider.config.catalog.role_file import tool_name
+from outrider.config.catalog.roles import Role, load_roles
 from outrider.config.schema import RoleSettings
-from outrider.core.feature import Halt, Step, Writes
+from outrider.core.feature import Halt, Step
+from outrider.core.messages import History, Note
+from outrider.core.models.roles import role_settings
+from outrider.core.models.route import Route
+from outrider.core.results import CheckResult, Event, EventKind, Status
 from outrider.core.terminal import Terminal
 from outrider.core.tool import Tool
-from outrider.editing.seen import Seen
-from outrider.errors import UsageError
-from outrider.host.protocol import History, Note
-from outrider.results import CheckResult, Event, EventKind, Status
-from outrider.routing.roles import role_settings
-from outrider.routing.route import Route
-from outrider.sandbox.policy import Policy
+from outrider.workspace.editing.seen import Seen
+from outrider.workspace.sandbox.policy import Policy
 
 if TYPE_CHECKING:
     from outrider.core.session import Session

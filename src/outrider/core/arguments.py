@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect
 
-from outrider.errors import ToolError
+from outrider.base.errors import ToolError
 
 A = TypeVar("A")
 _SIMPLE = {

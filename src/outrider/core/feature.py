@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from outrider.errors import OutriderError
+from outrider.base.errors import OutriderError
+from outrider.base.rights import Writes
 
 if TYPE_CHECKING:
     from outrider.core.agent import Agent
+    from outrider.core.messages import Failure, RequestEvent, ResponseEvent, ToolSchema
+    from outrider.core.results import Status
     from outrider.core.session import Session
     from outrider.core.tool import Call, Tool, ToolResult
-    from outrider.editing.change import Change
-    from outrider.host.protocol import Failure, RequestEvent, ResponseEvent, ToolSchema
-    from outrider.results import Status
+    from outrider.workspace.editing.change import Change
 
-# Least first. With "edits" the shell is read-only, and files change through the edit tools alone.
-Writes = Literal["nothing", "plans", "edits", "workspace"]
 RunTool = Callable[[], Awaitable["ToolResult"]]
 
 
@@ -40,7 +39,7 @@ class Step:
 
 
 @dataclass
-class Request:
+class ModelRequest:
     """One attempt to reach a model: a step, its retry, or a compaction."""
 
     id: int
@@ -107,10 +106,10 @@ class Feature:
     async def before_step(self, agent: Agent, step: Step) -> None:
         pass
 
-    async def before_request(self, agent: Agent, request: Request) -> None:
+    async def before_request(self, agent: Agent, request: ModelRequest) -> None:
         """May wait. If any feature raises, the request is not sent."""
 
-    def after_request(self, agent: Agent, request: Request, response: ResponseEvent) -> None:
+    def after_request(self, agent: Agent, request: ModelRequest, response: ResponseEvent) -> None:
         pass
 
     def request_failed(self, agent: Agent, failure: Failure) -> bool:

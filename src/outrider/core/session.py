@@ -11,19 +11,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from outrider.catalog.modes import Mode, load_modes
-from outrider.catalog.roles import Role, load_roles
+from outrider.base.errors import UsageError
+from outrider.base.paths import scratch_prefix
+from outrider.base.rights import Permission
+from outrider.config.catalog.modes import Mode, load_modes
+from outrider.config.catalog.roles import Role, load_roles
 from outrider.config.load import load
 from outrider.core.agent import Agent
 from outrider.core.feature import Command, Feature
-from outrider.errors import UsageError
-from outrider.host.operations import Host
-from outrider.host.protocol import AgentInfo
-from outrider.paths import scratch_prefix
-from outrider.results import ALLOW, REFUSE, Event, Question, Result, RunRequest
-from outrider.routing.fallback import Cooldowns
-from outrider.sandbox.policy import Permission
-from outrider.store.store import Store
+from outrider.core.messages import AgentInfo
+from outrider.core.models.fallback import Cooldowns
+from outrider.core.results import ALLOW, REFUSE, Event, Question, Result, RunRequest
+from outrider.core.store.store import Store
+from outrider.hosts.dsh.operations import DshHost
 
 F = TypeVar("F", bound=Feature)
 Ask = Callable[[Sequence[Question]], Awaitable[list[str] | None]]
@@ -33,7 +33,7 @@ Ask = Callable[[Sequence[Question]], Awaitable[list[str] | None]]
 class Services:
     """What all the sessions of one sidecar share."""
 
-    host: Host
+    host: DshHost
     store: Store
     cooldowns: Cooldowns = field(default_factory=Cooldowns)
     flags: dict[str, Any] = field(default_factory=dict)  # those of `outrider web`
@@ -156,6 +156,6 @@ class Session:
 
 def _feature_class(name: str) -> type[Feature]:
     """The one Feature that the module defines."""
-    module = importlib.import_module(f"outrider.features.{name}")
+    module = importlib.import_module(f"outrider.{name}")
     (found,) = (c for c in Feature.__subclasses__() if c.__module__ == module.__name__)
     return found

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import xxhash
 
-from outrider.paths import home
-from outrider.sandbox.environment import without_secrets
-from outrider.sandbox.policy import Policy
-from outrider.shell.jobs import Job, Jobs
-from outrider.shell.once import run_once
-from outrider.shell.session import Ran, Shell
+from outrider.base.paths import home
+from outrider.workspace.sandbox.environment import without_secrets
+from outrider.workspace.sandbox.policy import Policy
+from outrider.workspace.shell.jobs import Job, Jobs
+from outrider.workspace.shell.once import run_once
+from outrider.workspace.shell.session import Ran, Shell
 
 if TYPE_CHECKING:
     from outrider.core.agent import Agent

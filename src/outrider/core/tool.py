@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from outrider.base.errors import ToolError
 from outrider.core import arguments
-from outrider.errors import ToolError
-from outrider.host.protocol import ToolSchema
+from outrider.core.messages import ToolSchema
 
 if TYPE_CHECKING:
     from outrider.core.agent import Agent
     from outrider.core.session import Session
-    from outrider.host.rows import Plugins
-    from outrider.shell.session import Ran
+    from outrider.hosts.dsh.rows import Plugins
+    from outrider.workspace.shell.session import Ran
 
 A = TypeVar("A")
 

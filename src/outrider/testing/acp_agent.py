@@ -39,7 +39,7 @@ class Refusal(Exception):
 
 
 @dataclass
-class Session:
+class ScriptedSession:
     id: str
     cwd: Path
     model: str = MODELS[0]
@@ -52,10 +52,10 @@ class Session:
         return {"sessionId": self.id, "configOptions": [option | {"currentValue": self.model}]}
 
 
-class Turn:
+class ScriptedTurn:
     """One prompt, played step by step."""
 
-    def __init__(self, agent: "Agent", session: Session) -> None:
+    def __init__(self, agent: "ScriptedAgent", session: ScriptedSession) -> None:
         self.agent, self.session = agent, session
         self.stop_reason: str | None = None
 
@@ -183,10 +183,10 @@ class Turn:
         self.do_hang("")
 
 
-class Agent:
+class ScriptedAgent:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
-        self.sessions: dict[str, Session] = {}
+        self.sessions: dict[str, ScriptedSession] = {}
         self.replies: dict[int, queue.SimpleQueue[Json]] = {}
         self.ids = itertools.count()
         self.writing = threading.Lock()
@@ -228,9 +228,9 @@ class Agent:
             name = params.get("sessionId", f"scripted-{uuid.uuid4().hex[:8]}")
             if not name.startswith("scripted-"):
                 raise Refusal(-32602, "No such session", None)
-            session = self.sessions[name] = Session(name, Path(params["cwd"]))
+            session = self.sessions[name] = ScriptedSession(name, Path(params["cwd"]))
             if method == "session/load":
-                Turn(self, session).play("tool from the past; say Words from the past")
+                ScriptedTurn(self, session).play("tool from the past; say Words from the past")
             return session.describe()
         if params.get("sessionId") not in self.sessions:
             raise Refusal(-32602, "No such session", None)
@@ -241,7 +241,7 @@ class Agent:
             return session.describe()
         if method == "session/prompt":
             script = " ".join(self.options.steps) or params["prompt"][0]["text"]
-            return Turn(self, session).play(script)
+            return ScriptedTurn(self, session).play(script)
         raise Refusal(-32601, "Method not found", None)
 
 
@@ -254,7 +254,7 @@ def main() -> None:
     options = parser.parse_args()
     if options.stubborn:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    Agent(options).serve()
+    ScriptedAgent(options).serve()
     if options.stubborn:
         threading.Event().wait()
     os._exit(0)  # a flooding thread may hold stdout's lock

@@ -14,7 +14,7 @@ from outrider.testing.actions import Action, Billed, Call, Calls, Cut, HttpError
 from outrider.testing.loopback import Handler, Loopback
 from outrider.testing.mapping import to_call
 from outrider.testing.request import Request, api_of
-from outrider.testing.streams import STREAMS, Stream, Tokens, arguments_of
+from outrider.testing.streams import STREAMS, BilledTokens, Stream, arguments_of
 
 Step = Action | Callable[[Request], Action]
 _Steps = Iterable[Step] | Callable[[Request], Action]
@@ -88,7 +88,7 @@ class ScriptedModel(Loopback):
             f"Steps so far: {len(self.steps)}; problems: {self.problems}"
         )
 
-    def decide(self, request: Request) -> tuple[Action, Tokens]:
+    def decide(self, request: Request) -> tuple[Action, BilledTokens]:
         """Record `request`; return its action and an estimate of its input tokens."""
         request.side = request.compaction or (
             request.title if self._toolless else not request.tools
@@ -107,7 +107,7 @@ class ScriptedModel(Loopback):
                 return steps
         return self._scripts.get("", iter(()))
 
-    def _estimate(self, request: Request) -> Tokens:
+    def _estimate(self, request: Request) -> BilledTokens:
         """Whole messages count as cached when an earlier request began with the same ones."""
         prompt = request.prompt
         prefixes = list(accumulate(map(hash, [request.model, *prompt]), lambda *pair: hash(pair)))
@@ -115,14 +115,14 @@ class ScriptedModel(Loopback):
         cached = sum(n for n, key in zip(sizes, prefixes[1:], strict=True) if key in self._prefixes)
         self._prefixes.update(prefixes)
         fresh = max(1, (sum(sizes) - cached) // _CHARACTERS_PER_TOKEN)
-        return Tokens(fresh, cached // _CHARACTERS_PER_TOKEN, 0)
+        return BilledTokens(fresh, cached // _CHARACTERS_PER_TOKEN, 0)
 
 
 class _Player(Handler):
     server: ScriptedModel
     _asked: Request
     _stream: Stream
-    _tokens: Tokens
+    _tokens: BilledTokens
     _started: bool
     _billed: bool
 
@@ -155,7 +155,7 @@ class _Player(Handler):
     def _play(self, action: Action) -> None:
         match action:
             case Billed():
-                self._tokens = Tokens(action.input, action.cached, action.output)
+                self._tokens = BilledTokens(action.input, action.cached, action.output)
                 self._billed = True
                 self._play(action.action)
             case HttpError() if not self._started:

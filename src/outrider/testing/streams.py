@@ -9,7 +9,7 @@ from outrider.testing.actions import Call, Json
 from outrider.testing.request import Api, dumps
 
 
-class Tokens(NamedTuple):
+class BilledTokens(NamedTuple):
     input: int  # uncached
     cached: int
     output: int
@@ -39,7 +39,7 @@ class _Reply:
 class Messages(_Reply):
     """Anthropic Messages."""
 
-    def start(self, tokens: Tokens) -> str:
+    def start(self, tokens: BilledTokens) -> str:
         message = {"id": self.id, "type": "message", "role": "assistant", "model": self.model}
         usage = self._usage(tokens._replace(output=0))
         return _event("message_start", message={**message, "content": [], "usage": usage})
@@ -51,7 +51,7 @@ class Messages(_Reply):
         self.said += text
         return events
 
-    def finish(self, calls: Sequence[Call], tokens: Tokens) -> str:
+    def finish(self, calls: Sequence[Call], tokens: BilledTokens) -> str:
         events = [_event("content_block_stop", index=0)] if self.said else []
         for index, call in enumerate(calls, start=len(events)):
             block = {"type": "tool_use", "id": _id("call"), "name": call.name, "input": {}}
@@ -65,7 +65,7 @@ class Messages(_Reply):
         events.append(_event("message_delta", delta=stop, usage=self._usage(tokens)))
         return "".join(events) + _event("message_stop")
 
-    def _usage(self, tokens: Tokens) -> Json:
+    def _usage(self, tokens: BilledTokens) -> Json:
         return {
             "input_tokens": tokens.input,
             "cache_read_input_tokens": tokens.cached,
@@ -76,13 +76,13 @@ class Messages(_Reply):
 class Completions(_Reply):
     """OpenAI chat completions."""
 
-    def start(self, tokens: Tokens) -> str:
+    def start(self, tokens: BilledTokens) -> str:
         return self._chunk({"role": "assistant"})
 
     def text(self, text: str) -> str:
         return self._chunk({"content": text})
 
-    def finish(self, calls: Sequence[Call], tokens: Tokens) -> str:
+    def finish(self, calls: Sequence[Call], tokens: BilledTokens) -> str:
         events = []
         for index, call in enumerate(calls):
             function = {"name": call.name, "arguments": arguments_of(call)}
@@ -106,7 +106,7 @@ class Completions(_Reply):
 class Responses(_Reply):
     """OpenAI Responses."""
 
-    def start(self, tokens: Tokens) -> str:
+    def start(self, tokens: BilledTokens) -> str:
         return _event("response.created", response=self._response("in_progress", []))
 
     def text(self, text: str) -> str:
@@ -118,7 +118,7 @@ class Responses(_Reply):
         self.said += text
         return events
 
-    def finish(self, calls: Sequence[Call], tokens: Tokens) -> str:
+    def finish(self, calls: Sequence[Call], tokens: BilledTokens) -> str:
         events, output = [], []
         if self.said:
             output.append(self._message("completed", [self._output_text()]))

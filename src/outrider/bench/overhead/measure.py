@@ -27,7 +27,7 @@ _PROOF = {"omo": "Sisyphus"}  # opencode runs on without a plugin that fails to 
 
 
 @dataclass(frozen=True)
-class Session:
+class Measurement:
     repo: Path
     model: ScriptedModel
     footprint: Footprint
@@ -44,7 +44,7 @@ def _make_repo(repo: Path, scenario: Scenario, home: Path) -> None:
         subprocess.run(git + step, check=True, env=env)
 
 
-def _play(arm: Arm, name: str, number: int, folder: Path, programs: Path) -> Session:
+def _play(arm: Arm, name: str, number: int, folder: Path, programs: Path) -> Measurement:
     """Launch the arm once; its output and requests are left beside its repository."""
     scenario, repo, home = SCENARIOS[name], folder / f"{name}{number}", folder / "home"
     _make_repo(repo, scenario, home)
@@ -62,10 +62,10 @@ def _play(arm: Arm, name: str, number: int, folder: Path, programs: Path) -> Ses
         for request in model.requests:
             at = request.received - footprint.started
             print(json.dumps({"at": at, "path": request.path, **request.body}), file=wire)
-    return Session(repo, model, footprint, os.getloadavg()[0])
+    return Measurement(repo, model, footprint, os.getloadavg()[0])
 
 
-def _tokens(sessions: Sequence[Session]) -> Json:
+def _tokens(sessions: Sequence[Measurement]) -> Json:
     first, requests = sessions[0].model.steps[0], sessions[0].model.requests
     cache, other_layout = PrefixCache(), PrefixCache(system_first=True)
     cold = cache.charge(requests)
@@ -90,7 +90,7 @@ def _tokens(sessions: Sequence[Session]) -> Json:
     return row
 
 
-def _gaps_ms(session: Session) -> list[tuple[str, float]]:
+def _gaps_ms(session: Measurement) -> list[tuple[str, float]]:
     """Per tool step, the time from the end of the reply to the next request."""
     return [
         (type(step.action).__name__.lower(), (following.received - step.answered) * 1000)
@@ -99,7 +99,7 @@ def _gaps_ms(session: Session) -> list[tuple[str, float]]:
     ]
 
 
-def _times(sessions: Sequence[Session]) -> Json:
+def _times(sessions: Sequence[Measurement]) -> Json:
     starts = [s.model.steps[0].received - s.footprint.started for s in sessions]
     row: Json = {
         "to first request s": round(median(starts), 2),
@@ -117,7 +117,7 @@ def _times(sessions: Sequence[Session]) -> Json:
     return row
 
 
-def _column(arm: Arm, scenario: Scenario, sessions: Sequence[Session]) -> Json:
+def _column(arm: Arm, scenario: Scenario, sessions: Sequence[Measurement]) -> Json:
     """A run that went off its script gives an error, never numbers."""
     proof = _PROOF.get(arm.program or "", "")
     for session in sessions:
@@ -150,7 +150,7 @@ def measure(
     for name, arm in arms.items():
         _play(arm, "hello", 0, folders[name], programs)
     for scenario in scenarios:
-        sessions: dict[str, list[Session]] = {name: [] for name in arms}
+        sessions: dict[str, list[Measurement]] = {name: [] for name in arms}
         # Arms take turns, so that a busy moment on the machine does not fall on one alone.
         for number in range(1, repeats + 1):
             for name, arm in arms.items():

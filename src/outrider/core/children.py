@@ -1,0 +1,237 @@
+"""Running child agents: slots, time-outs, and delivering each result exactly once.
+
+A parent's turn stays open while its background work runs. So the check sees what the children
+changed, and one stop ends them all.
+"""
+
+import asyncio
+import logging
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Coroutine
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import msgspec
+
+from outrider.base.errors import OutriderError, ToolError
+from outrider.base.rpc import RemoteError
+from outrider.core.agent import Agent, Identity, State, Turn
+from outrider.core.feature import Feature, Halt, ModelRequest, Step
+from outrider.core.messages import ResponseEvent
+from outrider.core.models.routing import Routing
+from outrider.core.results import Status
+from outrider.core.session import Session
+from outrider.core.tool import ToolResult
+
+log = logging.getLogger(__name__)
+MAX_ANSWER = 30_000  # characters
+ENDED = "A background task has ended."
+Start = Literal["spawn", "fork", "resume"]
+
+
+class Mail(State):
+    """What an agent has yet to hear of its background work."""
+
+    key = "mail"
+    unsent: list[str] = msgspec.field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Report:
+    id: str
+    role: str
+    model: str
+    status: Status
+    answer: str
+    notes: tuple[str, ...] = ()
+    why_model: str = ""
+
+    @property
+    def failed(self) -> bool:
+        return self.status not in ("done", "verified")
+
+    def __str__(self) -> str:
+        model = f"{self.model} ({self.why_model})" if self.why_model else self.model
+        head = f"[{self.role} on {model}: {self.status}; task_id {self.id}]"
+        answer = self.answer[:MAX_ANSWER] + ("\n[cut]" if self.answer[MAX_ANSWER:] else "")
+        body = f"Partial result: {answer}" if self.failed and answer else answer
+        return "\n".join(filter(None, [head, *self.notes, body]))
+
+    def result(self) -> ToolResult:
+        task = {"id": self.id, "role": self.role, "model": self.model, "status": self.status}
+        return ToolResult(str(self), self.failed, meta={"task": task})
+
+
+def started(task_id: str, agent: str, role: str) -> ToolResult:
+    """The result of a call whose work goes on in the background."""
+    text = f"Started; task_id {task_id}. Its result will be sent to you, so do not poll."
+    return ToolResult(text, meta={"task": {"id": agent, "role": role}})
+
+
+def require_prompt(prompt: str, reader: str = "The subagent") -> None:
+    if not prompt.strip():
+        raise ToolError(f"prompt is empty. {reader} sees nothing else, so say it all there.")
+
+
+class Children(Feature):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._running: set[Agent] = set()
+        self._claimed: set[Agent] = set()  # running, or waiting for a slot
+        self._slot_freed = asyncio.Event()
+        self._background: defaultdict[str, set[asyncio.Task[object]]] = defaultdict(set)
+        self._unread: list[Report] = []  # those that the lead has not answered yet
+
+    def create(self, parent: Agent, identity: Identity) -> Agent:
+        child = Agent(self.session, uuid.uuid4().hex[:12], parent)
+        child.identity = identity
+        child.become(identity.role)
+        child.save(identity)
+        self.session.agents[child.id] = child
+        return child
+
+    def find(self, parent: Agent, id: str) -> Agent:
+        """One of the parent's earlier children, from before a restart too."""
+        known = [
+            a.id
+            for a in self.session.store.history.agents(self.session.id)
+            if a.parent == parent.id
+        ]
+        child = self.session.agents.get(id)
+        if id not in known and not (child and child.parent is parent):
+            raise ToolError(f"You have no task {id!r}. Yours: {', '.join(known[-20:]) or 'none'}.")
+        child = self.session.child(id, parent)
+        child.become(child.identity.role)
+        return child
+
+    def require_idle(self, child: Agent) -> None:
+        if child in self._claimed:
+            raise ToolError(f"Task {child.id} is still working. Its result will be sent to you.")
+
+    async def run(self, child: Agent, prompt: str, start: Start = "spawn") -> Report:
+        self.require_idle(child)
+        self._claimed.add(child)
+        try:
+            await child.turn.ended.wait()
+            child.turn = Turn(status="error", reason="It could not be started.")
+            child.turn.ended.set()
+            await self._take_slot(child)
+            await self._supervise(child, prompt, start)
+        finally:
+            self._claimed.discard(child)
+            self._running.discard(child)
+            self._slot_freed.set()
+        return self._report(child)
+
+    def _report(self, child: Agent) -> Report:
+        turn = child.turn
+        notes = (turn.reason,) if turn.reason else ()
+        why = " ".join(self.session.feature(Routing).news(child))
+        if why:
+            child.emit("notice", f"{child.role.name} ran on {child.route.name}. {why}")
+        report = Report(
+            child.id, child.role.name, child.route.name, turn.status, turn.answer, notes, why
+        )
+        if child.parent is self.session.lead:
+            self._unread.append(report)
+        return report
+
+    def in_background(self, parent: Agent, work: Coroutine[Any, Any, object], id: str = "") -> None:
+        """The text of the work's result reaches the parent as a message. `id` is its task_id."""
+        name = f"Background task {id}" if id else "A background task"
+
+        def deliver(task: asyncio.Task[object]) -> None:
+            self._background[parent.id].discard(task)
+            child = self.session.agents.get(id)
+            if task.cancelled() and child and not child.running and child.turn.status == "done":
+                text = f"{ENDED}\n{self._report(child)}"  # it finished as the turn was ending
+            elif task.cancelled():
+                text = f"{name} was stopped with your last turn, and will send no result."
+            elif error := task.exception():
+                if not isinstance(error, OutriderError):
+                    log.error("%s failed", name, exc_info=error)
+                text = f"{name} failed: {error}"
+            else:
+                outcome = task.result()
+                if isinstance(outcome, Report) and parent.is_lead and outcome not in self._unread:
+                    self._unread.append(outcome)
+                text = f"{ENDED}\n{outcome}"
+            parent.save(Mail([*parent.state(Mail).unsent, text]))
+
+        task = asyncio.create_task(work)
+        self._background[parent.id].add(task)
+        task.add_done_callback(deliver)
+
+    async def _take_slot(self, child: Agent) -> None:
+        while True:
+            # An agent that waits for its own children holds no slot, or the tree could deadlock.
+            waiting = {agent.parent for agent in (*self._running, child)}
+            if len(self._running - waiting) < self.session.config.max_parallel:
+                self._running.add(child)
+                return
+            self._slot_freed.clear()
+            await self._slot_freed.wait()
+
+    async def _supervise(self, child: Agent, prompt: str, start: Start) -> None:
+        assert child.parent
+        host, limit = self.session.host, self.session.config.child_idle_timeout
+        unstarted, child.active_at = child.turn, time.monotonic()
+        label = f"{child.role.name}: {child.identity.label}".rstrip(": ")
+        work = asyncio.create_task(host.run_child(child.parent.id, child.id, label, prompt, start))
+        try:
+            while not work.done():
+                left = limit - (0 if child.busy else time.monotonic() - child.active_at)
+                if left <= 0:
+                    child.turn.halt = Halt("stalled", f"It timed out: silent for {limit:g} s.")
+                    await host.cancel(child.id)
+                    break
+                await asyncio.wait([work], timeout=left)
+            await work
+        except RemoteError as error:
+            if child.turn is not unstarted:
+                raise
+            unstarted.reason = f"It could not be started: {error}"
+        finally:
+            work.cancel()
+        await child.turn.ended.wait()
+
+    async def before_step(self, agent: Agent, step: Step) -> None:
+        for text in _take_mail(agent):
+            agent.tell(text)
+
+    def after_request(self, agent: Agent, request: ModelRequest, response: ResponseEvent) -> None:
+        if agent.is_lead and response.succeeded and not agent.state(Mail).unsent:
+            self._unread.clear()
+
+    async def before_finish(self, agent: Agent) -> str | None:
+        steered = asyncio.create_task(agent.steered.wait())
+        try:
+            while (work := self._background[agent.id]) and not agent.state(Mail).unsent:
+                await asyncio.wait([*work, steered], return_when=asyncio.FIRST_COMPLETED)
+                if steered.done():
+                    break
+        finally:
+            steered.cancel()
+        return "\n\n".join(_take_mail(agent)) or None
+
+    async def turn_ended(self, agent: Agent) -> None:
+        tasks = list(self._background[agent.id])
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        for child in [a for a in self.session.agents.values() if a.parent is agent and a.running]:
+            await self.session.host.cancel(child.id)
+            await child.turn.ended.wait()
+        if agent.is_lead:
+            if agent.turn.status == "limit":  # the lead got no request in which to pass these on
+                parts = [agent.turn.answer, *map(str, self._unread)]
+                agent.turn.answer = "\n\n".join(filter(None, parts))
+            self._unread.clear()
+
+
+def _take_mail(agent: Agent) -> list[str]:
+    if unsent := agent.state(Mail).unsent:
+        agent.save(Mail())
+    return unsent

@@ -1,0 +1,112 @@
+"""The path that every edit takes, whichever tool planned it: guards, sandbox, disk, report."""
+
+import asyncio
+import dataclasses
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from outrider.base.errors import ToolError
+from outrider.base.paths import journal, relative
+from outrider.core.agent import PLANS
+from outrider.core.tool import Call, ToolResult
+from outrider.workspace.editing.change import Change, Planned, counts, diff
+from outrider.workspace.editing.commit import Denied, commit
+from outrider.workspace.editing.hashline import fresh_tags
+from outrider.workspace.editing.text import lossless
+from outrider.workspace.redact import placeholders, redact
+from outrider.workspace.sandbox.policy import real
+
+MAX_DIFF = 50_000  # characters kept for display
+_SHARED_TEMP = ("/tmp", "/var/tmp")
+_SCRATCH = "Temporary files go in $TMPDIR/, a path that this tool expands."
+
+
+async def apply(call: Call, plan: Callable[[], Planned], *, tagged: bool = False) -> ToolResult:
+    """`plan` reads the disk, so it runs in a thread. `tagged` shows the new hashline tags."""
+    agent, features = call.agent, call.session.features
+    try:
+        planned = await asyncio.to_thread(plan)
+    except ToolError:
+        refuse_placeholders(str(call.arguments))  # the likelier reason for a miss
+        raise
+    changes = planned.changes
+    for change in changes:
+        if b"[redacted:" in (change.after or b""):
+            before = change.before or change.origin or b""
+            refuse_placeholders(lossless(change.after or b""), lossless(before))
+    for feature in features:
+        await feature.before_edit(call, changes)
+    await _commit(call, changes)
+    agent.seen.wrote(changes)
+    lines, diffs = [], []
+    for change in changes:
+        name = relative(change.path, call.session.cwd)
+        (added, removed), text = await asyncio.to_thread(_measure, change, name)
+        agent.emit("diff", text, id=call.id, path=name, added=added, removed=removed)
+        diffs.append({"path": name, "diff": text})
+        verb = (
+            "Created" if change.before is None else "Deleted" if change.after is None else "Edited"
+        )
+        lines.append(f"{verb} {name} (+{added} -{removed})")
+        if tagged and change.after is not None:
+            lines.append(fresh_tags(change, agent.seen))
+    notes = [await feature.after_edit(call, changes) for feature in features]
+    text = "\n".join(filter(None, [*lines, *planned.notes, *notes]))
+    return ToolResult(text, paths=[change.path for change in changes], meta={"diffs": diffs})
+
+
+def refuse_placeholders(text: str, before: str = "") -> None:
+    """What the model was shown in place of a key must not be written in place of it."""
+    for placeholder in placeholders() if "[redacted:" in text else ():
+        if text.count(placeholder) > before.count(placeholder):
+            raise ToolError(
+                f"Nothing was done: {placeholder} stands for a key that is hidden from you. "
+                "Leave that text as it is, and edit only what is around it."
+            )
+
+
+def _measure(change: Change, name: str) -> tuple[tuple[int, int], str]:
+    return counts(change), redact(diff(change, name))[:MAX_DIFF]
+
+
+async def _commit(call: Call, changes: Sequence[Change]) -> None:
+    policy = call.agent.edit_policy
+    policy = dataclasses.replace(
+        policy, also_writable=(*policy.also_writable, call.session.scratch)
+    )
+    try:
+        await asyncio.to_thread(commit, changes, policy.allows_write, journal())
+    except Denied as denied:
+        approved = denied.paths
+        await _ask(call, approved, changes)
+        await asyncio.to_thread(
+            commit, changes, lambda path: path in approved or policy.allows_write(path), journal()
+        )
+
+
+async def _ask(call: Call, paths: Sequence[Path], changes: Sequence[Change]) -> None:
+    names = ", ".join(relative(path, call.session.cwd) for path in paths)
+    if call.agent.writes != "workspace":
+        allowed = f"only under {PLANS}/" if call.agent.writes == "plans" else "nothing"
+        raise ToolError(
+            f"Not written: {names}. In this role or mode you may write {allowed} in the project. "
+            + _SCRATCH
+        )
+    if all(_is_scratch(path, call.agent.turn.words) for path in paths):
+        raise ToolError(f"Not written: the sandbox does not allow {names}. {_SCRATCH}")
+    detail = "".join(diff(change, str(change.path)) for change in changes)[:MAX_DIFF]
+    approved = await call.session.approve(call.tool.name, f"Write {names}?", detail)
+    if not approved:
+        why = "the user refused" if approved is False else "nobody is there to approve it"
+        raise ToolError(
+            f"Nothing was written: the {call.session.permission} sandbox does not allow {names}, "
+            f"and {why}. {_SCRATCH} For any other, tell the user: the `writable` setting or "
+            "--permission widens the sandbox."
+        )
+
+
+def _is_scratch(path: Path, task: str) -> bool:
+    """A new file in /tmp that was the model's own idea is not worth a question to the user."""
+    nearest = real(next(place for place in (path, *path.parents) if os.path.lexists(place)))
+    return any(nearest == real(Path(folder)) and folder not in task for folder in _SHARED_TEMP)

@@ -1,0 +1,53 @@
+"""Running one tool call through the features that guard it."""
+
+import functools
+import logging
+import time
+
+import msgspec
+
+from outrider.base.errors import OutriderError
+from outrider.core.agent import Agent
+from outrider.core.feature import Halt, RunTool
+from outrider.core.lookup import resolve
+from outrider.core.messages import ToolEvent, ToolReply
+from outrider.core.tool import Call, ToolResult
+from outrider.workspace.redact import redact
+
+log = logging.getLogger(__name__)
+_SUBJECTS = ("command", "filePath", "file_path", "pattern", "path", "description", "url", "query")
+
+
+async def run_call(agent: Agent, event: ToolEvent) -> ToolReply:
+    call = await resolve(agent, event)
+    name, shown = call.tool.name, redact(msgspec.json.encode(call.arguments).decode())
+    subject = next((str(call.arguments[key]) for key in _SUBJECTS if key in call.arguments), "")
+    agent.emit("tool", redact(subject), id=call.id, name=name, arguments=shown)
+    run: RunTool = functools.partial(_as_result, call, call.run)
+    for feature in reversed(agent.session.features):
+        run = functools.partial(_as_result, call, functools.partial(feature.around_tool, call, run))
+    agent.busy += 1
+    try:
+        halt = agent.turn.halt
+        result = ToolResult(f"Not run. {halt}", failed=True) if halt else await run()
+    finally:
+        agent.busy -= 1
+        agent.active_at = time.monotonic()
+    # A file name that is not UTF-8 would otherwise fail the whole reply.
+    text = redact(result.text).encode(errors="replace").decode() or "(no output)"
+    agent.emit("tool-result", text, id=call.id, name=name, failed=result.failed)
+    return ToolReply(text, result.failed, result.meta)
+
+
+async def _as_result(call: Call, run: RunTool) -> ToolResult:
+    """Makes a refusal a result, so that the features further out see it like any other."""
+    try:
+        return await run()
+    except Halt as halt:
+        call.agent.turn.halt = halt
+        return ToolResult(str(halt), failed=True)
+    except (OutriderError, OSError) as error:
+        return ToolResult(f"Error: {error}", failed=True)
+    except Exception as error:
+        log.exception("%s failed", call.tool.name)
+        return ToolResult(f"Error: {call.tool.name} failed: {error!r}", failed=True)

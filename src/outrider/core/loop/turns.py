@@ -1,0 +1,56 @@
+"""The beginning and the end of an agent's turn."""
+
+import logging
+
+from outrider.base.errors import OutriderError
+from outrider.core.agent import Agent, Turn
+from outrider.core.messages import Failure
+from outrider.core.models.failures import explain
+from outrider.workspace.redact import redact
+
+log = logging.getLogger(__name__)
+
+
+async def start_turn(agent: Agent, words: str) -> None:
+    await agent.turn.ended.wait()  # the last one may still be settling
+    session, history = agent.session, agent.session.store.history
+    agent.turn = Turn(words)
+    parent = agent.parent.id if agent.parent else None
+    if agent.is_lead:
+        history.begin(session.id, session.cwd, session.mode.name, redact(words))
+    history.begin_agent(agent.id, session.id, parent, agent.role.name, agent.identity.label)
+    agent.emit("started", agent.identity.label, parent=parent)
+    for feature in session.features:
+        await feature.turn_started(agent)
+
+
+async def end_turn(agent: Agent, reason: str, failure: Failure | None) -> None:
+    """Settle the status from why dsh ended the turn, and let every feature tidy up."""
+    session, turn = agent.session, agent.turn
+    if turn.ending or turn.ended.is_set():
+        await turn.ended.wait()
+        return
+    turn.ending = True
+    if turn.halt:
+        turn.status, turn.reason = turn.halt.status, str(turn.halt)
+    elif reason == "aborted":
+        turn.status, turn.reason = "stopped", "Stopped."
+    elif reason != "completed":
+        turn.status = "error"
+        turn.reason = explain(failure, agent.route, session.config)
+    try:
+        for feature in reversed(session.features):
+            try:
+                await feature.turn_ended(agent)
+            except Exception as error:  # the others must still run: they end processes
+                if not isinstance(error, OutriderError):
+                    log.exception("%s failed", type(feature).__name__)
+                agent.warn(str(error))
+        if not agent.is_lead:
+            await agent.terminal.close()
+        session.store.history.end_agent(agent.id, turn.status)
+        if agent.is_lead:
+            session.store.history.end(session.id, turn.status)
+    finally:
+        turn.ended.set()
+        agent.emit("ended", turn.reason or "", status=turn.status)

@@ -1,0 +1,95 @@
+"""The sessions that this sidecar has open."""
+
+import asyncio
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+import msgspec
+
+from outrider.base.errors import OutriderError
+from outrider.config.catalog.modes import load_modes
+from outrider.core.agent import Agent, Sent
+from outrider.core.loop.turns import end_turn
+from outrider.core.messages import AgentInfo, Failure
+from outrider.core.session import Services, Session
+
+MAX_IDLE = 8  # each may hold a shell and language servers
+CHILD_ROLE = "sisyphus-junior"  # for a child that dsh started by itself, as a workflow does
+
+# The states that a branch takes over, so that it gains no rights, rounds or clean record.
+INHERITED = ("identity", "picked", "plan-mode", "work", "solo", "check", "weakened", "outcome")
+
+
+class Restarted(OutriderError):
+    """The bridge speaks of a turn that began under an earlier sidecar."""
+
+    def __init__(self) -> None:
+        super().__init__("Outrider was restarted during this turn. Send your message again.")
+
+
+class Sessions:
+    def __init__(self, services: Services) -> None:
+        self.services = services
+        self.open: dict[str, Session] = {}  # least recently used first
+
+    async def session(self, id: str, cwd: Path, mode: str) -> Session:
+        session = self.open.pop(id, None)
+        replaced = session if session and session.mode.name != mode else None
+        if session is None or replaced:
+            session = Session(self.services, id, cwd, load_modes()[mode])
+        self.open[id] = session
+        if replaced:
+            await replaced.close()
+        return session
+
+    async def agent(self, info: AgentInfo) -> Agent:
+        """The agent that the bridge describes, which may be new to this process."""
+        if info.parent is not None:
+            parent = self.find(info.parent)
+            child = parent.session.child(info.id, parent)
+            child.become(child.identity.role or CHILD_ROLE)
+            return child
+        if info.source and info.id not in self.open:
+            self._inherit(info.id, info.source)
+        mode = info.mode or self.find(info.id).session.mode.name
+        session = await self.session(info.id, Path(info.cwd).resolve(), mode)
+        session.info = info
+        return session.lead
+
+    def _inherit(self, branch: str, source: str) -> None:
+        history = self.services.store.history
+        if history.load(branch, Sent.key):
+            return
+        for key in INHERITED:
+            if value := history.load(source, key):
+                history.save(branch, key, value)
+        # Its log holds the prompt of an earlier turn, which its first step must replace.
+        history.save(branch, Sent.key, msgspec.json.encode(Sent("unknown")))
+
+    def find(self, id: str) -> Agent:
+        for session in reversed(self.open.values()):
+            if id in session.agents:
+                return session.agents[id]
+        raise Restarted
+
+    async def retire_idle(self) -> None:
+        """Close the least recently used. Their state is stored, so they reopen when spoken to."""
+        while len(idle := self._idle()) > MAX_IDLE:  # afresh: one may wake while another closes
+            await self.retire(idle[0])
+
+    def _idle(self) -> list[Session]:
+        return [s for s in self.open.values() if not (s.lead.running or s.request)]
+
+    async def retire(self, session: Session) -> None:
+        del self.open[session.id]
+        await asyncio.gather(session.close(), self.services.host.close_session(session.id))
+
+    async def close(self) -> None:
+        gone = Failure("HOST_STOPPED", "dsh stopped unexpectedly. Resume the session to go on.")
+        async with AsyncExitStack() as steps:  # in reverse, and past any failure
+            for close in self.services.closers:
+                steps.push_async_callback(close)
+            for session in self.open.values():
+                steps.push_async_callback(session.close)
+                for agent in session.agents.values():
+                    steps.push_async_callback(end_turn, agent, "error", gone)

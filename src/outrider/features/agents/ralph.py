@@ -1,0 +1,83 @@
+"""`ralph`: a fresh worker each round, until the check agrees that the objective is met."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+import msgspec
+
+from outrider.core.agent import Agent
+from outrider.core.changes import Changes
+from outrider.core.children import Children, Report
+from outrider.core.feature import Feature
+from outrider.core.tool import Call, Tool, ToolResult, description
+from outrider.features.agents.tasks import Tasks, require_builder
+from outrider.features.check.claims import claims_success
+from outrider.features.check.feature import Check
+
+DESCRIPTION = description(__file__)
+PATIENCE = 2  # rounds in a row that may leave the files as they have been before
+FORM = (
+    "Earlier rounds' work is in the files. Advance the objective and run its tests. Begin your "
+    "report with `Status: complete`, `Status: continue` or `Status: blocked`, then give what you "
+    "did, the evidence and the next steps: the next round sees nothing else."
+)
+_STATUS = re.compile(r"\bstatus\W*?:\W*(complete|continue|blocked)", re.IGNORECASE)
+
+
+class Args(msgspec.Struct, rename="camel"):
+    objective: Annotated[str, msgspec.Meta(pattern=r"\S")]
+    max_rounds: Annotated[int, msgspec.Meta(ge=1, le=64)] = 10
+
+
+class Ralph(Feature):
+    def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
+        if agent.role.writes == "workspace":
+            yield Tool("ralph", DESCRIPTION, Args, self._run, groups=("task",))
+
+    async def _run(self, call: Call, args: Args) -> ToolResult:
+        require_builder(call)
+        changes = self.session.feature(Changes)
+        await changes.will_write()
+        seen, idle, last = {await changes.now()}, 0, ""
+        for number in range(1, args.max_rounds + 1):
+            report = await self._round(call, args, number, last)
+            files = await changes.now()
+            idle = idle + 1 if files in seen else 0
+            status, last = _status(report, args.objective), str(report)
+            if status == "complete":
+                check = await self.session.feature(Check).verify()
+                if check is None:
+                    return _result(
+                        "claimed complete; there is no check to confirm it", number, last
+                    )
+                if check.passed:
+                    return _result(f"complete; `{check.command}` passes", number, last)
+                last += f"\n\nNot complete: the check `{check.command}` failed.\n{check.output}"
+                seen.add(await changes.now())  # what the check itself wrote is no progress
+            seen.add(files)
+            if status == "blocked":
+                return _result("blocked", number, last, failed=True)
+            if report.failed and idle:
+                return _result("stopped, as the worker failed", number, last, failed=True)
+            if idle >= PATIENCE:
+                return _result("stalled, as the files no longer change", number, last, failed=True)
+        return _result("out of rounds", args.max_rounds, last, failed=True)
+
+    async def _round(self, call: Call, args: Args, number: int, last: str) -> Report:
+        children, label = self.session.feature(Children), f"Round {number} of {args.max_rounds}"
+        child = children.create(call.agent, self.session.feature(Tasks).worker(label))
+        parts = [args.objective, f"{label}. {FORM}", last and f"The last round:\n{last}"]
+        return await children.run(child, "\n\n".join(filter(None, parts)))
+
+
+def _status(report: Report, objective: str) -> str:
+    if report.failed:
+        return "continue"
+    if stated := _STATUS.search(report.answer):
+        return stated[1].lower()
+    return "complete" if claims_success(objective, report.answer) else "continue"
+
+
+def _result(outcome: str, rounds: int, last: str, *, failed: bool = False) -> ToolResult:
+    return ToolResult(f"After round {rounds}: {outcome}.\n{last}", failed)

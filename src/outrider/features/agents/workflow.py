@@ -1,0 +1,164 @@
+"""`workflow`: dsh's engine runs the script, read-only, and its agents are ordinary children."""
+
+import asyncio
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from outrider.base.errors import ToolError, UsageError
+from outrider.core.agent import Agent
+from outrider.core.children import MAX_ANSWER, Children, Report
+from outrider.core.feature import Feature
+from outrider.core.models.routing import Routing
+from outrider.core.session import Session
+from outrider.core.tool import Call, Tool, ToolResult, description
+from outrider.features.agents.tasks import Tasks
+from outrider.features.tools.bash import BASH
+from outrider.hosts.dsh.workflows import AgentCall, Answer, ScriptResult
+from outrider.workspace.sandbox import read_only
+from outrider.workspace.sandbox.backend import backend
+
+DESCRIPTION = description(__file__)
+REMINDERS = 2
+REMINDER = "Give your result by calling structured_output; nothing else reaches the caller."
+
+
+class Args(msgspec.Struct):
+    script: str
+    args: dict[str, Any] = {}
+
+
+@dataclass
+class Form:
+    """The object that a script has asked of a child."""
+
+    schema: dict[str, Any]
+    filled: dict[str, Any] | None = None
+    reminders: int = 0
+
+
+class Workflow(Feature):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._forms: dict[Agent, Form] = {}
+
+    def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
+        # A script is a program, so it takes the right to run commands.
+        if agent.may_use(BASH):
+            yield Tool("workflow", DESCRIPTION, Args, self._run, groups=("task",))
+        if form := self._forms.get(agent):
+            fill = functools.partial(_fill, form)
+            yield Tool(
+                "structured_output",
+                "Give your result.",
+                dict,
+                fill,
+                listed=True,
+                groups=("bash",),  # allowed wherever the workflow was
+                parameters=form.schema,
+            )
+
+    async def before_finish(self, agent: Agent) -> str | None:
+        form = self._forms.get(agent)
+        if form is None or form.filled is not None or form.reminders >= REMINDERS:
+            return None
+        form.reminders += 1
+        return REMINDER
+
+    async def _run(self, call: Call, args: Args) -> ToolResult:
+        reports: list[Report] = []
+        outcome = await self._execute(call.agent, args, reports)
+        if outcome.error is None:
+            text = msgspec.json.encode(outcome.value).decode()
+        else:
+            text = f"The workflow failed: {_without_stack(outcome.error)}"
+        result = ToolResult(text[:MAX_ANSWER], outcome.error is not None)
+        if text[MAX_ANSWER:]:
+            result.add("[cut]")
+        if failures := [report for report in reports if report.failed]:
+            reasons = dict.fromkeys(note for report in failures for note in report.notes[:1])
+            result.add(f"[{len(failures)} of {len(reports)} agents failed. {' '.join(reasons)}]")
+        return result
+
+    async def _execute(self, parent: Agent, args: Args, reports: list[Report]) -> ScriptResult:
+        """Stops a script that neither ends nor has an agent at work."""
+        limit, active = self.session.config.child_idle_timeout, 0
+
+        async def run_agent(asked: AgentCall) -> Answer:
+            nonlocal active
+            active += 1
+            try:
+                return await self._agent(parent, reports, asked)
+            finally:
+                active -= 1
+
+        confine = await asyncio.to_thread(_confinement, parent.policy.permission)
+        workflows = self.session.host.workflows
+        work = asyncio.create_task(workflows.run(args.script, args.args, confine, run_agent))
+        try:
+            ended = 0
+            while not (await asyncio.wait([work], timeout=limit))[0]:
+                if not active and len(reports) == ended:
+                    return ScriptResult(
+                        error=f"It timed out: no agent was at work for {limit:g} s."
+                    )
+                ended = len(reports)
+            return work.result()
+        finally:
+            work.cancel()
+
+    async def _agent(self, parent: Agent, reports: list[Report], asked: AgentCall) -> Answer:
+        children = self.session.feature(Children)
+        identity = self.session.feature(Tasks).worker(asked.prompt)
+        identity.model = await self._model(asked)
+        child, prompt = children.create(parent, identity), asked.prompt
+        if asked.schema is not None:
+            self._forms[child], prompt = Form(asked.schema), f"{prompt}\n\n{REMINDER}"
+        try:
+            report = await children.run(child, prompt)
+        finally:
+            form = self._forms.pop(child, None)
+        reports.append(report)
+        return Answer(report.answer, report.failed, form.filled if form else None)
+
+    async def _model(self, asked: AgentCall) -> str | None:
+        if asked.provider is None and asked.model is None:
+            return None
+        offers = await self.session.feature(Routing).reachable()
+        names = [f"{offer.provider}/{offer.model}" for offer in offers]
+        for name, offer in zip(names, offers, strict=True):
+            if asked.provider in (None, offer.provider) and asked.model in (
+                None,
+                offer.model,
+                name,
+            ):
+                return name
+        raise ToolError(f"There is no such model. Use one of: {', '.join(names[:20])}.")
+
+
+async def _fill(form: Form, call: Call, given: dict[str, Any]) -> str:
+    from outrider.base.json_schema import first_problem  # jsonschema is slow to import
+
+    if problem := first_problem(given, form.schema):
+        raise ToolError(f"That does not match the schema: {problem}")
+    form.filled = given
+    return "Recorded. End your turn."
+
+
+def _confinement(permission: str) -> list[str]:
+    try:
+        backend()
+    except UsageError:  # this machine has no sandbox
+        if permission != "full-access":
+            raise
+        return []
+    return read_only.prefix()
+
+
+def _without_stack(error: str) -> str:
+    """The engine's own frames quote its whole source, as an address."""
+    lines = error.splitlines()
+    return "\n".join(n for n in lines if not n.startswith("    at ") or "workflow:" in n[:80])

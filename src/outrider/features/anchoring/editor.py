@@ -1,0 +1,75 @@
+"""The commands of `str_replace_editor`, on the editing core."""
+
+import contextlib
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+import msgspec
+
+from outrider.base.errors import ToolError
+from outrider.workspace.editing.change import Planned
+from outrider.workspace.editing.files import load
+from outrider.workspace.editing.replace import plan_insert, plan_replace, plan_write
+from outrider.workspace.editing.seen import Seen
+from outrider.workspace.reading.pages import FOLDER_ENTRIES, LARGEST_PAGE, listing, page
+
+T = TypeVar("T")
+
+
+class Args(msgspec.Struct):
+    command: Literal["view", "create", "str_replace", "insert"]
+    path: str
+    file_text: str | None = None
+    old_str: str | None = None
+    new_str: str | None = None
+    insert_line: int | None = None
+    view_range: Annotated[list[int], msgspec.Meta(min_length=2, max_length=2)] | None = None
+
+
+def view(path: Path, args: Args, seen: Seen) -> str:
+    if path.is_dir():
+        return _two_levels(path)
+    data = load(path)
+    if data is None:
+        raise ToolError(f"{args.path} does not exist. View its folder to find it.")
+    first = limit = None
+    if args.view_range:
+        first, last = args.view_range
+        if first < 1 or (last < first and last != -1):
+            raise ToolError("view_range is [first, last], counted from 1. A last of -1 is the end.")
+        limit = LARGEST_PAGE[0] if last == -1 else last - first + 1
+    shown = page(data, args.path, first, limit)
+    seen.record(path, data, shown.lines)
+    return shown.text.replace(f"Continue with offset={shown.lines.stop}]", "Use view_range]")
+
+
+def plan(path: Path, args: Args, seen: Seen) -> Planned:
+    if args.command == "create":
+        if load(path) is not None:
+            raise ToolError(f"{args.path} exists, and create never overwrites. Use str_replace.")
+        return plan_write(path, _given(args.file_text, "create needs file_text."), seen)
+    if args.command == "insert":
+        line = _given(args.insert_line, "insert needs insert_line; 0 is the top.")
+        return plan_insert(path, line, _given(args.new_str, "insert needs new_str."), seen)
+    old = _given(args.old_str or None, "str_replace needs old_str, the exact text to replace.")
+    return plan_replace(path, old, args.new_str or "", False, seen)
+
+
+def _given(value: T | None, complaint: str) -> T:
+    if value is None:
+        raise ToolError(complaint)
+    return value
+
+
+def _two_levels(folder: Path) -> str:
+    lines = []
+    for name in _visible(folder):
+        lines.append(name)
+        if name.endswith("/") and len(lines) < FOLDER_ENTRIES:
+            with contextlib.suppress(ToolError):  # one closed folder must not hide the others
+                lines += [name + inner for inner in _visible(folder / name)]
+    return "\n".join(lines) or "[Only hidden files]"
+
+
+def _visible(folder: Path) -> list[str]:
+    return [name for name in listing(folder).splitlines() if not name.startswith(".")]

@@ -1,0 +1,1 @@
+"""Notices the filler comments that an edit adds, and the comments that it drops."""

@@ -1,0 +1,74 @@
+"""The environment, the project's instructions and its rules: as messages, once each."""
+
+import sys
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+
+import xxhash
+
+from outrider.base.paths import git_root, relative
+from outrider.core.agent import PLANS, Agent
+from outrider.core.feature import Feature, RunTool, Step
+from outrider.core.tool import Call, ToolResult
+from outrider.features.context.documents import Document
+from outrider.features.context.instructions import instruction_files, nested_instructions
+from outrider.features.context.rules import Rules
+from outrider.workspace.editing.text import PLACEHOLDER
+
+INSTRUCTIONS = "instructions:"  # how the topics of instruction files and rules begin
+
+
+class _Reading:
+    """The project's files as they were read for one turn."""
+
+    def __init__(self, cwd: Path) -> None:
+        self.rules = Rules(cwd)
+        documents = {d.text: d for d in (*instruction_files(cwd), *self.rules.unscoped())}
+        self.standing = list(documents.values())
+
+
+class Context(Feature):
+    @cached_property
+    def _reading(self) -> _Reading:
+        return _Reading(self.session.cwd)
+
+    async def turn_started(self, agent: Agent) -> None:
+        if agent.is_lead:
+            self._reading = _Reading(self.session.cwd)  # picks up edited files
+
+    async def before_step(self, agent: Agent, step: Step) -> None:
+        for document in self._reading.standing:
+            _deliver(agent, document)
+        agent.tell(_environment(agent), topic="environment")
+        for warning in self._reading.rules.warnings:
+            agent.warn(warning)
+
+    async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
+        result, cwd = await run(), self.session.cwd
+        for path in result.paths:
+            for document in (*nested_instructions(cwd, path), *self._reading.rules.matching(path)):
+                _deliver(call.agent, document)
+        return result
+
+
+def _deliver(agent: Agent, document: Document) -> None:
+    name = relative(document.path, agent.session.cwd)
+    scope = f", for {document.scope}" if document.scope else ""
+    text = f"Instructions from {name}{scope}:\n{document.text.strip()}"
+    agent.tell(text, INSTRUCTIONS + xxhash.xxh3_64_hexdigest(text.encode()))
+    if PLACEHOLDER in document.text:
+        agent.warn(f"The model cannot read some characters of {name}. Save it as UTF-8.")
+
+
+def _environment(agent: Agent) -> str:
+    cwd, policy = agent.session.cwd, agent.policy
+    root = git_root(cwd)
+    git = "not in git" if root is None else "git root" if root == cwd else f"git root {root}"
+    opened = agent.writes == "plans" and policy.also_writable
+    sandbox = policy.permission + (f", except {PLANS}/" if opened else "")
+    text = (
+        f"Environment: model {agent.route.name}; directory {cwd} ({git}); platform {sys.platform}; "
+        f"date {date.today()}; sandbox {sandbox}."
+    )
+    return text.encode(errors="replace").decode()

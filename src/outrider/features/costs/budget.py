@@ -1,0 +1,123 @@
+"""A hard cap on what the whole agent tree spends.
+
+A request is sent only if the cap would still not be reached were every request in flight to cost
+its worst case. So near the cap agents take turns, and at most one request passes it. The worst case
+is never taken to be less than the dearest request so far, in case the provider bills past it.
+"""
+
+import asyncio
+import math
+from dataclasses import dataclass
+
+from outrider.core.agent import Agent, State
+from outrider.core.feature import Feature, Halt, ModelRequest
+from outrider.core.messages import ResponseEvent
+from outrider.core.models.prices import cost
+from outrider.core.results import Question, Usage
+from outrider.core.session import Session
+from outrider.features.costs.ledger import price_now
+
+LONGEST_REPLY = 256_000  # tokens, where the request states no limit
+
+
+class Raised(State):
+    """Limits that the user raised when asked. Each holds until its setting changes."""
+
+    key = "budget"
+    limits: dict[str, tuple[float, float]] = {}  # noqa: RUF012  setting -> (its value, the limit)
+
+
+@dataclass(frozen=True)
+class Meter:
+    """Dollars, or tokens for a model with no known price."""
+
+    setting: str
+    advice: str
+
+    def show(self, amount: float) -> str:
+        if self is TOKENS:
+            return f"{amount:,.0f} unpriced tokens"
+        places = 1 - math.floor(math.log10(amount)) if 0 < amount < 0.1 else 2
+        whole, _, part = f"{amount:,.{places}f}".partition(".")
+        return f"${whole}.{part.rstrip('0'):0<2}"
+
+    def read(self, usage: Usage) -> float:
+        return (usage.cost_usd or 0) if self is DOLLARS else usage.unpriced_tokens
+
+
+DOLLARS = Meter("budget_usd", "Resume with a higher --budget to go on.")
+TOKENS = Meter("unpriced_token_cap", "Raise unpriced_token_cap, or give the model a price.")
+
+
+class Budget(Feature):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._reserved: dict[int, tuple[Meter, float]] = {}
+        self._released = asyncio.Event()
+        self._deciding = asyncio.Lock()
+        self._declined = False
+
+    def limit(self, meter: Meter = DOLLARS) -> float:
+        configured: float = getattr(self.session.config, meter.setting)
+        base, raised = self.session.lead.state(Raised).limits.get(meter.setting, (0, 0))
+        return raised if base == configured else configured
+
+    def spent(self, meter: Meter = DOLLARS) -> float:
+        return meter.read(self.session.store.ledger.total(self.session.id))
+
+    async def admit(self, meter: Meter = DOLLARS) -> None:
+        """Return once there is room for one more request. Raises Halt if there never will be."""
+        ledger = self.session.store.ledger
+        async with self._deciding:
+            while True:
+                held = [amount for kind, amount in self._reserved.values() if kind is meter]
+                least = meter.read(ledger.dearest(self.session.id)) if held else 0
+                if self.spent(meter) + sum(max(least, h) for h in held) < self.limit(meter):
+                    return
+                if held:
+                    self._released.clear()
+                    await self._released.wait()
+                else:
+                    await self._ask_to_raise(meter)
+
+    async def turn_ended(self, agent: Agent) -> None:
+        if agent.is_lead:  # not at its start, which a compaction can precede
+            self._declined = False
+
+    async def before_request(self, agent: Agent, request: ModelRequest) -> None:
+        config = self.session.config
+        rate = price_now(config, request.model)
+        # No token is shorter than a byte.
+        prompt, reply = request.event.size, request.event.max_tokens or LONGEST_REPLY
+        if rate is None:
+            agent.warn(
+                f"{request.model} has no known price, so the session is capped at "
+                f'{self.limit(TOKENS):,.0f} tokens on it. Set [prices."{request.model}"] in '
+                "config.toml to count it in dollars."
+            )
+            await self.admit(DOLLARS)  # it is not free, so it stops when the dollars are gone too
+            meter, worst = TOKENS, float(prompt + reply)
+        else:
+            dearest = max(cost(rate, prompt, 0, 0, reply), cost(rate, 0, 0, prompt, reply))
+            meter, worst = DOLLARS, dearest
+        await self.admit(meter)
+        self._reserved[request.id] = (meter, worst)
+
+    def after_request(self, agent: Agent, request: ModelRequest, response: ResponseEvent) -> None:
+        self._reserved.pop(request.id, None)
+        self._released.set()
+
+    async def _ask_to_raise(self, meter: Meter) -> None:
+        session, spent = self.session, self.spent(meter)
+        configured = getattr(session.config, meter.setting)
+        used = f"The budget of {meter.show(self.limit(meter))} is used up ({meter.show(spent)})."
+        higher = max(spent, self.limit(meter)) + configured
+        yes = f"Raise it to {meter.show(higher)}"
+        answers = (
+            None if self._declined else await session.ask([Question(used, [yes, "Stop here"])])
+        )
+        if not answers or answers[0].strip().lower() not in (yes.lower(), "y", "yes"):
+            self._declined = True  # one answer holds for every agent that is waiting
+            raise Halt("limit", f"{used} {meter.advice}")
+        limits = session.lead.state(Raised).limits
+        session.lead.save(Raised(limits | {meter.setting: (configured, higher)}))

@@ -1,0 +1,86 @@
+"""What a delegation tells its caller, while it runs and when it ends."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Literal
+
+Category = Literal[
+    "setup",  # a setting is wrong, so nothing ran
+    "permission",
+    "session",
+    "auth",
+    "free-limit",
+    "quota",
+    "rate-limit",
+    "model-unavailable",
+    "incomplete",  # the agent stopped at a limit of its own, or declined
+    "budget",
+    "timeout",
+    "crash",
+    "protocol",
+    "error",
+]
+
+
+@dataclass(frozen=True)
+class DelegationFailure:
+    category: Category
+    message: str  # the cause, then the next step
+
+
+class Failed(Exception):
+    """Ends a run early. Callers see it as `Outcome.failure`."""
+
+    def __init__(self, category: Category, message: str) -> None:
+        super().__init__(message)
+        self.category: Category = category
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunTotals:
+    """The totals of this run so far. Earlier runs in the same session are not in them."""
+
+    remote_session: str | None = None
+    model: str | None = None
+    tool_calls: int = 0
+    input_tokens: int = 0  # cached ones included
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None  # None when the agent reports no cost
+    context_tokens: int = 0  # its context's size, summed over its reports: a stand-in for input
+    prompted: bool = False  # whether the task was sent, and so may have cost something
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOutcome(RunTotals):
+    answer: str = ""  # the agent's last message; partial after a failure
+    seconds: float = 0
+    failure: DelegationFailure | None = None
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class PermissionRequest:
+    agent: str
+    kind: str  # ACP's word: execute, edit, fetch, …
+    title: str
+    detail: str  # the tool's input, as JSON
+
+    @property
+    def question(self) -> str:
+        return f"Let {self.agent} do this outside the sandbox? {self.kind}: {self.title}"
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    """Reported when the agent's tool starts, and again when it ends."""
+
+    id: str
+    kind: str
+    title: str
+    status: Literal["started", "completed", "failed"]
+
+
+Ask = Callable[[PermissionRequest], Awaitable[bool]]
+OnProgress = Callable[[RunTotals], None]
+OnTool = Callable[[ToolUse], None]

@@ -1,0 +1,85 @@
+"""A delegation outside Outrider's own sessions. It gets a session in the history, and an undo."""
+
+import asyncio
+
+from outrider.base.errors import OutriderError
+from outrider.base.paths import relative
+from outrider.core.results import Result
+from outrider.core.store.history import DELEGATED
+from outrider.features.delegation.outcome import Category
+from outrider.features.delegation.pool import Delegates
+from outrider.features.delegation.recorded import Recorded
+from outrider.workspace.redact import redact
+from outrider.workspace.undo import snapshots_of, tidy
+
+
+class Delegated(Result, kw_only=True):
+    """A run's result, and what is particular to an outside agent."""
+
+    agent: str
+    remote_session: str | None
+    model: str | None
+    seconds: float
+    tool_calls: int
+    category: Category | None  # of the failure
+
+
+class Standalone:
+    def __init__(self, run: Recorded) -> None:
+        self.run = run
+        self._snapshots = snapshots_of(run.folder)
+        self._warnings: list[str] = []
+        self._changed: list[str] = []
+
+    async def perform(self, delegates: Delegates) -> Delegated:
+        """If it is cancelled, the agent stops and `result` has the work so far."""
+        run, store = self.run, self.run.store
+        store.history.begin(run.session, run.folder, DELEGATED, redact(run.task))
+        before = record = None
+        try:
+            if run.folder.is_dir() and not run.read_only and (before := await self._snapshot()):
+                record = store.changes.begin(run.session, run.folder, "turn", before)
+            await run.run(delegates)
+        except asyncio.CancelledError:
+            run.status = "stopped"
+            raise
+        finally:
+            store.history.end(run.session, run.status)
+            if before and record is not None:
+                await self._settle(record, before)
+        return self.result()
+
+    async def _snapshot(self) -> str | None:
+        try:
+            return await self._snapshots.take(with_modes=True)
+        except (OutriderError, OSError) as error:
+            self._warnings.append(f"This run cannot be undone. {error}")
+            return None
+
+    async def _settle(self, record: int, before: str) -> None:
+        changes, folder = self.run.store.changes, self.run.folder
+        if after := await self._snapshot():
+            changes.end(record, after)
+            paths = await self._snapshots.changed(before, after)
+            self._changed = [relative(path, folder) for path in paths]
+            await tidy(self.run.store.changes, self._snapshots)
+
+    def result(self) -> Delegated:
+        run, outcome, ledger = self.run, self.run.outcome, self.run.store.ledger
+        return Delegated(
+            session_id=run.session,
+            status=run.status,
+            answer=outcome.answer,
+            files_changed=self._changed,
+            check=None,
+            warnings=[*outcome.warnings, *self._warnings],
+            usage=ledger.total(run.session),
+            agents=ledger.by_agent(run.session),
+            reason=run.reason,
+            agent=run.name,
+            remote_session=outcome.remote_session,
+            model=outcome.model,
+            seconds=round(outcome.seconds, 2),
+            tool_calls=outcome.tool_calls,
+            category=outcome.failure.category if outcome.failure else None,
+        )

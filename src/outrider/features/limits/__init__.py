@@ -1,0 +1,1 @@
+"""The bounds that make every loop end."""

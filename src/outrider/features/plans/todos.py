@@ -1,0 +1,102 @@
+"""The to-do list, and sending an agent back to the items that it left open."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import msgspec
+
+from outrider.core.agent import Agent, State
+from outrider.core.changes import Changes
+from outrider.core.feature import Feature, Halt, Step
+from outrider.core.session import Session
+from outrider.core.tool import Call, Tool, description
+from outrider.workspace.editing.change import Change
+
+NUDGES = 2
+DESCRIPTION = description(__file__)
+
+
+class Todo(msgspec.Struct):
+    content: str
+    status: Literal["pending", "in_progress", "completed", "blocked", "cancelled"]
+
+
+class TodoList(State):
+    key = "todos"
+    todos: list[Todo] = msgspec.field(default_factory=list)
+    epoch: int = 0  # the model knows the list until a later compaction
+
+    def having(self, *statuses: str) -> list[str]:
+        return [todo.content for todo in self.todos if todo.status in statuses]
+
+
+class Args(msgspec.Struct):
+    todos: list[Todo]
+
+
+@dataclass
+class Effort:
+    """An agent's work on its list in this turn."""
+
+    nudges: int = 0
+    completed: int = 0
+    files: set[str] = field(default_factory=set)  # the states of the workspace at earlier nudges
+
+
+class Todos(Feature):
+    only_reminds = True
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._efforts: dict[str, Effort] = {}
+
+    def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
+        yield Tool("todo_write", DESCRIPTION, Args, self._write, listed=True)
+
+    async def _write(self, call: Call, args: Args) -> str:
+        agent, todos = call.agent, TodoList(args.todos, call.agent.history.epoch)
+        effort = self._efforts.setdefault(agent.id, Effort())
+        if (completed := len(todos.having("completed"))) > effort.completed:
+            effort.nudges, effort.completed = 0, completed
+        agent.save(todos)
+        agent.emit("todos", todos=msgspec.to_builtins(args.todos))
+        return f"{len(todos.having('pending', 'in_progress'))} open."
+
+    async def after_edit(self, call: Call, changes: Sequence[Change]) -> None:
+        self._efforts.setdefault(call.agent.id, Effort())
+
+    async def before_step(self, agent: Agent, step: Step) -> None:
+        todos = agent.state(TodoList)
+        if todos.todos and todos.epoch != agent.history.epoch:
+            agent.tell(
+                "Your to-do list:\n" + "\n".join(f"[{t.status}] {t.content}" for t in todos.todos)
+            )
+            agent.save(TodoList(todos.todos, agent.history.epoch))
+
+    async def before_finish(self, agent: Agent) -> str | None:
+        # A turn that touched neither list nor files is about something else.
+        effort, todos = self._efforts.get(agent.id), agent.state(TodoList)
+        if effort is None:
+            return None
+        blocked, unfinished = todos.having("blocked"), todos.having("pending", "in_progress")
+        for item in blocked:
+            agent.warn(f"Blocked, waiting for a person: {item}")
+        asking = agent.is_lead and agent.turn.answer.endswith(("?", "？"))
+        if blocked or asking or not unfinished or agent.writes != "workspace":
+            return None
+        listing = "; ".join(unfinished)
+        files = await self.session.feature(Changes).current()
+        if files not in effort.files:  # going back and forth is no progress
+            effort.nudges = 0
+            effort.files.add(files)
+        if effort.nudges >= NUDGES:
+            raise Halt("stalled", f"No progress after {NUDGES} reminders. Still open: {listing}")
+        effort.nudges += 1
+        return (
+            f"These to-dos are still open: {listing}\nDo them, or mark each completed, cancelled "
+            "or blocked with todo_write."
+        )
+
+    async def turn_ended(self, agent: Agent) -> None:
+        self._efforts.pop(agent.id, None)

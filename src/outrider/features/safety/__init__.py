@@ -1,0 +1,1 @@
+"""Guards on what agents do, beyond the sandbox."""

@@ -1,0 +1,1 @@
+"""Solo mode: a lead without files or shell directs four subagents."""

@@ -1,0 +1,216 @@
+"""Solo mode's loop: explore once, then edit and test for a bounded number of rounds."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import msgspec
+
+from outrider.base.errors import ToolError, UsageError
+from outrider.base.paths import relative
+from outrider.base.phrases import short, some
+from outrider.core.agent import Agent, Identity
+from outrider.core.changes import Changes
+from outrider.core.children import Children, Report, require_prompt
+from outrider.core.feature import Command, Feature, Halt, RunTool, Step
+from outrider.core.lookup import LOOKUP
+from outrider.core.models.routing import Routing
+from outrider.core.session import Session
+from outrider.core.tool import Call, Tool, ToolResult
+from outrider.features.anchoring.feature import Anchoring
+from outrider.features.check.commands import find_test_command, runs
+from outrider.features.check.evidence import Evidence
+from outrider.features.check.feature import Check
+from outrider.features.solo.record import CommandRecord, command_of
+from outrider.features.solo.task import (
+    EDITOR,
+    EXPLORE,
+    GENERAL,
+    VERIFY,
+    Findings,
+    SoloTask,
+    read_findings,
+    read_verdict,
+)
+from outrider.features.solo.verify import task_changes
+from outrider.workspace.editing.change import Change
+
+MAX_NAMED = 30  # changed files
+
+
+class Args(msgspec.Struct):
+    prompt: str
+
+
+class Solo(Feature):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._reminded: set[str] = set()
+        self._editing: set[str] = set()  # the generals that have taken a round
+        self._steps = {
+            EXPLORE: self._explore,
+            EDITOR: self._edit,
+            GENERAL: self._general,
+            VERIFY: self._verify,
+        }
+
+    @property
+    def task(self) -> SoloTask:
+        return self.session.lead.state(SoloTask)
+
+    @property
+    def _most(self) -> int:
+        return self.session.config.solo.max_rounds
+
+    def _update(self, **fields: Any) -> None:
+        self.session.lead.save(msgspec.structs.replace(self.task, **fields))
+
+    def commands(self) -> Iterable[Command]:
+        yield Command("new-task", "Drop the unfinished task, keeping its changes", self._drop)
+
+    async def _drop(self, agent: Agent, arguments: str) -> str | None:
+        if agent.running:
+            raise UsageError("The agents are still working. Stop them first.")
+        agent.save(SoloTask())
+        agent.save(Evidence())
+        agent.tell("The user dropped the last task. Begin the next with subagent_explore.")
+        return None if arguments else "Your next message begins a new task."
+
+    def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
+        roles = {role.name: role for role in self.session.roles()} if agent.is_lead else {}
+        for role in (roles[name] for name in self._steps if name in roles):
+            name = role.name.replace("solo-", "subagent_")
+            run = functools.partial(self._delegate, role.name)
+            yield Tool(name, role.description, Args, run, listed=True, groups=("task",))
+
+    async def _delegate(self, role: str, call: Call, args: Args) -> ToolResult:
+        require_prompt(args.prompt)
+        if role != EXPLORE:
+            if self.task.findings is None:
+                raise ToolError("A task begins with subagent_explore. Call that first.")
+            base = self.task.base or await self.session.feature(Changes).current()
+            self._update(paused=False, base=base)
+        return (await self._steps[role](args.prompt)).result()
+
+    async def _run(self, role: str, prompt: str, *known: object) -> Report:
+        session, identity = self.session, Identity(role, short(prompt), own_tools=True)
+        identity.writes = "nothing" if role in (EXPLORE, VERIFY) else "workspace"
+        child = session.feature(Children).create(session.lead, identity)
+        await session.feature(Routing).choose_route(child)  # decides whether it is anchored
+        parts = (session.feature(Anchoring).briefing(child), prompt, *map(str, known))
+        return await session.feature(Children).run(child, "\n\n".join(filter(None, parts)))
+
+    async def _explore(self, prompt: str) -> Report:
+        if self.task.findings and not self.task.paused:
+            raise ToolError(
+                "This task has been explored, and that is done once. Go on with the other "
+                f"subagents, or have the user type /new-task. It found:\n{self.task.findings}"
+            )
+        report, lead = await self._run(EXPLORE, prompt), self.session.lead
+        found = read_findings(report.answer, self.session.cwd)
+        if report.failed or not isinstance(found, Findings):
+            why = "" if report.failed else found
+            return _noting(report, f"{why} Call subagent_explore again.".strip())
+        lead.save(SoloTask(found, base=self.task.base, epoch=self.task.epoch))
+        lead.save(Evidence())
+        check = self.session.feature(Check)
+        if found.command:
+            check.pin(found.command)
+        return _noting(report, f"The check is: {check.command or 'the tests that general runs'}")
+
+    async def _edit(self, prompt: str) -> Report:
+        if self.task.round >= self._most:
+            raise self._out_of_rounds()
+        self._update(round=self.task.round + 1)
+        report = await self._run(EDITOR, prompt, f"Explore found:\n{self.task.findings}")
+        return _noting(report, f"Round {self.task.round} of {self._most}. {await self._changed()}")
+
+    async def _general(self, prompt: str) -> Report:
+        report = await self._run(GENERAL, prompt)
+        # Quoted, so that nothing in it can pass for Outrider's record.
+        account = "General's own account:\n> " + "\n> ".join(report.answer.splitlines())
+        record = self.session.feature(CommandRecord).take(report.id)
+        if report.id in self._editing:
+            record = (
+                f"General edited, which took round {self.task.round} of {self._most}.\n{record}"
+            )
+        return _noting(dataclasses.replace(report, answer=account), record)
+
+    async def _verify(self, prompt: str) -> Report:
+        files = await self.session.feature(Changes).now()
+        report = await self._run(VERIFY, prompt, await self._changed())
+        verdict = None if report.failed else read_verdict(report.answer)
+        self._update(verdict=verdict, verified=files)
+        return _noting(report, f"Verdict: {verdict or 'none was given, which is not a PASS'}.")
+
+    async def _changed(self) -> str:
+        paths = await task_changes(self.session)
+        names = [relative(path, self.session.cwd) for path in paths or ()]
+        listed = some(names, MAX_NAMED) or "nothing"
+        return "" if paths is None else f"Changed so far: {listed}."
+
+    def _out_of_rounds(self) -> Halt:
+        self._update(paused=True)
+        return Halt("limit", f"All {self._most} editor rounds of this task are used.")
+
+    async def turn_started(self, agent: Agent) -> None:
+        if agent.is_lead and self.task.finished:
+            agent.save(SoloTask())
+
+    async def before_step(self, agent: Agent, step: Step) -> None:
+        step.listed = [tool for tool in step.listed if tool.name != LOOKUP.name]
+        task, epoch = self.task, agent.history.epoch
+        if not agent.is_lead:
+            return
+        if task.findings and (task.epoch != epoch or agent.turn.steps == 1):
+            verdict = f" Verify said {task.verdict}." if task.verdict else ""
+            other = " subagent_explore begins a new task." if task.paused else ""
+            found = f" Explore found:\n{task.findings}" if task.epoch != epoch else ""
+            rounds = f"The task has used {task.round} of {self._most} editor rounds."
+            agent.tell(rounds + verdict + other + found)
+        if task.epoch != epoch:
+            self._update(epoch=epoch)
+
+    async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
+        if call.agent.role.name == EDITOR and call.tool.name == "bash":
+            line, check = command_of(call), self.session.feature(Check).command
+            if find_test_command(line, call.agent.terminal.cwd) or (check and runs(line, check)):
+                raise ToolError("The editor does not run tests. Finish the change and report it.")
+        return await run()
+
+    async def before_edit(self, call: Call, changes: Sequence[Change]) -> None:
+        ours = any(change.path.is_relative_to(self.session.cwd) for change in changes)
+        if not ours or call.agent.role.name != GENERAL or call.agent.id in self._editing:
+            return
+        if self.task.round >= self._most:
+            raise ToolError("This task's editing rounds are used. Report what you found instead.")
+        self._editing.add(call.agent.id)  # or the lead could have general edit without end
+        self._update(round=self.task.round + 1)
+
+    async def before_finish(self, agent: Agent) -> str | None:
+        if agent.role.name == EXPLORE and agent.id not in self._reminded:
+            self._reminded.add(agent.id)
+            found = read_findings(agent.turn.answer, self.session.cwd)
+            if not isinstance(found, Findings):
+                return f"{found} Give your whole report again, ending with the three lines."
+        if agent.is_lead:
+            check = self.session.feature(Check)
+            check.insist = not self.task.paused and await task_changes(self.session) != []
+            if check.insist and self.task.round >= self._most:
+                agent.turn.check = await check.verify()
+                if agent.turn.check and not agent.turn.check.passed:
+                    raise self._out_of_rounds()
+        return None
+
+    async def turn_ended(self, agent: Agent) -> None:
+        status = agent.turn.status
+        if not agent.is_lead or status in ("stopped", "error", "limit"):
+            return  # cut short, so the next turn carries on
+        accepted = status == "verified" or (status == "done" and not self.task.paused)
+        base = None if accepted else self.task.base
+        self._update(paused=True, finished=status == "verified", base=base)
+
+
+def _noting(report: Report, note: str) -> Report:
+    return dataclasses.replace(report, notes=(*report.notes, note))

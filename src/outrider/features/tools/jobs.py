@@ -1,0 +1,71 @@
+"""Background jobs: collecting their output, and not leaving one behind unawares."""
+
+import asyncio
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+import msgspec
+
+from outrider.core.agent import Agent
+from outrider.core.feature import Feature
+from outrider.core.session import Session
+from outrider.core.tool import Call, Tool, description
+from outrider.features.tools.bash import sandbox_hint, shown
+from outrider.workspace.redact import redact
+from outrider.workspace.shell.jobs import Job
+
+PATIENCE = 30  # seconds to wait for a job, where the model has not said how long
+DESCRIPTION = description(__file__)
+
+
+class Args(msgspec.Struct):
+    id: str | int | None = None
+    wait: Annotated[float, msgspec.Meta(ge=0, le=3600)] | None = None
+    kill: bool = False
+
+
+class JobTool(Feature):
+    only_reminds = True
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._mentioned: set[tuple[str, str]] = set()
+
+    def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
+        yield Tool("job", DESCRIPTION, Args, self._job, groups=("bash",))
+
+    async def _job(self, call: Call, args: Args) -> str:
+        jobs = call.agent.terminal.jobs
+        if args.id is None:
+            return "\n".join(f"{j.id}: {j.command}" for j in jobs.running()) or "No job is running."
+        id = f"job{str(args.id).removeprefix('job')}"
+        if args.kill:
+            job = await jobs.kill(id)
+        elif args.wait is None:
+            job = await jobs.settle(id, PATIENCE)
+        else:
+            job = await jobs.wait(id, args.wait)
+        waits = "" if job.exit_code is not None or args.wait else " To await its end, give wait."
+        return await self._report(call.agent, job) + waits
+
+    async def _report(self, agent: Agent, job: Job) -> str:
+        jobs = agent.terminal.jobs
+        running = job in jobs.running()
+        state = "is running" if running else f"ended, exit code {job.exit_code}"
+        output = await jobs.new_output(job.id)
+        text = await shown(output, job.command, agent.page_chars, failed=job.exit_code != 0)
+        hint = sandbox_hint(agent, text, failed=bool(job.exit_code))
+        return "\n".join(filter(None, [text or "No new output.", hint, f"[job {job.id} {state}]"]))
+
+    async def before_finish(self, agent: Agent) -> str | None:
+        """The lead's jobs outlive its turn. A child's end with it, so it hears of them first."""
+        jobs = agent.terminal.jobs
+        pending = [job for job in jobs.running() if (agent.id, job.id) not in self._mentioned]
+        if agent.is_lead or not pending:
+            return None
+        self._mentioned.update((agent.id, job.id) for job in pending)
+        await asyncio.gather(*(jobs.wait(job.id, PATIENCE) for job in pending))
+        reports = redact("\n".join([await self._report(agent, job) for job in pending]))
+        return (
+            f"You left background jobs:\n{reports}\nAny still running are killed when you finish."
+        )

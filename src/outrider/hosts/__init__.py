@@ -1,0 +1,1 @@
+"""All that knows the shapes of a host program."""

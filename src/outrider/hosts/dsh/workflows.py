@@ -1,0 +1,69 @@
+"""Running a script on dsh's workflow engine. plugin/workflows.mjs is the other end."""
+
+import uuid
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+import msgspec
+
+from outrider.base.rpc import Peer
+from outrider.core.messages import Message
+from outrider.hosts.dsh.rows import dsh
+
+MAX_AGENTS = 200
+_ROWS = (
+    dsh("subprocess-local"),
+    dsh("ptc-runtime-node"),
+    # The children wait for Outrider's own slots.
+    dsh("workflow-ptc", maxConcurrentAgents=MAX_AGENTS, maxTotalAgents=MAX_AGENTS),
+)
+
+
+class AgentCall(Message):
+    """A script has called `agent()`."""
+
+    run: str
+    prompt: str
+    schema: dict[str, Any] | None = None
+    provider: str | None = None
+    model: str | None = None
+
+
+class Answer(Message):
+    text: str
+    failed: bool
+    structured: dict[str, Any] | None = None
+
+
+class ScriptResult(Message):
+    value: Any = None
+    error: str | None = None
+
+
+RunAgent = Callable[[AgentCall], Awaitable[Answer]]
+
+
+class Workflows:
+    def __init__(self, peer: Peer) -> None:
+        self._peer = peer
+        self._running: dict[str, RunAgent] = {}
+
+    async def run(
+        self, script: str, args: object, confine: Sequence[str], run_agent: RunAgent
+    ) -> ScriptResult:
+        """`confine` goes before the command of the script's process."""
+        run = uuid.uuid4().hex
+        self._running[run] = run_agent
+        params = {"run": run, "script": script, "args": args, "confine": confine}
+        try:
+            rows = {"rows": [row.entry() for row in _ROWS]}
+            return msgspec.convert(
+                await self._peer.call("workflow.run", params | rows), ScriptResult
+            )
+        finally:
+            del self._running[run]
+
+    async def agent(self, call: AgentCall) -> Answer:
+        if call.run not in self._running:
+            return Answer("The workflow has ended.", failed=True)
+        return await self._running[call.run](call)

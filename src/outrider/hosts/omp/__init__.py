@@ -1,0 +1,1 @@
+"""Anchoring in Oh My Pi: the extension, its sidecar, and installing them."""

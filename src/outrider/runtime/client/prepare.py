@@ -1,0 +1,169 @@
+"""Checks a task and its options, so that wrong usage is refused before anything starts."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from outrider.base.errors import UsageError, describe
+from outrider.config.load import load
+from outrider.config.names import check_names
+from outrider.config.schema import Config
+from outrider.core.models.default import DEEPSEEK_OFFERS, require_usable
+from outrider.core.results import RunRequest
+from outrider.core.store.history import DELEGATED, SessionRecord
+from outrider.core.store.store import Store
+from outrider.workspace.sandbox.backend import backend
+
+MAX_TASK = 4_000_000  # characters; more than any model's context holds
+GO_ON = "Go on from where you stopped."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The flags of `outrider run`. None leaves a setting as the session or config.toml has it."""
+
+    mode: str | None = None
+    role: str | None = None
+    model: str | None = None
+    base_url: str | None = None
+    check: str | None = None
+    budget: float | None = None
+    max_steps: int | None = None
+    permission: str | None = None
+    resume: str | None = None
+    continue_last: bool = False
+    output_schema: dict[str, Any] | None = None
+
+
+def workspace(cwd: str | os.PathLike[str]) -> Path:
+    try:
+        path = Path(os.path.expanduser(cwd)).resolve()  # noqa: PTH111  it leaves `~nobody` be
+        os.scandir(path).close()
+        os.fsencode(path).decode()
+    except (FileNotFoundError, NotADirectoryError):
+        problem = "This folder is gone" if Path(cwd) == Path() else f"{cwd} is not a folder"
+        raise UsageError(f"{problem}. Give the project's directory.") from None
+    except UnicodeError:
+        raise UsageError(f"dsh needs a UTF-8 path, and {path} is not one. Rename it.") from None
+    except (OSError, RuntimeError) as error:  # the latter is a loop of links
+        raise UsageError(f"Cannot work in {describe(error)}") from None
+    return path
+
+
+def new_session_id() -> str:
+    return os.urandom(6).hex()
+
+
+def prepare(task: str | None, cwd: Path, options: Options) -> tuple[RunRequest, Config]:
+    """Without a task, an earlier session goes on with the one that it has."""
+    _check(options)
+    with Store() as store:
+        earlier = _earlier(store, cwd, options)
+        if task is None:
+            task = GO_ON if earlier and store.history.agents(earlier.id) else ""
+        settings = store.history.flags(earlier.id) if earlier else {}
+    _check_task(task)
+    if earlier:
+        cwd = workspace(earlier.cwd)
+    settings |= flags(options)
+    config = load(cwd, settings)
+    check_names(config, cwd)
+    require_model(config)
+    require_tools(config)
+    request = RunRequest(
+        session_id=earlier.id if earlier else new_session_id(),
+        resume=earlier is not None,
+        task=task.encode(errors="replace").decode(),
+        cwd=str(cwd),
+        settings=settings,
+        max_steps=options.max_steps,
+        output_schema=options.output_schema,
+    )
+    return request, config
+
+
+def flags(options: Options) -> dict[str, Any]:
+    """The options that are settings, shaped like config.toml."""
+    given: dict[str, Any] = {
+        "mode": options.mode,
+        "role": options.role,
+        "model": options.model,
+        "check": options.check,
+        "budget_usd": options.budget,
+        "permission": options.permission,
+    }
+    if options.base_url is not None:  # an empty one must not send the work to DeepSeek instead
+        from outrider.runtime.client.server import server_settings  # urllib is slow to import
+
+        _require_address("--base-url", options.base_url)
+        given |= server_settings(options.base_url, options.model)
+    elif options.model is not None and "/" not in options.model:
+        known = ", ".join(f"{offer.provider}/{offer.model}" for offer in DEEPSEEK_OFFERS)
+        raise UsageError(f"--model takes provider/model, such as {known}; or add --base-url.")
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _require_address(name: str, url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or "@" in parts.netloc or url.split() != [url]:
+        raise UsageError(f"{name} must look like http://127.0.0.1:8080/v1, with no key in it.")
+
+
+def require_model(config: Config) -> None:
+    require_usable(config)
+    require_deepseek_address()
+
+
+def require_deepseek_address() -> None:
+    if address := os.environ.get("DEEPSEEK_BASE_URL", "").strip():
+        _require_address("DEEPSEEK_BASE_URL", address)
+
+
+def require_tools(config: Config) -> None:
+    if config.permission != "full-access":
+        backend()
+    for program in ("git", "bash"):
+        if not shutil.which(program):
+            raise UsageError(f"Outrider needs {program}, which is not on PATH. Install it.")
+
+
+def _check_task(task: str) -> None:
+    if not task.strip():
+        raise UsageError('The task is empty. Say what to do: outrider run "Fix the failing test"')
+    if len(task) > MAX_TASK:
+        raise UsageError(
+            f"The task is over {MAX_TASK:,} characters. Put it in a file and name that."
+        )
+
+
+def _check(options: Options) -> None:
+    if options.max_steps is not None and options.max_steps < 1:
+        raise UsageError("--max-steps must be 1 or more.")
+    if options.resume is not None and options.continue_last:
+        raise UsageError("Give either --resume or --continue, not both.")
+    if options.output_schema is not None:
+        from outrider.base.json_schema import require_valid
+
+        require_valid(options.output_schema)
+
+
+def _earlier(store: Store, cwd: Path, options: Options) -> SessionRecord | None:
+    if options.resume is not None:
+        found = store.history.find(options.resume)
+        if found.mode == DELEGATED:
+            raise UsageError(
+                f"An outside agent has that session: outrider delegate --resume {found.id}"
+            )
+        return found
+    if not options.continue_last:
+        return None
+    for record in store.history.resumable(1, cwd):
+        return record
+    raise UsageError(f"There is no session to continue in {cwd}. Leave out --continue.")

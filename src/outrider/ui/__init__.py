@@ -1,0 +1,1 @@
+"""What people use: the command line, an editor over ACP, and the web page."""

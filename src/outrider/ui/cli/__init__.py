@@ -1,0 +1,70 @@
+"""The command line: one module per command, imported only when it is run."""
+
+import signal
+import sys
+
+from outrider.base.errors import OutriderError, UsageError, describe
+
+COMMANDS = {
+    "run": "Do a task in the current directory.",
+    "web": "Open the web UI on the current directory. `outrider` alone does too.",
+    "demo": "Watch Outrider fix a sample project, with a scripted model and no key.",
+    "delegate": "Hand a task to opencode or another ACP agent.",
+    "acp": "Serve an editor such as Zed over the Agent Client Protocol.",
+    "runs": "List past sessions and what they cost.",
+    "undo": "Take back the last turn's file changes.",
+    "roles": "List the roles and the models that they resolve to.",
+    "config": "Show or change the settings.",
+    "doctor": "Check this machine and the settings.",
+    "import": "Import settings from another tool.",
+    "install": "Add Outrider to your own dsh or omp.",
+    "uninstall": "Take Outrider out of your own dsh or omp.",
+    "bench": "Compare modes, models and rivals in paired experiments.",
+    "completion": "Print a completion script for your shell.",
+}
+
+
+def overview() -> str:
+    """Written out here because loading the parser takes five times as long."""
+    commands = "".join(f"  {name:<11} {summary}\n" for name, summary in COMMANDS.items())
+    return (
+        "Usage: outrider [COMMAND]\n\nA team of coding agents for DeepSeek Harness.\n\n"
+        f"{commands}\n"
+        'Start with `outrider demo`, then `outrider run "Fix the failing test"`.\n'
+        "`outrider COMMAND --help` has options and examples; `outrider --version` the version."
+    )
+
+
+def main() -> None:
+    if sys.platform == "win32":
+        sys.exit("outrider: Windows is not supported. Run Outrider inside WSL.")
+    if sys.argv[1:] in (["--help"], ["-h"], ["help"]):
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # ends quietly in front of `head`
+        print(overview())
+        return
+    try:
+        code = _run()
+    except KeyboardInterrupt:
+        code = 130
+    sys.exit(code)
+
+
+def _run() -> int:
+    from outrider.ui.cli import launcher
+
+    launcher.use_utf8_paths()
+    launcher.prepare_streams()
+    launcher.leave_own_environment()
+    from outrider.ui.cli.app import dispatch
+    from outrider.ui.cli.text import plain
+
+    try:
+        code = dispatch(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has what it wanted
+        code = 1
+    except (OutriderError, OSError) as error:
+        print(f"outrider: {plain(describe(error))}", file=sys.stderr)
+        code = 2 if isinstance(error, UsageError) else 1
+    launcher.drop_unwritable_output()
+    return code

@@ -1,0 +1,58 @@
+"""`outrider doctor`"""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from cyclopts import App
+
+from outrider.base.errors import OutriderError, describe
+from outrider.base.findings import Finding
+from outrider.hosts.dsh import install as own_dsh
+from outrider.runtime.client import health
+from outrider.runtime.client.prepare import workspace
+from outrider.ui.cli.options import HERE, Directory, Json
+from outrider.ui.cli.text import plain, print_json
+
+app = App()
+Check = Callable[[Path], Iterable[Finding]]  # given the project's folder
+CHECKS: dict[str, Check] = {
+    "home": health.own_home,
+    "settings": health.settings,
+    "key": health.key,
+    "roles": health.roles,
+    "git": health.git,
+    "runtime": health.runtime,
+    "sandbox": health.sandbox,
+    "programs": health.programs,
+    "your dsh": lambda cwd: own_dsh.findings(),
+}
+
+
+@app.default
+def doctor(*, json: Json = False, directory: Directory = HERE) -> int:
+    """Check this machine and the settings, without sending any model request.
+
+    Exits 1 if something would stop a run. Warnings leave the exit code at 0.
+
+    ```
+    outrider doctor
+    outrider doctor --json -C ~/shop
+    ```
+    """
+    cwd, report = workspace(directory), []
+    width = max(map(len, CHECKS))
+    for name, check in CHECKS.items():
+        for finding in _findings(check, cwd):
+            report.append({"check": name, "level": finding.level, "text": finding.text})
+            if not json:
+                print(f"{finding.level:<4}  {name:<{width}}  {plain(finding.text)}", flush=True)
+    if json:
+        print_json(report)
+    return int(any(entry["level"] == "fail" for entry in report))
+
+
+def _findings(check: Check, cwd: Path) -> Iterator[Finding]:
+    try:
+        yield from check(cwd)
+    except (OutriderError, OSError) as error:
+        yield Finding("fail", describe(error))

@@ -1,0 +1,111 @@
+"""Follows the events of every session, for what the database does not hold and to wake the page."""
+
+import asyncio
+import itertools
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Literal
+
+import msgspec
+
+from outrider.core.agent import State
+from outrider.core.results import Event, Status
+from outrider.core.sessions import Sessions
+
+MAX_ACTION = 160  # characters
+CUT_OFF = "Outrider was restarted during this turn. Send a message to go on."
+
+
+class TurnEnding(State):
+    """How the lead's latest turn ended. dsh's chat shows only some of the reasons."""
+
+    key = "outcome"
+    status: Status = "done"
+    reason: str | None = None
+    warnings: list[str] = msgspec.field(default_factory=list)
+    files: list[str] = msgspec.field(default_factory=list)
+    weakened: bool = False  # the check passed, but the turn had made it easier to pass
+
+
+@dataclass(frozen=True)
+class Action:
+    kind: Literal["tool", "notice", "waiting", "thinking", "writing"]
+    subject: str = ""
+
+
+@dataclass
+class Busy:
+    """What a running agent is doing: its latest call that is still open, or else `otherwise`."""
+
+    calls: dict[str, Action] = field(default_factory=dict)
+    otherwise: Action = Action("waiting")
+
+    @property
+    def action(self) -> Action:
+        return next(reversed(self.calls.values()), self.otherwise)
+
+    def follow(self, event: Event) -> bool:
+        """False for one more token of the same reply, which changes nothing on the page."""
+        if event.kind in ("thinking", "text"):
+            before = self.otherwise
+            self.otherwise = Action("writing" if event.kind == "text" else "thinking")
+            return self.otherwise != before
+        subject = " ".join(event.text[:MAX_ACTION].split())
+        self.otherwise = Action("notice", subject) if event.kind == "notice" else Action("waiting")
+        if event.kind == "tool":
+            self.calls[event.data["id"]] = Action("tool", f"{event.data['name']} {subject}")
+        elif event.kind == "tool-result":
+            self.calls.pop(event.data["id"], None)
+        return True
+
+
+@dataclass
+class Live:
+    version: int = 0
+    effort: float = 0  # seconds that its latest view took
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
+    working: dict[str, Busy] = field(default_factory=dict)  # the agents that are running
+    reasons: dict[str, str] = field(default_factory=dict)  # why an agent ended as it did
+
+
+class Activity:
+    def __init__(self, sessions: Sessions) -> None:
+        self._sessions = sessions
+        self._versions = itertools.count(1)
+        self.live: defaultdict[str, Live] = defaultdict(Live)
+        sessions.services.listeners.append(self._follow)
+
+    def touch(self, session: str) -> None:
+        live = self.live[session]
+        live.version = next(self._versions)
+        live.changed.set()
+        live.changed.clear()
+
+    async def changed(self, session: str, version: int) -> None:
+        if self.live[session].version == version:
+            await self.live[session].changed.wait()
+
+    def _follow(self, event: Event) -> None:
+        live, agent = self.live[event.session_id], event.agent
+        if event.kind == "started":
+            live.working[agent] = Busy()
+            if session := self._sessions.open.get(agent):  # it stays so if this process is killed
+                weakened = session.lead.state(TurnEnding).weakened
+                session.lead.save(TurnEnding("error", CUT_OFF, weakened=weakened))
+        elif event.kind == "ended":
+            live.working.pop(agent, None)
+            live.reasons[agent] = event.text
+            self._remember(event)
+        elif agent in live.working and not live.working[agent].follow(event):
+            return
+        self.touch(event.session_id)
+
+    def _remember(self, event: Event) -> None:
+        if session := self._sessions.open.get(event.agent):
+            turn, before = session.lead.turn, session.lead.state(TurnEnding)
+            weakened = (
+                turn.check.passed and turn.status == "done" if turn.check else before.weakened
+            )
+            session.lead.save(
+                TurnEnding(turn.status, turn.reason, turn.warnings, turn.files_changed, weakened)
+            )

@@ -1,0 +1,157 @@
+"""What the page shows of one chat, and what the user can do to it from there."""
+
+import asyncio
+import re
+import time
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from outrider.base.errors import UsageError
+from outrider.base.methods import Methods
+from outrider.config.catalog.modes import load_modes
+from outrider.config.catalog.roles import Role
+from outrider.config.schema import Config
+from outrider.core.messages import AgentInfo, CommandEvent
+from outrider.core.models.routing import Routing
+from outrider.core.session import Session
+from outrider.core.sessions import Sessions
+from outrider.features.commands.role_switch import RoleSwitch
+from outrider.features.delegation.feature import Delegation
+from outrider.features.limits.stop import Stop
+from outrider.ui.web.activity import Activity
+from outrider.ui.web.status import Status, Statuses
+from outrider.ui.web.team import TeamView, team
+
+PACE = 0.2  # seconds between two views, however many agents are at work
+SHARE = 0.05  # of the sidecar's time for views, however long the ledger has grown
+_COMMAND_NAME = r"[a-z][a-z0-9_-]*"  # dsh takes no others
+
+
+class Nothing(Struct):
+    pass
+
+
+class About(Struct):
+    agent: AgentInfo
+
+
+class RoleChoice(About):
+    role: str
+
+
+class Target(About):
+    id: str | None = None  # None is every agent
+
+
+class SeenVersion(Struct):
+    session: str
+    version: int
+
+
+class Lead(Struct):
+    name: str
+    description: str
+    model: str  # the one that it would lead this chat with
+
+
+class View(Struct):
+    version: int
+    running: bool
+    role: str | None  # None if the mode has its own lead
+    team: TeamView
+    status: Status
+
+
+def in_order(roles: Iterable[Role]) -> list[Role]:
+    """The usual lead, then the others that are made to lead, the specialists, and the hidden."""
+    usual = load_modes()[Config().mode].role
+    kinds = ("primary", "both", "subagent")
+    return sorted(roles, key=lambda r: (r.name != usual, r.hidden, kinds.index(r.kind), r.name))
+
+
+class Chat:
+    def __init__(self, sessions: Sessions, directory: str | None) -> None:
+        self._sessions, self._directory = sessions, directory
+        self._activity, self._statuses = Activity(sessions), Statuses()
+
+    def register(self, methods: Methods) -> None:
+        methods.add("commands", About, self.commands)
+        methods.add("command", CommandEvent, self.command)
+        methods.add("page.directory", Nothing, self.directory)
+        methods.add("page.view", About, self.view)
+        methods.add("page.changed", SeenVersion, self.changed)
+        methods.add("page.leads", About, self.leads)
+        methods.add("page.role", RoleChoice, self.role)
+        methods.add("page.stop", Target, self.stop)
+        methods.add("page.undo", About, self.undo)
+
+    async def _session(self, info: AgentInfo) -> Session:
+        session = (await self._sessions.agent(info)).session
+        if session.lead.running:  # it is refreshed before each step
+            return session
+        try:
+            session.refresh()
+        except UsageError:
+            # If its role has been removed or disabled, the user needs the page to pick another.
+            if session.lead.identity.role in ("", *(role.name for role in session.roles())):
+                raise
+        return session
+
+    async def commands(self, about: About) -> list[dict[str, str]]:
+        return [
+            {"name": name, "description": command.description.strip() or name, "hint": command.hint}
+            for name, command in (await self._session(about.agent)).commands().items()
+            if re.fullmatch(_COMMAND_NAME, name)
+        ]
+
+    async def command(self, event: CommandEvent) -> str | None:
+        session = await self._session(event.agent)
+        try:
+            return await session.command(event.line)
+        finally:
+            self._activity.touch(session.id)
+
+    async def directory(self, _: Nothing) -> str | None:
+        """Where `outrider web` was started. A link cannot name a folder, only ask for this one."""
+        return self._directory
+
+    async def view(self, about: About) -> View:
+        session = await self._session(about.agent)
+        live = self._activity.live[session.id]
+        version, status = live.version, await self._statuses.of(session)
+        role = None if session.mode.fixed_role else session.lead.role.name
+        began = time.thread_time()
+        members = team(session, live)
+        live.effort = time.thread_time() - began
+        return View(version, session.lead.running, role, members, status)
+
+    async def leads(self, about: About) -> list[Lead]:
+        session, leads = await self._session(about.agent), []
+        for role in in_order(role for role in session.roles() if not role.hidden):
+            routes = (await session.feature(Routing).chain(session.lead, role)).routes
+            leads.append(Lead(role.name, role.description, routes[0].name))
+        return leads
+
+    async def changed(self, seen: SeenVersion) -> None:
+        pause = max(PACE, self._activity.live[seen.session].effort / SHARE)
+        await asyncio.gather(
+            self._activity.changed(seen.session, seen.version), asyncio.sleep(pause)
+        )
+
+    async def role(self, choice: RoleChoice) -> None:
+        session = await self._session(choice.agent)
+        session.feature(RoleSwitch).switch(choice.role)
+        self._activity.touch(session.id)
+
+    async def stop(self, target: Target) -> None:
+        session = (await self._sessions.agent(target.agent)).session
+        if target.id is None or target.id == session.id:
+            await session.feature(Stop).stop()
+        elif target.id in session.agents:
+            await session.host.cancel(target.id)
+        elif not any(f.stop(target.id) for f in session.features if isinstance(f, Delegation)):
+            raise UsageError("That agent is not running.")
+
+    async def undo(self, about: About) -> str | None:
+        return await self.command(CommandEvent(about.agent, "/undo"))

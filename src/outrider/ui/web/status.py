@@ -1,0 +1,104 @@
+"""The strip by the composer: progress, the check, and how the latest turn ended."""
+
+import contextlib
+from itertools import takewhile
+from typing import Literal
+from weakref import WeakKeyDictionary
+
+from msgspec import Struct
+
+from outrider.base.errors import OutriderError
+from outrider.base.paths import relative
+from outrider.core.changes import Changes
+from outrider.core.results import CheckResult
+from outrider.core.session import Session
+from outrider.features.check.feature import Check
+from outrider.features.plans.plan_mode import Planning
+from outrider.features.plans.start_work import StartWork
+from outrider.features.plans.todos import Todo, TodoList
+from outrider.features.solo.task import SoloTask
+from outrider.ui.web.activity import TurnEnding
+
+MAX_OUTPUT = 4000  # characters
+
+
+class CheckState(Struct):
+    state: Literal["verified", "weakened", "failing", "stale"]
+    command: str
+    output: str
+
+
+class Status(Struct):
+    plan: str | None  # its name, if `items` are a plan's and not a to-do list
+    items: list[Todo]
+    planning: bool
+    round: tuple[int, int] | None  # of solo: this one, and the last allowed
+    check: CheckState | None
+    outcome: TurnEnding
+    undo: Literal["undo", "redo"] | None  # what /undo would do
+
+
+def _progress(session: Session) -> tuple[str | None, list[Todo]]:
+    """The session's plan while it has open boxes, and else the lead's to-do list."""
+    todos = [todo for todo in session.lead.state(TodoList).todos if todo.status != "cancelled"]
+    for feature in session.features:
+        plan = feature.plan() if isinstance(feature, StartWork) else None
+        if plan and plan.items and not (plan.finished and todos):
+            return relative(plan.path, session.cwd), [
+                Todo(i.title, "completed" if i.done else "blocked" if i.blocked else "pending")
+                for i in plan.items
+            ]
+    return None, todos
+
+
+def _undo(session: Session) -> Literal["undo", "redo"] | None:
+    """Each undo takes back the one before it."""
+    records = session.store.changes.recent(session.cwd, session.id)
+    undos = len(list(takewhile(lambda record: record.kind == "undo", records)))
+    return "redo" if undos % 2 else "undo" if records else None
+
+
+class Statuses:
+    def __init__(self) -> None:
+        # A check's result, and how many writes had begun when it was last known to hold.
+        self._held: WeakKeyDictionary[Session, tuple[CheckResult, int]] = WeakKeyDictionary()
+
+    async def of(self, session: Session) -> Status:
+        lead, check = session.lead, await self._check(session)
+        plan, items = _progress(session)
+        rounds = lead.state(SoloTask).round
+        return Status(
+            plan=plan,
+            items=items,
+            planning=lead.state(Planning).on,
+            round=(rounds, session.config.solo.max_rounds) if rounds else None,
+            check=check,
+            outcome=TurnEnding(warnings=lead.turn.warnings)
+            if lead.running
+            else lead.state(TurnEnding),
+            undo=None if lead.running else _undo(session),
+        )
+
+    async def _check(self, session: Session) -> CheckState | None:
+        check = session.feature(Check)
+        command, last, failing = check.command, check.evidence.last, check.evidence.failing
+        if command is None or last is None or last.command != command or (failing and last.passed):
+            return CheckState("failing", command, "") if command and failing else None
+        if not await self._fresh(session, last, check.evidence.files):
+            return CheckState("stale", command, "")
+        if not last.passed:
+            return CheckState("failing", command, last.output[-MAX_OUTPUT:])
+        weakened = session.lead.state(TurnEnding).weakened
+        return CheckState("weakened" if weakened else "verified", command, "")
+
+    async def _fresh(self, session: Session, result: CheckResult, files: str | None) -> bool:
+        """While agents work their writes are counted: a snapshot for each view is too dear."""
+        changes, held = session.feature(Changes), self._held.get(session)
+        if held is None or held[0] is not result:
+            held = self._held[session] = (result, changes.writes_begun)
+        if not session.lead.running:
+            with contextlib.suppress(OutriderError, OSError):  # a folder too large to snapshot
+                same = await changes.snapshots.take() == files
+                self._held[session] = (result, changes.writes_begun if same else -1)
+                return same
+        return held[1] == changes.writes_begun

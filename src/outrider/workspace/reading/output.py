@@ -1,0 +1,82 @@
+"""Present a command's output: whole if short, digested if it is a log, and otherwise paged."""
+
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from pathlib import Path
+
+from outrider.base.errors import ToolError
+from outrider.workspace.reading.digest import Digest, weight
+from outrider.workspace.reading.intent import asks_to_see, does_work, sets_own_limit
+from outrider.workspace.reading.lines import WIDTH, Level, as_displayed, level, without_escapes
+from outrider.workspace.reading.scan import Scan
+
+BUDGET_CHARS = 4000  # about 1,300 tokens of a typical log
+PAGE_CHARS = 20_000  # of output that the model asked to see
+
+
+@dataclass(frozen=True)
+class Shown:
+    text: str
+    cut: bool  # if so, the text names the output file, which must be kept
+
+
+def present(output: Path, command: str, *, failed: bool, room: int = PAGE_CHARS) -> Shown:
+    page_chars = min(PAGE_CHARS, max(room, BUDGET_CHARS))
+    try:
+        file = output.open("rb")
+    except OSError as error:
+        raise ToolError(
+            f"Cannot read the command's output at {output}: {error.strerror}."
+        ) from None
+    with file:
+        start = file.read(4 * page_chars).decode(errors="replace")
+        whole = not file.read(1)
+        text = as_displayed(start).rstrip("\n")
+        if whole and len(text) <= BUDGET_CHARS:
+            return Shown(text, cut=False)
+        is_diff = not failed and "\ndiff --git " in f"\n{text[:BUDGET_CHARS]}"
+        asked = is_diff or asks_to_see(command)
+        printed = not (asked or does_work(command) or _reads_as_log(text[:page_chars]))
+        if whole and len(text) <= page_chars and (asked or printed or sets_own_limit(command)):
+            return Shown(text, cut=False)
+        file.seek(0)
+        if asked:
+            total = sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b""))
+            return Shown(_page(without_escapes(start)[:page_chars], total, output), cut=True)
+        scan = Scan(file)
+        if printed and not failed:
+            page = _page(without_escapes(start)[:page_chars], scan.total, output)
+            return Shown(page + _further_on(scan, page.count("\n")), cut=True)
+        where = f"Read or grep the whole at {output}]"
+        digest = Digest(scan, BUDGET_CHARS - weight(where) - 120, failed=failed)
+        held = f"; not shown: {counts} lines" if (counts := digest.left_out()) else ""
+        return Shown(f"{digest.render()}\n[Cut from {scan.total} lines{held}. {where}", cut=True)
+
+
+def _reads_as_log(text: str) -> bool:
+    """Whatever printed it: a list of tests that pass, or one line over and over."""
+    lines = text.split("\n")
+    sample = lines[:: len(lines) // 200 + 1]
+    passing = sum(level(line[:WIDTH]) == Level.PASSING for line in sample)
+    repeats = sum(line == following for line, following in pairwise(lines))
+    return passing > len(sample) / 2 or repeats > 0.9 * len(lines)
+
+
+def _further_on(scan: Scan, shown: int) -> str:
+    """An exit code of 0 is no proof that the later pages hold no error."""
+    later = (g.first for g in scan.groups if g.first >= shown and level(g.text) == Level.ERROR)
+    indexes = sorted({*islice(later, 3), scan.total - 1})
+    return "".join(f"\n[Line {n + 1}: {scan.line(n)}]" for n in indexes if n >= shown)
+
+
+def _page(start: str, total: int, output: Path) -> str:
+    lines, newline, _ = start.rpartition("\n")
+    if not newline:
+        return (
+            f"{start}\n[Line 1 is cut here. See more with `cut -c {len(start) + 1}-` on {output}]"
+        )
+    shown = lines.count("\n") + 1
+    return (
+        f"{lines}\n[Lines 1-{shown} of {max(total, shown + 1)}. "
+        f"Continue with read on {output}, offset={shown + 1}]"
+    )

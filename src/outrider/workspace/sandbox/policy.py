@@ -1,0 +1,63 @@
+"""What an agent may write. The shell and the file tools obey the same policy."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from outrider.base.paths import git_root, home
+from outrider.base.rights import Permission
+from outrider.workspace.sandbox.git import git_controls
+
+
+def real(path: Path) -> Path:
+    """Like `Path.resolve`, which before Python 3.13 raises on a symlink loop."""
+    return Path(os.path.realpath(path))
+
+
+@dataclass(frozen=True)
+class Policy:
+    permission: Permission
+    workspace: Path
+    also_writable: tuple[Path, ...] = ()  # such as the planner's folder, under read-only too
+
+    @property
+    def writable(self) -> tuple[Path, ...]:
+        """The folders open to writing, short of full access."""
+        own = (real(self.workspace),) if self.permission == "workspace-write" else ()
+        return own + self._granted
+
+    @property
+    def protected(self) -> tuple[Path, ...]:
+        """What stays closed inside the workspace, because it steers programs outside the sandbox.
+
+        These paths may not exist. `also_writable` opens one only by naming it or a part of it.
+        """
+        workspace, granted = real(self.workspace), self._granted
+        controls = git_controls(git_root(workspace) or workspace)
+        controls += git_controls(workspace)  # for a repository that does not exist yet
+        paths = dict.fromkeys(map(real, (home(), workspace / ".outrider", *controls)))
+        return tuple(path for path in paths if path not in (*workspace.parents, *granted))
+
+    def allows_write(self, path: Path) -> bool:
+        """Judged by where `path` really leads, so a symlink opens no way out."""
+        if self.permission == "full-access":
+            return True
+        target = real(path)
+        opened = [len(folder.parts) for folder in self.writable if target.is_relative_to(folder)]
+        folded = Path(str(target).casefold())  # on macOS, .GIT/config is .git/config
+        closed = [len(p.parts) for p in self.protected if folded.is_relative_to(str(p).casefold())]
+        return max(opened, default=0) > max(closed, default=0)  # the innermost decides
+
+    @property
+    def _granted(self) -> tuple[Path, ...]:
+        """`also_writable`, less any folder that a symlink in the repository points elsewhere."""
+        workspace = real(self.workspace)
+        return tuple(
+            real(folder)
+            for folder in self.also_writable
+            if all(
+                real(folder) == workspace / folder.relative_to(root)
+                for root in (self.workspace, workspace)
+                if folder.is_relative_to(root)
+            )
+        )

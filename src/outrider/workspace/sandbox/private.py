@@ -1,0 +1,74 @@
+"""The files that hold the keys of Outrider and dsh. No agent may read them."""
+
+import os
+import re
+import tomllib
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from outrider.base.errors import ToolError
+from outrider.base.paths import home
+
+# A process's variables, arguments, memory and open files. File tools run outside the sandbox.
+_PROCESS = re.compile(r"/proc/\d+/")
+_ASSIGNMENT = re.compile(r"""([\w.-]+)["']?[ \t]*[:=][ \t]*["']?([^\s"',{}]+)""")
+_MAX_BYTES = 2**20
+
+
+class Stored(NamedTuple):
+    values: tuple[tuple[str, str], ...] = ()  # names, and values that may be keys
+    variables: tuple[str, ...] = ()  # the environment variables that hold providers' keys
+
+
+def stored() -> dict[Path, Stored]:
+    """What each of the files that exist holds now, by its real path."""
+    theirs = Path(os.environ.get("DSH_HOME") or "~/.dsh").expanduser()
+    files = [home() / "config.toml"]
+    files += (d / name for d in (home() / "dsh", theirs) for name in (".credentials.yaml", ".env"))
+    found = {}
+    for file in files:
+        try:
+            status = file.stat()
+            if file.is_file() and status.st_size <= _MAX_BYTES:
+                found[file.resolve()] = _read(file, (status.st_ctime_ns, status.st_size))
+        except OSError:
+            continue
+    return found
+
+
+def private_files() -> list[Path]:
+    return [path for path, held in stored().items() if held.values]
+
+
+def is_private(path: Path, files: list[Path]) -> bool:
+    real = os.path.realpath(path)
+    return bool(_PROCESS.match(real)) or Path(real) in files
+
+
+def require_public(path: Path) -> None:
+    if is_private(path, private_files()):
+        raise ToolError(f"{path} may hold keys, so it is closed to agents. Ask the user about it.")
+
+
+@lru_cache(maxsize=32)
+def _read(file: Path, stamp: object) -> Stored:
+    text = file.read_text(encoding="utf-8-sig", errors="replace")
+    if file.suffix == ".toml":
+        try:
+            return _from_settings(tomllib.loads(text))
+        except (ValueError, RecursionError, AttributeError, TypeError):
+            pass  # loading the settings reports that; meanwhile any value may be a key
+    return Stored(tuple(_ASSIGNMENT.findall(text)))
+
+
+def _from_settings(settings: dict[str, Any]) -> Stored:
+    values = (
+        (name, str(value))
+        for kind in ("agents", "mcp", "lsp")
+        for table in settings.get(kind, {}).values()
+        for part in ("env", "headers")
+        for name, value in table.get(part, {}).items()
+    )
+    named = (provider.get("api_key_env") for provider in settings.get("providers", {}).values())
+    return Stored(tuple(values), tuple(str(name) for name in named if name))

@@ -1,0 +1,48 @@
+"""Opening and closing sessions, in orders that a real dsh cannot be made to produce on demand."""
+
+from unittest.mock import AsyncMock
+
+import pytest
+
+from outrider.base.errors import OutriderError
+from outrider.core.agent import State, Turn
+from outrider.core.session import Services
+from outrider.core.sessions import INHERITED, MAX_IDLE, Sessions
+from outrider.core.store.store import Store
+from outrider.hosts.dsh.operations import DshHost
+from outrider.ui.web.activity import TurnEnding
+
+
+@pytest.fixture
+def sessions(tmp_path, monkeypatch):
+    monkeypatch.setenv("OUTRIDER_HOME", str(tmp_path / "home"))
+    with Store() as store:
+        yield Sessions(Services(AsyncMock(DshHost), store))
+
+
+async def test_a_session_that_wakes_while_others_are_retired_stays_open(sessions, tmp_path):
+    opened = [await sessions.session(str(n), tmp_path, "solo") for n in range(MAX_IDLE + 3)]
+
+    async def meanwhile(id):
+        opened[1].lead.turn = Turn("Hello.")
+
+    sessions.services.host.close_session.side_effect = meanwhile
+    await sessions.retire_idle()
+    assert list(sessions.open.values()) == [opened[1], *opened[3:]]
+
+
+async def test_one_failure_at_exit_does_not_keep_the_rest_from_closing(sessions, tmp_path):
+    opened = [await sessions.session(id, tmp_path, "solo") for id in "ab"]
+    scratches = [session.scratch for session in opened]
+    for session in opened:
+        session.features[-1].close = AsyncMock(side_effect=OutriderError("The disk is full."))
+    sessions.services.closers.append(last := AsyncMock())
+    with pytest.raises(OutriderError, match="The disk is full"):
+        await sessions.close()
+    assert not any(folder.exists() for folder in scratches) and last.await_count == 1
+
+
+async def test_the_states_that_a_branch_inherits_exist(sessions, tmp_path):
+    for mode in ("opencode-omo", "solo"):  # which imports their features
+        await sessions.session(mode, tmp_path, mode)
+    assert set(INHERITED) <= {state.key for state in (*State.__subclasses__(), TurnEnding)}

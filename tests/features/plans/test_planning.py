@@ -1,0 +1,222 @@
+"""Plan mode, `/start-work` and the other commands, through the real dsh."""
+
+import itertools
+import shlex
+
+import pytest
+from world import BUG, FIX, SHOP, TEST, call
+
+from outrider.base.errors import UsageError
+from outrider.testing import Bash, Calls, Edit, Say, Write
+
+PLAN = "# Fix the discount\n\n## TODOs\n- [ ] 1. Divide by 100\n- [ ] 2. Run the tests"
+SAVED = ".omo/plans/fix-the-discount.md"
+PRESENT = call("tool", name="exit_plan_mode", arguments={"plan": PLAN})
+
+
+def tick(number, path=SAVED, mark="x"):
+    return Edit(path, f"[ ] {number}.", f"[{mark}] {number}.")
+
+
+def unbroken(requests):
+    return all(later.extends(earlier) for earlier, later in itertools.pairwise(requests))
+
+
+def test_plan_approve_delegate_verify_without_a_prefix_break(world):
+    world.write(SHOP)
+    world.commit()
+    answers, asked = iter(["Add a test step", "Allow"]), []
+
+    def ask(question):
+        asked.append((question.detail, world.git("status", "--porcelain")))
+        return next(answers)
+
+    attempts = Calls(Bash("echo x > shell.txt"), Write("tool.txt", "x"), Write(SAVED, "x"))
+    world.serve(
+        {
+            "EARLY": [attempts, Say("Could not.")],
+            "WORK": [Edit("prices.py", BUG, FIX)],
+            "": [
+                Say("Hello."),
+                attempts,
+                call("task", category="quick", prompt="EARLY"),
+                PRESENT,
+                PRESENT,
+                call("task", category="quick", prompt="WORK"),
+                Calls(tick(1), tick(2), Bash(TEST)),
+                Say("Fixed."),
+            ],
+        }
+    )
+    id = world.run("Hello.").session_id
+    result = world.run("/plan fix the discount", resume=id, ask=ask)
+    world.run("cheers", resume=id)
+    assert asked == [(PLAN, "")] * 2
+    assert (result.status, result.files_changed) == ("verified", [SAVED, "prices.py"])
+    lead = [request for request in world.requests if "Hello." in request.text]
+    assert len(lead) == 9 and unbroken(lead)
+    assert "Plan mode is on" in lead[1].last and "They say: Add a test step" in lead[4].last
+    assert [lead[-1].text.count(f"Plan mode is {state}") for state in ("on", "off")] == [1, 1]
+
+
+def test_an_unanswered_plan_is_saved_and_start_work_approves_it(world):
+    world.write({**SHOP, ".opencode/plans/older.md": "- [ ] Something else"})
+    world.serve([PRESENT, Say("Ready.")])
+    planned = world.json("run", "/plan fix the discount")
+    assert PLAN in planned["answer"] and SAVED in planned["answer"]
+    assert planned["files_changed"] == [SAVED] and world.read(SAVED) == f"{PLAN}\n"
+
+    pauses = [Say("A pause.")] * 2
+    work = [*pauses, Calls(Edit("prices.py", BUG, FIX), tick(1)), *pauses, Say("Enough.")]
+    world.serve([Write("early.txt", "x"), Say("No."), *work, Say("Noon."), tick(2), Bash(TEST)])
+    assert world.run("Begin.", continue_last=True).files_changed == []
+    world.write({".omo/plans/newer.md": "- [ ] Another session's"})
+    stalled = world.run("/start-work", continue_last=True)
+    assert stalled.status == "stalled" and "2. Run the tests" in stalled.reason
+    atlas = world.requests[2:]
+    assert len(atlas) == 6 and "Atlas" in atlas[0].system and SAVED in atlas[0].last
+    assert atlas[-1].text.count("Still open") == 4
+
+    assert world.run("What time is it?", continue_last=True).answer == "Noon."
+    world.restart()
+    assert world.run("/start-work", continue_last=True).status == "verified"
+    assert "1 of its 2 tasks" in world.requests[9].last and unbroken(world.requests[2:])
+
+
+def test_start_work_leaves_alone_what_waits_for_a_person(world):
+    path = ".opencode/plans/1700000000000-ses_1.md"
+    world.write({path: PLAN.replace("\n", "\r\n"), ".omo/plans/done.md": "- [x] Done"})
+    world.serve([Say("Which currency?"), tick(1, path), Say("One."), tick(2, path, "~")])
+    assert "ticked already" in world.run("/start-work done").answer
+    for arguments, message in {"absent": "No plan matches", "--worktree": "PATH"}.items():
+        with pytest.raises(UsageError, match=message):
+            world.run(f"/start-work {arguments}")
+    asking = world.run("/start-work")
+    assert (asking.status, len(world.requests)) == ("done", 1)
+    result = world.run("Euros.", resume=asking.session_id)
+    assert (result.status, len(world.requests)) == ("done", 5)
+    assert result.warnings == [f"Blocked in {path}: 2. Run the tests"]
+
+
+def test_work_in_a_worktree_is_delivered_only_once_it_is_verified(world):
+    world.write(SHOP)
+    world.commit()
+    world.write({SAVED: PLAN, ".git/hooks/post-checkout": "#!/bin/sh\ntouch ~/ran\ntrue"})
+    (world.project / ".git/hooks/post-checkout").chmod(0o755)
+
+    def edit(path, old, new):
+        return call("edit", filePath=path, oldString=old, newString=new)
+
+    ticks = Calls(*(edit(SAVED, f"[ ] {n}", f"[x] {n}") for n in (1, 2)))
+    commit = Bash("git -c user.name=a -c user.email=a@example.invalid commit -am Fixed")
+    work = [ticks, Say("Early."), edit("prices.py", BUG, FIX), Say("Now."), commit]
+    world.serve([*work, Say("Committed."), ticks])
+    with pytest.raises(UsageError, match="already exists"):
+        world.run(f"/start-work --worktree {world.home}")
+    reply = world.run('/start-work --worktree "../my trees/side" --make-pr\nBe brief.').answer
+    assert world.requests == [] and not (world.home.parent / "ran").exists()
+    _, *arguments = shlex.split(reply.partition("there:")[2])
+    assert world.json(*arguments, "--check", TEST)["status"] == "verified"
+    asked = ["open a pull request" in request.last for request in world.requests]
+    assert asked == [False] * 4 + [True, False] and "Do not merge" in world.requests[4].last
+    assert "Be brief." in world.requests[0].text and "Fixed" in world.git("log", "side")
+    assert (world.read(SAVED), world.read("prices.py")) == (PLAN, SHOP["prices.py"])
+
+    assert "is ready" in world.run('/start-work --worktree "../my trees/side"').answer
+    assert "[ ]" not in world.read(f"../my trees/side/{SAVED}")
+    unchecked = world.run("/start-work --ship")
+    assert "--ship was not carried out" in unchecked.warnings[0] and len(world.requests) == 8
+
+
+def test_hyperplan_only_plans_and_team_mode_carries_the_plan_out(world):
+    world.write(SHOP)
+    early = Calls(Edit("prices.py", BUG, FIX), Bash("echo x > shell.txt"))
+    council = call("tool", name="council", arguments={"question": PLAN})
+    members = [{"prompt": "CODE", "files": ["prices.py"]}, {"prompt": "TEXT", "files": ["a.md"]}]
+    team = call("tool", name="team", arguments={"members": members})
+    world.serve(
+        {
+            "Your angle": [
+                Say("Verdict: reject"),
+                Say("Verdict: approve"),
+                Say("Verdict: approve"),
+            ],
+            "CODE": [Edit("prices.py", BUG, FIX)],
+            "TEXT": [Write("a.md", "Percent means per hundred.\n")],
+            "": [early, council, Write(SAVED, PLAN), Say("Planned."), team, Bash(TEST)],
+        }
+    )
+    planned = world.run("/hyperplan fix the discount")
+    assert planned.files_changed == [SAVED] and "council disagrees" in world.requests[-1].text
+    done = world.run("/team-mode carry it out", resume=planned.session_id)
+    assert (done.status, done.files_changed) == ("verified", ["a.md", "prices.py"])
+    assert unbroken([request for request in world.requests if "/hyperplan" in request.text])
+    for command, options in {
+        "hyperplan": {"mode": "solo"},
+        "team-mode": {"role": "oracle"},
+    }.items():
+        with pytest.raises(UsageError, match="Choose another role or mode"):
+            world.run(f"/{command} again", **options)
+
+
+def test_the_planners_plan_is_the_one_started(world):
+    world.serve([Write(SAVED, PLAN), Say("Planned."), Say("Shall I?"), Say("Still here?")])
+    id = world.run(role="prometheus").session_id
+    world.run("/start-work", resume=id)
+    world.run("Wait.", resume=id)
+    assert SAVED in world.requests[2].last
+    assert all("You are Atlas" in request.system for request in world.requests[2:])
+
+
+def test_plan_mode_can_be_entered_first_and_left_and_respects_read_only(world):
+    world.serve([PRESENT, Say("."), Write("a.txt", "a"), PRESENT])
+    entered = world.run("/plan", permission="read-only")
+    assert "Plan mode is on" in entered.answer and world.requests == []
+    world.restart()
+    unsaved = world.run("Plan it.", continue_last=True)
+    assert PLAN in unsaved.answer and "not saved" in unsaved.answer
+    assert not list(world.project.iterdir())
+    assert world.run("/plan off", continue_last=True).answer == "Plan mode is off."
+    assert world.run(continue_last=True, permission="workspace-write").files_changed == ["a.txt"]
+    assert "nothing to approve" in world.requests[-1].last
+
+
+def test_commands_take_arguments_and_cannot_replace_the_controls(world):
+    controls = ("undo", "role", "stop-continuation", "plan", "start-work")
+    world.write({f".outrider/commands/{name}.md": "SHADOW" for name in controls})
+    world.write({f".claude/skills/{name}/SKILL.md": "SHADOW" for name in controls})
+    world.write(
+        {
+            ".opencode/command/ask.md": "---\nagent: oracle\n---\nAdvise on $ARGUMENTS briefly.",
+            ".claude/commands/build.md": "---\nagent: hephaestus\n---\nBuild.",
+            ".claude/commands/empty.md": "",
+        }
+    )
+    world.serve([])
+    expected = {
+        "refactor": "Skill refactor",
+        "remove-ai-slops": "Skill remove-ai-slops",
+        "handoff": "Write a handoff",
+        "hyperplan": "`council`",
+        "team-mode": "`team`",
+        "debugging": "Skill debugging",
+        "ask": "Advise on src/a.py --scope=file briefly.",
+    }
+    id = None
+    for name, text in expected.items():
+        id = world.run(f"/{name} src/a.py --scope=file", resume=id).session_id
+        sent = world.requests[-1].last
+        assert text in sent and "src/a.py --scope=file" in sent and "ultrawork" not in sent
+    assert unbroken(world.requests[:-1]) and "Oracle" in world.requests[-1].system
+    refusals = {
+        "build": "Type /role hephaestus",
+        "empty": "needs a prompt",
+        "start-work": "no plan",
+    }
+    for name, message in refusals.items():
+        with pytest.raises(UsageError, match=message):
+            world.run(f"/{name}", resume=id)
+    replies = {"role": "* oracle", "stop-continuation now": "Stopped", "plan": "Plan mode is on"}
+    for line, reply in replies.items():
+        assert reply in world.run(f"/{line}", resume=id).answer
+    assert len(world.requests) == len(expected)

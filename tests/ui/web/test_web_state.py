@@ -1,0 +1,47 @@
+"""What holds in the web UI when the sidecar is restarted or a chat is branched."""
+
+import os
+
+from page import Chat, address
+from playwright.sync_api import expect
+from world import BUG, SHOP, TEST
+
+from outrider.testing import Bash, Say, Write
+
+
+def open_chat(browser, world):
+    return Chat(browser, address(world.start("web", "--no-open", "--port", "0")))
+
+
+def test_a_new_sidecar_does_not_carry_on_the_turn_of_one_that_died(browser, world):
+    """It has neither the turn's first snapshot nor its limits, so nothing would be checked."""
+    os.mkfifo(world.project / "gate")
+    world.serve([Bash("echo > gate; sleep 600"), Say("All done.")])
+    chat = open_chat(browser, world)
+    chat.say("Work.")
+    world.read("gate")
+    (sidecar,) = (p for p in world.processes() if "outrider.ui.web" in p.cmdline())
+    sidecar.kill()
+    chat.sees("Outrider was restarted during this turn")
+    assert len(world.requests) == 1
+    chat.say("Go on.")
+    chat.sees("All done.")
+
+
+def test_a_branch_remembers_that_tests_were_weakened(browser, world):
+    world.write(SHOP)
+    world.configure(f'check = "{TEST}"')
+    loosen = Bash("sed -i 's/1500/-3000/' test_prices.py")
+    later = [Say("Hello."), Write("a.txt", "a"), Say("Second answer.")]
+    world.serve([loosen, Say("First answer."), *later])
+    chat = open_chat(browser, world)
+    chat.say("Fix it.")
+    chat.branch_at("First answer.")
+    chat.say("Hi.")
+    chat.sees("Hello.")
+    expect(chat.strip).to_contain_text("Check weakened")
+    chat.say("Go on.")
+    chat.sees("Second answer.")
+    chat.sees("(in an earlier turn)")
+    assert "verified" not in [run["status"] for run in world.json("runs")]
+    assert BUG in world.read("prices.py")
