@@ -11,6 +11,7 @@ from outrider.core.sessions import INHERITED, MAX_IDLE, Sessions
 from outrider.core.store.store import Store
 from outrider.hosts.dsh.operations import DshHost
 from outrider.ui.web.activity import TurnEnding
+from outrider.workspace.workspace import Workspace
 
 
 @pytest.fixture
@@ -21,7 +22,9 @@ def sessions(tmp_path, monkeypatch):
 
 
 async def test_a_session_that_wakes_while_others_are_retired_stays_open(sessions, tmp_path):
-    opened = [await sessions.session(str(n), tmp_path, "solo") for n in range(MAX_IDLE + 3)]
+    opened = [
+        await sessions.session(str(n), Workspace(tmp_path), "solo") for n in range(MAX_IDLE + 3)
+    ]
 
     async def meanwhile(id):
         opened[1].lead.turn = Turn("Hello.")
@@ -32,8 +35,8 @@ async def test_a_session_that_wakes_while_others_are_retired_stays_open(sessions
 
 
 async def test_one_failure_at_exit_does_not_keep_the_rest_from_closing(sessions, tmp_path):
-    opened = [await sessions.session(id, tmp_path, "solo") for id in "ab"]
-    scratches = [session.scratch for session in opened]
+    opened = [await sessions.session(id, Workspace(tmp_path), "solo") for id in "ab"]
+    scratches = [session.workspace.scratch for session in opened]
     for session in opened:
         session.features[-1].close = AsyncMock(side_effect=OutriderError("The disk is full."))
     sessions.services.closers.append(last := AsyncMock())
@@ -44,5 +47,5 @@ async def test_one_failure_at_exit_does_not_keep_the_rest_from_closing(sessions,
 
 async def test_the_states_that_a_branch_inherits_exist(sessions, tmp_path):
     for mode in ("opencode-omo", "solo"):  # which imports their features
-        await sessions.session(mode, tmp_path, mode)
+        await sessions.session(mode, Workspace(tmp_path), mode)
     assert set(INHERITED) <= {state.key for state in (*State.__subclasses__(), TurnEnding)}

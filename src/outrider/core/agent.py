@@ -6,7 +6,6 @@ import asyncio
 import sys
 import time
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_args
 
 import msgspec
@@ -30,8 +29,6 @@ from outrider.workspace.sandbox.policy import Policy
 
 if TYPE_CHECKING:
     from outrider.core.session import Session
-
-PLANS = ".omo"
 
 
 class State(msgspec.Struct):
@@ -118,7 +115,7 @@ class Agent:
 
     def become(self, role: str) -> None:
         """Take the role as its files now describe it."""
-        role, roles = handle(role), load_roles(self.session.cwd)
+        role, roles = handle(role), load_roles(self.session.workspace.project)
         if role not in roles or self.session.config.roles.get(role, RoleSettings()).disabled:
             known = ", ".join(r.name for r in self.session.roles() if not r.hidden)
             raise UsageError(f"There is no role {role!r}, or it is disabled. Choose from: {known}.")
@@ -156,13 +153,7 @@ class Agent:
 
     def _policy(self, writes: Writes) -> Policy:
         session = self.session
-        if writes in ("nothing", "edits") or session.permission == "read-only":
-            return Policy("read-only", session.cwd)
-        if writes == "plans":
-            plans = session.cwd / PLANS  # a repository could make it a link to anywhere
-            return Policy("read-only", session.cwd, () if plans.is_symlink() else (plans,))
-        extra = (Path(folder).expanduser() for folder in session.config.writable)
-        return Policy(session.permission, session.cwd, tuple(folder.resolve() for folder in extra))
+        return session.workspace.policy(session.permission, writes, session.config.writable)
 
     def may_use(self, tool: Tool[Any]) -> bool:
         names = {tool.name, *tool.groups}

@@ -17,7 +17,7 @@ from outrider.core.session import Session
 from outrider.core.tool import Call, ToolResult
 from outrider.workspace.editing.change import Change
 from outrider.workspace.snapshots.quiet import QuietTimes
-from outrider.workspace.undo import snapshots_of, tidy, undo
+from outrider.workspace.undo import tidy, undo
 
 _DETACHES = re.compile(r"(?<![&>|<])&(?![&>])|\b(?:setsid|coproc)\b")
 
@@ -30,7 +30,7 @@ class Heard(State):
 class Changes(Feature):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.snapshots = snapshots_of(session.cwd)
+        self.snapshots = session.workspace.snapshots
         self.before: str | None = None  # the turn's first snapshot, once something may write
         self.writes_begun = 0  # in this session
         self.writes_running = 0
@@ -97,7 +97,9 @@ class Changes(Feature):
             self._lose_sight(first)
             return
         self.before = first
-        self._record = session.store.changes.begin(session.id, session.cwd, "turn", first)
+        self._record = session.store.changes.begin(
+            session.id, session.workspace.root, "turn", first
+        )
         if skipped := set(self.snapshots.skipped) - self._skipped:
             self._skipped |= skipped
             names = self._names(skipped, 3)
@@ -118,7 +120,7 @@ class Changes(Feature):
         self.session.lead.warn(f"This turn cannot be undone. {error}")
 
     def _names(self, paths: Iterable[Path], most: int) -> str:
-        return some((relative(path, self.session.cwd) for path in sorted(paths)), most)
+        return some((self.session.workspace.name(path) for path in sorted(paths)), most)
 
     async def turn_started(self, agent: Agent) -> None:
         if agent.is_lead:
@@ -135,7 +137,7 @@ class Changes(Feature):
 
     async def _tell_of_undo(self, lead: Agent) -> None:
         """From the record, since the undo may have been another process's."""
-        last = self.session.store.changes.latest(self.session.cwd, self.session.id)
+        last = self.session.store.changes.latest(self.session.workspace.root, self.session.id)
         if last and last.kind == "undo" and last.after and last.made != lead.state(Heard).made:
             lead.save(Heard(last.made))
             with contextlib.suppress(OutriderError):  # pruned since
@@ -174,7 +176,7 @@ class Changes(Feature):
     async def turn_ended(self, agent: Agent) -> None:
         if not agent.is_lead:
             return
-        cwd, store, turn = self.session.cwd, self.session.store, agent.turn
+        cwd, store, turn = self.session.workspace.root, self.session.store, agent.turn
         if turn.status not in ("verified", "done"):
             self._latest = None  # it may have ended without passing `before_finish`
         changed = await self.changed()
@@ -194,7 +196,7 @@ class Changes(Feature):
             raise UsageError("The agents are still working. Stop them first, then undo.")
         session = self.session
         undone = await undo(
-            session.store.changes, session.cwd, session.id, force=arguments == "--force"
+            session.store.changes, session.workspace.root, session.id, force=arguments == "--force"
         )
         return undone.summary()
 

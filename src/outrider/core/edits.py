@@ -7,15 +7,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from outrider.base.errors import ToolError
-from outrider.base.paths import journal, relative
-from outrider.core.agent import PLANS
 from outrider.core.tool import Call, ToolResult
 from outrider.workspace.editing.change import Change, Planned, counts, diff
-from outrider.workspace.editing.commit import Denied, commit
+from outrider.workspace.editing.commit import Denied
 from outrider.workspace.editing.hashline import fresh_tags
 from outrider.workspace.editing.text import lossless
 from outrider.workspace.redact import placeholders, redact
 from outrider.workspace.sandbox.policy import real
+from outrider.workspace.workspace import PLANS
 
 MAX_DIFF = 50_000  # characters kept for display
 _SHARED_TEMP = ("/tmp", "/var/tmp")
@@ -41,7 +40,7 @@ async def apply(call: Call, plan: Callable[[], Planned], *, tagged: bool = False
     agent.seen.wrote(changes)
     lines, diffs = [], []
     for change in changes:
-        name = relative(change.path, call.session.cwd)
+        name = call.session.workspace.name(change.path)
         (added, removed), text = await asyncio.to_thread(_measure, change, name)
         agent.emit("diff", text, id=call.id, path=name, added=added, removed=removed)
         diffs.append({"path": name, "diff": text})
@@ -71,22 +70,18 @@ def _measure(change: Change, name: str) -> tuple[tuple[int, int], str]:
 
 
 async def _commit(call: Call, changes: Sequence[Change]) -> None:
-    policy = call.agent.edit_policy
-    policy = dataclasses.replace(
-        policy, also_writable=(*policy.also_writable, call.session.scratch)
-    )
+    policy, workspace = call.agent.edit_policy, call.session.workspace
+    policy = dataclasses.replace(policy, also_writable=(*policy.also_writable, workspace.scratch))
     try:
-        await asyncio.to_thread(commit, changes, policy.allows_write, journal())
+        await workspace.commit(changes, policy.allows_write)
     except Denied as denied:
         approved = denied.paths
         await _ask(call, approved, changes)
-        await asyncio.to_thread(
-            commit, changes, lambda path: path in approved or policy.allows_write(path), journal()
-        )
+        await workspace.commit(changes, lambda path: path in approved or policy.allows_write(path))
 
 
 async def _ask(call: Call, paths: Sequence[Path], changes: Sequence[Change]) -> None:
-    names = ", ".join(relative(path, call.session.cwd) for path in paths)
+    names = ", ".join(call.session.workspace.name(path) for path in paths)
     if call.agent.writes != "workspace":
         allowed = f"only under {PLANS}/" if call.agent.writes == "plans" else "nothing"
         raise ToolError(

@@ -2,17 +2,13 @@
 
 import asyncio
 import importlib
-import shutil
-import tempfile
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 from outrider.base.errors import UsageError
-from outrider.base.paths import scratch_prefix
 from outrider.base.rights import Permission
 from outrider.config.catalog.modes import Mode, load_modes
 from outrider.config.catalog.roles import Role, load_roles
@@ -24,6 +20,7 @@ from outrider.core.models.fallback import Cooldowns
 from outrider.core.results import ALLOW, REFUSE, Event, Question, Result, RunRequest
 from outrider.core.store.store import Store
 from outrider.hosts.dsh.operations import DshHost
+from outrider.workspace.workspace import Workspace
 
 F = TypeVar("F", bound=Feature)
 Ask = Callable[[Sequence[Question]], Awaitable[list[str] | None]]
@@ -42,11 +39,11 @@ class Services:
 
 
 class Session:
-    def __init__(self, services: Services, id: str, cwd: Path, mode: Mode) -> None:
+    def __init__(self, services: Services, id: str, workspace: Workspace, mode: Mode) -> None:
         self.services, self.host, self.store = services, services.host, services.store
-        self.id, self.cwd, self.mode = id, cwd, mode
-        self.config = load(cwd)
-        self.info = AgentInfo(id, str(cwd))  # what the host last said about the lead
+        self.id, self.workspace, self.mode = id, workspace, mode
+        self.config = load(workspace.project)
+        self.info = AgentInfo(id, str(workspace.root))  # what the host last said about the lead
         self.request: RunRequest | None = None  # None in the web UI, where dsh is the client
         self.ask_client: Ask | None = None
         self.features: list[Feature] = []
@@ -61,7 +58,7 @@ class Session:
 
     def refresh(self) -> None:
         """Reread the settings and the lead's role, so that a saved change applies at once."""
-        self.config = load(self.cwd, self.flags)
+        self.config = load(self.workspace.project, self.flags)
         own = self.lead.identity.role
         if any(
             mode.fixed_role and mode.role == own != self.mode.role for mode in load_modes().values()
@@ -74,17 +71,14 @@ class Session:
     def permission(self) -> Permission:
         return self.info.permission or self.config.permission
 
-    @cached_property
-    def scratch(self) -> Path:
-        """A private temporary folder, writable under every policy."""
-        return Path(tempfile.mkdtemp(prefix=scratch_prefix())).resolve()
-
     def feature(self, kind: type[F]) -> F:
         return next(feature for feature in self.features if isinstance(feature, kind))
 
     def roles(self) -> list[Role]:
         off = {name for name, settings in self.config.roles.items() if settings.disabled}
-        return [role for role in load_roles(self.cwd).values() if role.name not in off]
+        return [
+            role for role in load_roles(self.workspace.project).values() if role.name not in off
+        ]
 
     def commands(self) -> dict[str, Command]:
         return {c.name: c for feature in self.features for c in feature.commands()}
@@ -144,14 +138,10 @@ class Session:
 
     async def close(self) -> None:
         async with AsyncExitStack() as afterwards:  # in reverse, and past any failure
-            afterwards.callback(self._remove_scratch)
+            afterwards.callback(self.workspace.close)
             for feature in self.features:
                 afterwards.push_async_callback(feature.close)
             await asyncio.gather(*(agent.terminal.close() for agent in self.agents.values()))
-
-    def _remove_scratch(self) -> None:
-        if "scratch" in vars(self):
-            shutil.rmtree(self.scratch, ignore_errors=True)
 
 
 def _feature_class(name: str) -> type[Feature]:

@@ -12,6 +12,7 @@ from outrider.core.agent import Agent, Sent
 from outrider.core.loop.turns import end_turn
 from outrider.core.messages import AgentInfo, Failure
 from outrider.core.session import Services, Session
+from outrider.workspace.workspace import Workspace
 
 MAX_IDLE = 8  # each may hold a shell and language servers
 CHILD_ROLE = "sisyphus-junior"  # for a child that dsh started by itself, as a workflow does
@@ -32,11 +33,12 @@ class Sessions:
         self.services = services
         self.open: dict[str, Session] = {}  # least recently used first
 
-    async def session(self, id: str, cwd: Path, mode: str) -> Session:
+    async def session(self, id: str, workspace: Workspace, mode: str) -> Session:
+        """One that is open in this mode already keeps its own workspace."""
         session = self.open.pop(id, None)
         replaced = session if session and session.mode.name != mode else None
         if session is None or replaced:
-            session = Session(self.services, id, cwd, load_modes()[mode])
+            session = Session(self.services, id, workspace, load_modes()[mode])
         self.open[id] = session
         if replaced:
             await replaced.close()
@@ -52,7 +54,7 @@ class Sessions:
         if info.source and info.id not in self.open:
             self._inherit(info.id, info.source)
         mode = info.mode or self.find(info.id).session.mode.name
-        session = await self.session(info.id, Path(info.cwd).resolve(), mode)
+        session = await self.session(info.id, Workspace(Path(info.cwd).resolve()), mode)
         session.info = info
         return session.lead
 

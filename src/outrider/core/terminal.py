@@ -6,13 +6,9 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import xxhash
-
-from outrider.base.paths import home
 from outrider.workspace.sandbox.environment import without_secrets
 from outrider.workspace.sandbox.policy import Policy
 from outrider.workspace.shell.jobs import Job, Jobs
-from outrider.workspace.shell.once import run_once
 from outrider.workspace.shell.session import Ran, Shell
 
 if TYPE_CHECKING:
@@ -21,10 +17,10 @@ if TYPE_CHECKING:
 
 class Terminal:
     def __init__(self, agent: Agent) -> None:
-        self._agent = agent
+        self._agent, self._workspace = agent, agent.session.workspace
         self._shell: Shell | None = None
         self._policy: Policy | None = None
-        self.cwd = agent.session.cwd
+        self.cwd = self._workspace.root
         self.jobs = Jobs()
 
     def clean_environment(self) -> dict[str, str]:
@@ -46,8 +42,7 @@ class Terminal:
     async def shell(self) -> Shell:
         await self.enforce()
         if self._shell is None:
-            policy, scratch = self._prepare(), self._agent.session.scratch
-            self._shell = Shell(policy, self.cwd, scratch, self.clean_environment(), self.cache)
+            self._shell = self._workspace.shell(self._prepare(), self.cwd, self.clean_environment())
         return self._shell
 
     async def run(self, command: str, timeout: float, workdir: Path | None = None) -> Ran:
@@ -55,25 +50,14 @@ class Terminal:
         self.cwd = ran.cwd
         return ran
 
-    async def run_apart(
-        self, command: str, policy: Policy, cwd: Path, env: dict[str, str], timeout: float
-    ) -> Ran:
-        """Run in a fresh shell, which nothing that the agent defined in its own can affect."""
-        scratch = self._agent.session.scratch
-        return await run_once(
-            command, policy, cwd=cwd, env=env, scratch=scratch, timeout=timeout, cache=self.cache
-        )
-
     async def start_job(self, command: str, cwd: Path) -> Job:
         await self.enforce()
-        env, scratch = await self.environment(), self._agent.session.scratch
-        return await self.jobs.start(
-            command, self._prepare(), cwd=cwd, env=env, scratch=scratch, cache=self.cache
-        )
+        env = await self.environment()
+        return await self._workspace.start_job(self.jobs, command, self._prepare(), cwd, env)
 
     async def close(self) -> None:
         shell, self._shell, self._policy = self._shell, None, None
-        self.cwd = self._agent.session.cwd
+        self.cwd = self._workspace.root
         await self.jobs.close()
         if shell:
             await shell.close()
@@ -84,8 +68,3 @@ class Terminal:
             for folder in policy.also_writable:
                 folder.mkdir(exist_ok=True)  # a sandbox can open only a folder that exists
         return policy
-
-    @property
-    def cache(self) -> Path:
-        """For package managers. One per workspace, so that no project can poison another's."""
-        return home() / "cache" / xxhash.xxh3_128_hexdigest(bytes(self._agent.session.cwd))

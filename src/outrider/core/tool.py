@@ -64,13 +64,7 @@ class Call:
         return self.agent.session
 
     def path(self, given: str) -> Path:
-        """The file that the model means. Relative paths start at the workspace."""
-        if "\0" in given:
-            raise ToolError("A path cannot hold a NUL character.")
-        path = Path(given)
-        if path.parts[:1] in (("$TMPDIR",), ("${TMPDIR}",)):
-            return self.session.scratch.joinpath(*path.parts[1:])
-        return self.session.cwd / (path.expanduser() if path.parts[:1] == ("~",) else path)
+        return self.session.workspace.path(given)
 
     async def in_host(self, plugins: Plugins, given: object) -> ToolResult:
         """Run dsh's tool of the same name, loading its plugins if need be."""

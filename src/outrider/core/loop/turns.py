@@ -17,7 +17,7 @@ async def start_turn(agent: Agent, words: str) -> None:
     agent.turn = Turn(words)
     parent = agent.parent.id if agent.parent else None
     if agent.is_lead:
-        history.begin(session.id, session.cwd, session.mode.name, redact(words))
+        history.begin(session.id, session.workspace.project, session.mode.name, redact(words))
     history.begin_agent(agent.id, session.id, parent, agent.role.name, agent.identity.label)
     agent.emit("started", agent.identity.label, parent=parent)
     for feature in session.features:

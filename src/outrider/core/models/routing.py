@@ -61,7 +61,7 @@ class Routing(Feature):
 
     async def choose_route(self, agent: Agent) -> None:
         if agent.is_lead and agent.turn.steps == 1:
-            check_names(self.session.config, self.session.cwd)
+            check_names(self.session.config, self.session.workspace.project)
         resolved = self._chains[agent.id] = await self.chain(agent)
         self._tried[agent.id] = []
         self._failed.pop(agent.id, None)

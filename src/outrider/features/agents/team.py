@@ -13,7 +13,6 @@ from typing import Annotated, Any
 import msgspec
 
 from outrider.base.errors import ToolError
-from outrider.base.paths import relative
 from outrider.core.agent import Agent, State
 from outrider.core.children import Children
 from outrider.core.feature import Feature
@@ -69,7 +68,7 @@ class Team(Feature):
     def _path(self, call: Call, name: str) -> Path:
         given = name.strip().removesuffix("/**").removesuffix("/*")
         path = real(call.path(given))
-        if not given or "*" in given or not path.is_relative_to(self.session.cwd):
+        if not given or "*" in given or not path.is_relative_to(self.session.workspace.root):
             raise ToolError(f"files takes files and folders in the project, not {name!r}.")
         return path
 
@@ -86,7 +85,9 @@ class Team(Feature):
         line: list[Agent] = [call.agent]
         while parent := line[-1].parent:
             line.append(parent)
-        targets = [p for p in map(_target, changes) if not p.is_relative_to(self.session.scratch)]
+        targets = [
+            p for p in map(_target, changes) if not p.is_relative_to(self.session.workspace.scratch)
+        ]
         for agent in self.session.agents.values():
             if agent.identity.writes != "edits" or not (agent in line or agent.running):
                 continue
@@ -104,7 +105,7 @@ class Team(Feature):
                 )
 
     def _names(self, paths: Iterable[Path]) -> str:
-        return ", ".join(relative(path, self.session.cwd) for path in paths)
+        return ", ".join(self.session.workspace.name(path) for path in paths)
 
 
 def _target(change: Change) -> Path:

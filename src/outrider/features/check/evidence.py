@@ -80,7 +80,7 @@ class Witness:
     def check(self) -> TestRun | None:
         session, evidence = self._session, self.evidence
         if session.config.check:
-            return TestRun(session.config.check, session.cwd, True)
+            return TestRun(session.config.check, session.workspace.root, True)
         return TestRun(evidence.command, Path(evidence.cwd), True) if evidence.command else None
 
     def environment(self) -> dict[str, str]:
@@ -94,7 +94,7 @@ class Witness:
     def _trusted(self, exported: dict[str, str]) -> dict[str, str]:
         session = self._session
         users = session.lead.terminal.clean_environment()
-        return for_check(exported, users, (session.cwd, session.scratch))
+        return for_check(exported, users, (session.workspace.root, session.workspace.scratch))
 
     async def _toolchain(self, agent: Agent) -> dict[str, str]:
         exported = await agent.terminal.environment()
@@ -106,7 +106,7 @@ class Witness:
         return bool(self.evidence.toolchain) and not self.given and self._exported is None
 
     def pin(self, command: str) -> None:
-        cwd = str(self._session.cwd)
+        cwd = str(self._session.workspace.root)
         self._session.lead.save(Evidence(command, cwd, pinned=True, toolchain=self._found))
 
     def record(self, result: CheckResult, files: str | None) -> None:
@@ -165,7 +165,7 @@ class Witness:
         if not began:
             return result
         test = await asyncio.to_thread(find_test_command, line.command, cwd)
-        if test and not test.cwd.is_relative_to(self._session.cwd):
+        if test and not test.cwd.is_relative_to(self._session.workspace.root):
             test = None
         if agent.writes != "workspace":  # under a read-only sandbox, tests fail for other reasons
             self._found = await self._toolchain(agent) if test else self._found

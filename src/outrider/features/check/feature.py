@@ -6,7 +6,6 @@ from pathlib import Path
 
 import msgspec
 
-from outrider.base.paths import relative
 from outrider.core.agent import Agent
 from outrider.core.changes import Changes
 from outrider.core.feature import Feature, Halt, RunTool
@@ -97,17 +96,17 @@ class Check(Feature):
             code = [path for path in moved if path.suffix in LANGUAGES]
             if not (code or (moved and jobs and first)):
                 return result
-        self._doubt = f"{relative(code[0], session.cwd)} changes whenever the check runs."
+        self._doubt = f"{session.workspace.name(code[0])} changes whenever the check runs."
         return result
 
     async def _run(self, test: TestRun) -> CheckResult:
         session, changes, lead = self.session, self._changes, self.session.lead
         await asyncio.to_thread(drop_stale_bytecode, await changes.touched(await changes.current()))
         lead.emit("notice", f"Checking: {test.command}")
-        cwd = test.cwd if test.cwd.is_dir() else session.cwd
+        cwd = test.cwd if test.cwd.is_dir() else session.workspace.root
         env, seconds = self._witness.environment(), session.config.check_timeout
         async with changes.writing():
-            ran = await lead.terminal.run_apart(
+            ran = await lead.session.workspace.run(
                 strictly(test.command), lead.policy, cwd, env, seconds
             )
         output = redact(await report(ran, test.command))

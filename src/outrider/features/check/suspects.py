@@ -30,7 +30,7 @@ class Weakening:
         session = self._session
         self._setting, self._judged = session.config.check, None
         self._earlier = dict(session.lead.state(Suspects).since)
-        record = session.store.changes.latest(session.cwd, session.id)
+        record = session.store.changes.latest(session.workspace.root, session.id)
         if record and record.after is None:  # that turn was killed before it could be judged
             self._earlier.setdefault(record.before, None)
 
@@ -65,7 +65,7 @@ class Weakening:
         return list(warnings.values())
 
     async def _compare(self, before: str, after: str, check: str) -> dict[str, str]:
-        cwd, snapshots = self._session.cwd, self._session.feature(Changes).snapshots
+        cwd, snapshots = self._session.workspace.root, self._session.feature(Changes).snapshots
         changes = await snapshots.changes(before, after, lambda path: matters(path, cwd, check))
         warnings = await asyncio.to_thread(weakened, changes, cwd, check) if changes else []
         return {warning.partition(": ")[0]: warning for warning in warnings}

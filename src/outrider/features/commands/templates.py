@@ -41,7 +41,7 @@ class Commands(Feature):
         session = self.session
         # A file must never stand in for /undo, /plan or anything else that controls the session.
         taken = DSH_OWN | {c.name for f in session.features if f is not self for c in f.commands()}
-        skills, templates = enabled_skills(session), load_commands(session.cwd)
+        skills, templates = enabled_skills(session), load_commands(session.workspace.project)
         for name, template in templates.items():
             if name not in taken:
                 run = functools.partial(self._expand, template, skills.get(template.skill or ""))

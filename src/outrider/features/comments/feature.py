@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Sequence
 
 from outrider.base.errors import ToolError
-from outrider.base.paths import relative
 from outrider.base.phrases import capped
 from outrider.core.feature import Feature
 from outrider.core.tool import Call
@@ -37,7 +36,7 @@ class Comments(Feature):
     def _review(self, changes: Sequence[Change]) -> tuple[str, str]:
         from outrider.features.comments.review import review
 
-        reviews = [(relative(change.path, self.session.cwd), review(change)) for change in changes]
+        reviews = [(self.session.workspace.name(change.path), review(change)) for change in changes]
         filler = [f"{name}: {text}" for name, found in reviews for text in found.filler]
         removed = [f"{name}: {text}" for name, found in reviews for text in found.removed]
         return capped(filler, MAX_QUOTED), capped(removed, MAX_QUOTED)

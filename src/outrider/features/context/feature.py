@@ -7,14 +7,15 @@ from pathlib import Path
 
 import xxhash
 
-from outrider.base.paths import git_root, relative
-from outrider.core.agent import PLANS, Agent
+from outrider.base.paths import git_root
+from outrider.core.agent import Agent
 from outrider.core.feature import Feature, RunTool, Step
 from outrider.core.tool import Call, ToolResult
 from outrider.features.context.documents import Document
 from outrider.features.context.instructions import instruction_files, nested_instructions
 from outrider.features.context.rules import Rules
 from outrider.workspace.editing.text import PLACEHOLDER
+from outrider.workspace.workspace import PLANS
 
 INSTRUCTIONS = "instructions:"  # how the topics of instruction files and rules begin
 
@@ -31,11 +32,11 @@ class _Reading:
 class Context(Feature):
     @cached_property
     def _reading(self) -> _Reading:
-        return _Reading(self.session.cwd)
+        return _Reading(self.session.workspace.root)
 
     async def turn_started(self, agent: Agent) -> None:
         if agent.is_lead:
-            self._reading = _Reading(self.session.cwd)  # picks up edited files
+            self._reading = _Reading(self.session.workspace.root)  # picks up edited files
 
     async def before_step(self, agent: Agent, step: Step) -> None:
         for document in self._reading.standing:
@@ -45,7 +46,7 @@ class Context(Feature):
             agent.warn(warning)
 
     async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
-        result, cwd = await run(), self.session.cwd
+        result, cwd = await run(), self.session.workspace.root
         for path in result.paths:
             for document in (*nested_instructions(cwd, path), *self._reading.rules.matching(path)):
                 _deliver(call.agent, document)
@@ -53,7 +54,7 @@ class Context(Feature):
 
 
 def _deliver(agent: Agent, document: Document) -> None:
-    name = relative(document.path, agent.session.cwd)
+    name = agent.session.workspace.name(document.path)
     scope = f", for {document.scope}" if document.scope else ""
     text = f"Instructions from {name}{scope}:\n{document.text.strip()}"
     agent.tell(text, INSTRUCTIONS + xxhash.xxh3_64_hexdigest(text.encode()))
@@ -62,7 +63,7 @@ def _deliver(agent: Agent, document: Document) -> None:
 
 
 def _environment(agent: Agent) -> str:
-    cwd, policy = agent.session.cwd, agent.policy
+    cwd, policy = agent.session.workspace.root, agent.policy
     root = git_root(cwd)
     git = "not in git" if root is None else "git root" if root == cwd else f"git root {root}"
     opened = agent.writes == "plans" and policy.also_writable

@@ -28,7 +28,11 @@ class Args(msgspec.Struct):
 
 def enabled_skills(session: Session) -> dict[str, Skill]:
     off = set(map(handle, session.config.disabled_skills))
-    return {name: skill for name, skill in find_skills(session.cwd).items() if name not in off}
+    return {
+        name: skill
+        for name, skill in find_skills(session.workspace.project).items()
+        if name not in off
+    }
 
 
 async def _skill(call: Call, args: Args) -> str:

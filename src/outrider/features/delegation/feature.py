@@ -109,7 +109,7 @@ class Delegation(Feature):
             config=session.config,
             name=name,
             task=args.prompt,
-            cwd=session.cwd,
+            cwd=session.workspace.root,
             session=session.id,
             parent=parent.id,
             task_id=args.task_id,
@@ -126,7 +126,7 @@ class Delegation(Feature):
         except BaseException:
             del self._working[run.task_id]
             raise
-        if not run.folder.is_relative_to(session.cwd):
+        if not run.folder.is_relative_to(session.workspace.root):
             parent.warn(f"{name} works in {run.folder}, which the check and undo do not cover.")
         session.feature(Children).in_background(parent, self._work(run, parent), run.task_id)
         return started(run.task_id, run.id, name)

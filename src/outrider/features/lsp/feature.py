@@ -70,9 +70,14 @@ class Lsp(Feature):
         if not self._servers:
             self._started_under = self._conditions
         if policy not in self._servers:
-            env, cache = agent.terminal.clean_environment(), agent.terminal.cache
+            env, cache = agent.terminal.clean_environment(), session.workspace.cache
             self._servers[policy] = LanguageServers(
-                session.cwd, policy, session.config.lsp, env, session.scratch, cache=cache
+                session.workspace.root,
+                policy,
+                session.config.lsp,
+                env,
+                session.workspace.scratch,
+                cache=cache,
             )
         return self._servers[policy]
 
@@ -85,7 +90,9 @@ class Lsp(Feature):
             await self.close()
 
     async def after_edit(self, call: Call, changes: Sequence[Change]) -> str | None:
-        for policy in dict.fromkeys([call.agent.policy, Policy("read-only", self.session.cwd)]):
+        for policy in dict.fromkeys(
+            [call.agent.policy, self.session.workspace.policy("read-only")]
+        ):
             if policy in self._servers and (new := await self._servers[policy].introduced(changes)):
                 return new
         return None

@@ -100,14 +100,16 @@ class Mcp(Feature):
         if result.failed:
             result.text = f"MCP server {server}: {result.text}"
         if len(result.text) > MAX_RESULT:
-            whole = self.session.scratch / f"mcp-{call.id}.txt"
+            whole = self.session.workspace.scratch / f"mcp-{call.id}.txt"
             whole.write_text(redact(result.text), encoding="utf-8", errors="replace")
             result.text = f"{result.text[:MAX_RESULT]}\n[Cut for size; all of it is in {whole}.]"
         return result
 
     def _client(self, agent: Agent, name: str) -> Plugins:
         session, env = self.session, agent.terminal.clean_environment()
-        return client(name, session.config.mcp[name], session.cwd, env, self._log(agent, name))
+        return client(
+            name, session.config.mcp[name], session.workspace.root, env, self._log(agent, name)
+        )
 
     def _log(self, agent: Agent, name: str) -> Path:
         return Path(self._logs.name) / f"{namespace(name)}-{agent.id}.log"

@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 
 from outrider.base.errors import ToolError
-from outrider.base.paths import relative
 from outrider.base.rights import Writes
 from outrider.config.catalog.notices import notice
 from outrider.core.agent import Agent, State
@@ -64,7 +63,7 @@ class PlanMode(Feature):
             session, history = self.session, self.session.store.history
             # Unrecorded, --continue would pass it over for an older session, which may write.
             if session.request and history.get(session.id) is None:
-                history.begin(session.id, session.cwd, session.mode.name, "/plan")
+                history.begin(session.id, session.workspace.project, session.mode.name, "/plan")
                 history.end(session.id, "done")
             return "Plan mode is on: nothing is written until you approve a plan or type /plan off."
         return None
@@ -112,14 +111,14 @@ class PlanMode(Feature):
     async def _save(self, call: Call, plan: str) -> str:
         from outrider.features.plans.files import save_plan
 
-        path, data = save_plan(self.session.cwd, plan)
+        path, data = save_plan(self.session.workspace.root, plan)
         await self.session.feature(Changes).will_write()
         self._saving = True
         try:
             await apply(call, lambda: Planned([Change(path, None, data)]))
         finally:
             self._saving = False
-        return relative(path, self.session.cwd)
+        return self.session.workspace.name(path)
 
     async def turn_ended(self, agent: Agent) -> None:
         if agent.is_lead and self._unanswered:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from outrider.base.errors import UsageError
 from outrider.base.paths import relative
-from outrider.core.agent import PLANS, Agent, State
+from outrider.core.agent import Agent, State
 from outrider.core.feature import Command, Feature, Halt, Step
 from outrider.core.session import Session
 from outrider.core.tool import Call
@@ -18,6 +18,7 @@ from outrider.features.plans.plan_mode import PlanMode
 from outrider.features.plans.todos import NUDGES, TodoList
 from outrider.features.plans.worktree import prepare_worktree
 from outrider.workspace.editing.change import Change
+from outrider.workspace.workspace import PLANS
 
 ROLE = "atlas"
 MAX_NAMED = 5
@@ -54,7 +55,9 @@ class StartWork(Feature):
     def plan(self) -> Plan | None:
         """The session's plan as it is on disk now."""
         with contextlib.suppress(UsageError):
-            return read_plan(self.session.cwd, self.work.plan) if self.work.plan else None
+            return (
+                read_plan(self.session.workspace.root, self.work.plan) if self.work.plan else None
+            )
         return None
 
     def commands(self) -> Iterable[Command]:
@@ -65,8 +68,8 @@ class StartWork(Feature):
         order = read_order(arguments)
         plan = None if order.plan else self.plan()
         if plan is None or plan.finished:
-            plan = find_plan(self.session.cwd, order.plan)
-        name = relative(plan.path, self.session.cwd)
+            plan = find_plan(self.session.workspace.root, order.plan)
+        name = self.session.workspace.name(plan.path)
         if plan.finished:
             return f"Every task in {name} is ticked already."
         if order.worktree:
@@ -98,7 +101,7 @@ class StartWork(Feature):
             )
 
     async def after_edit(self, call: Call, changes: Sequence[Change]) -> None:
-        cwd, lead = self.session.cwd, self.session.lead
+        cwd, lead = self.session.workspace.root, self.session.lead
         names = {relative(change.path, cwd): change for change in changes}
         if self._effort:
             if any(name != self.work.plan and not name.startswith(f"{PLANS}/") for name in names):

@@ -17,7 +17,7 @@ PATIENCE = 300  # seconds
 
 async def prepare_worktree(lead: Agent, plan: Path, order: Order) -> str:
     """Make or reuse the worktree, put the plan in it, and say how to go on."""
-    cwd, permission = lead.session.cwd, lead.session.permission
+    cwd, permission = lead.session.workspace.root, lead.session.permission
     if (root := git_root(cwd)) is None:
         raise UsageError("--worktree needs a git repository. Leave it out, or run `git init`.")
     if permission == "read-only":
@@ -35,7 +35,7 @@ async def prepare_worktree(lead: Agent, plan: Path, order: Order) -> str:
     # In the sandbox, because a checkout runs the repository's hooks and filters.
     command, policy = " && ".join(map(shlex.join, steps)), Policy(permission, root, (target,))
     env = lead.terminal.clean_environment()
-    ran = await lead.terminal.run_apart(command, policy, cwd, env, PATIENCE)
+    ran = await lead.session.workspace.run(command, policy, cwd, env, PATIENCE)
     if ran.exit_code != 0:
         if missing:
             with contextlib.suppress(OSError):

@@ -9,11 +9,11 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from outrider.base.paths import home, relative
+from outrider.base.paths import home
 from outrider.core.agent import Agent
 from outrider.core.feature import Feature
 from outrider.core.session import Session
-from outrider.workspace.sandbox.policy import Policy, real
+from outrider.workspace.sandbox.policy import real
 
 MAX_FILES = 2_000  # in each watched folder
 NAMED = 5
@@ -34,7 +34,7 @@ class Tampering(Feature):
         before, after, self._before = self._before, self._stamps(), None
         changed = sorted(path for path in after if after[path] != before.get(path))
         if changed:
-            names = ", ".join(relative(path, self.session.cwd) for path in changed[:NAMED])
+            names = ", ".join(self.session.workspace.name(path) for path in changed[:NAMED])
             agent.warn(
                 f"Changed during this turn: {names}{', …' * (len(changed) > NAMED)}. Such files "
                 "steer git or Outrider outside the sandbox, so look at them before you go on."
@@ -42,7 +42,9 @@ class Tampering(Feature):
 
     def _stamps(self) -> dict[Path, object]:
         stamps: dict[Path, object] = {}
-        for root in set(Policy("workspace-write", self.session.cwd).protected) - {real(home())}:
+        for root in set(self.session.workspace.policy("workspace-write").protected) - {
+            real(home())
+        }:
             for path in islice(_files(root), MAX_FILES):
                 with suppress(OSError):
                     status = path.lstat()

@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 
 from outrider.base.errors import ToolError, UsageError
-from outrider.base.paths import relative
 from outrider.base.phrases import short, some
 from outrider.core.agent import Agent, Identity
 from outrider.core.changes import Changes
@@ -108,7 +107,7 @@ class Solo(Feature):
                 f"subagents, or have the user type /new-task. It found:\n{self.task.findings}"
             )
         report, lead = await self._run(EXPLORE, prompt), self.session.lead
-        found = read_findings(report.answer, self.session.cwd)
+        found = read_findings(report.answer, self.session.workspace.root)
         if report.failed or not isinstance(found, Findings):
             why = "" if report.failed else found
             return _noting(report, f"{why} Call subagent_explore again.".strip())
@@ -146,7 +145,7 @@ class Solo(Feature):
 
     async def _changed(self) -> str:
         paths = await task_changes(self.session)
-        names = [relative(path, self.session.cwd) for path in paths or ()]
+        names = [self.session.workspace.name(path) for path in paths or ()]
         listed = some(names, MAX_NAMED) or "nothing"
         return "" if paths is None else f"Changed so far: {listed}."
 
@@ -180,7 +179,7 @@ class Solo(Feature):
         return await run()
 
     async def before_edit(self, call: Call, changes: Sequence[Change]) -> None:
-        ours = any(change.path.is_relative_to(self.session.cwd) for change in changes)
+        ours = any(change.path.is_relative_to(self.session.workspace.root) for change in changes)
         if not ours or call.agent.role.name != GENERAL or call.agent.id in self._editing:
             return
         if self.task.round >= self._most:
@@ -191,7 +190,7 @@ class Solo(Feature):
     async def before_finish(self, agent: Agent) -> str | None:
         if agent.role.name == EXPLORE and agent.id not in self._reminded:
             self._reminded.add(agent.id)
-            found = read_findings(agent.turn.answer, self.session.cwd)
+            found = read_findings(agent.turn.answer, self.session.workspace.root)
             if not isinstance(found, Findings):
                 return f"{found} Give your whole report again, ending with the three lines."
         if agent.is_lead:

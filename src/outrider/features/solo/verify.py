@@ -59,14 +59,14 @@ class Verification(Feature):
         if not paths:
             return "cannot be measured" if paths is None else None
         if risky := next(filter(self._is_risky, paths), None):
-            return f"touches {relative(risky, session.cwd)}"
+            return f"touches {session.workspace.name(risky)}"
         if len(paths) >= limits.verify_files:
             return f"touches {len(paths)} files"
         lines = await session.feature(Changes).snapshots.changed_lines(base, files)
         return f"has {lines} lines" if lines >= limits.verify_lines else None
 
     def _is_risky(self, path: Path) -> bool:
-        cwd, patterns = self.session.cwd, self.session.config.solo.verify_paths
+        cwd, patterns = self.session.workspace.root, self.session.config.solo.verify_paths
         names = {relative(path, root).lower() for root in (cwd, git_root(cwd) or cwd)}
         try:
             # One by one, so that a project's `!` pattern cannot cancel the user's.

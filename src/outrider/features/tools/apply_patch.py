@@ -11,7 +11,10 @@ class Args(msgspec.Struct, rename="camel"):
 
 async def apply_patch(call: Call, args: Args) -> ToolResult:
     return await apply(
-        call, lambda: plan_patch(args.patch_text, call.session.cwd, call.agent.seen, call.path)
+        call,
+        lambda: plan_patch(
+            args.patch_text, call.session.workspace.root, call.agent.seen, call.path
+        ),
     )
 
 

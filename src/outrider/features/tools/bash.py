@@ -11,7 +11,6 @@ from outrider.core.arguments import HIDDEN
 from outrider.core.edits import refuse_placeholders
 from outrider.core.tool import Call, Tool, ToolResult, description
 from outrider.workspace.reading.output import PAGE_CHARS, present
-from outrider.workspace.sandbox.policy import Policy
 from outrider.workspace.shell.session import Ran
 
 _BLOCKED = re.compile(
@@ -48,8 +47,9 @@ async def bash(call: Call, args: Args) -> ToolResult:
     confined = agent.policy.permission != "full-access"
     if confined and args.sandbox_permissions not in ("", "use_default", agent.policy.permission):
         await _ask_to_leave(call, args)
-        policy, env = Policy("full-access", call.session.cwd), terminal.clean_environment()
-        ran = await terminal.run_apart(args.command, policy, workdir or terminal.cwd, env, seconds)
+        workspace, env = call.session.workspace, terminal.clean_environment()
+        policy = workspace.policy("full-access")
+        ran = await workspace.run(args.command, policy, workdir or terminal.cwd, env, seconds)
         result, confined = ToolResult(await report(ran, args.command, agent.page_chars)), False
     elif args.run_in_background:
         job = await terminal.start_job(args.command, workdir or terminal.cwd)

@@ -10,7 +10,7 @@ class Args(msgspec.Struct):
 
 
 async def glob(call: Call, args: Args) -> str:
-    return await search.glob(args.pattern, call.path(args.path), call.session.cwd)
+    return await search.glob(args.pattern, call.path(args.path), call.session.workspace.root)
 
 
 GLOB = Tool("glob", description(__file__), Args, glob, listed=True, parallel=True)

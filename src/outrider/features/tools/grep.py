@@ -34,7 +34,7 @@ async def grep(call: Call, args: Args) -> str:
     return await search.grep(
         args.pattern,
         call.path(args.path),
-        call.session.cwd,
+        call.session.workspace.root,
         args.include,
         flags=[flag for flag, wanted in switches.items() if wanted],
         around=(args.before or args.context, args.after or args.context),

@@ -29,7 +29,9 @@ class SearchArgs(msgspec.Struct):
 async def fetch(call: Call, args: FetchArgs) -> ToolResult:
     result = await call.in_host(WEB, {"url": args.url})
     if not result.failed:
-        with NamedTemporaryFile(prefix="page-", dir=call.session.scratch, delete=False) as file:
+        with NamedTemporaryFile(
+            prefix="page-", dir=call.session.workspace.scratch, delete=False
+        ) as file:
             file.write(result.text.encode())
         # Paged like a file.
         result.text = await shown(Path(file.name), "cat", call.agent.page_chars, failed=False)

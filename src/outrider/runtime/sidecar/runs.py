@@ -18,6 +18,7 @@ from outrider.core.session import Session
 from outrider.core.sessions import Sessions
 from outrider.features.limits.stop import Stop
 from outrider.workspace.redact import redact
+from outrider.workspace.workspace import Workspace
 
 
 class SessionRef(msgspec.Struct):
@@ -60,7 +61,8 @@ class Runs:
     async def commands(self, request: RunRequest) -> list[CommandInfo]:
         """On a session of its own, as the mode may still change before the first turn."""
         mode = load_modes()[request.settings["mode"]]
-        session = Session(self._sessions.services, request.session_id, Path(request.cwd), mode)
+        workspace = Workspace(Path(request.cwd))
+        session = Session(self._sessions.services, request.session_id, workspace, mode)
         try:
             return [CommandInfo(c.name, c.description, c.hint) for c in session.commands().values()]
         finally:
@@ -85,7 +87,7 @@ class Runs:
         mode = known.mode if known else load(cwd, request.settings).mode
         if request.settings.get("mode") not in (None, mode):
             raise UsageError(f"That session is in {mode} mode. Start a new one to change mode.")
-        return await self._sessions.session(id, cwd, mode)
+        return await self._sessions.session(id, Workspace(cwd), mode)
 
     async def _turn(self, session: Session, request: RunRequest) -> Result:
         lead, host = session.lead, session.host
@@ -110,7 +112,7 @@ class Runs:
             await lead.turn.ended.wait()
         if lead.turn is idle and idle.status == "stopped":  # the session must still be resumable
             session.store.history.begin(
-                session.id, session.cwd, session.mode.name, redact(request.task)
+                session.id, session.workspace.project, session.mode.name, redact(request.task)
             )
             session.store.history.end(session.id, "stopped")
         return session.result()
@@ -118,7 +120,7 @@ class Runs:
     async def _open(self, session: Session, resume: bool) -> None:
         resume = resume and bool(session.store.history.agents(session.id))  # no turn, no log
         try:
-            await session.host.open_session(session.id, session.cwd, resume=resume)
+            await session.host.open_session(session.id, session.workspace.root, resume=resume)
         except RemoteError as error:
             raise OutriderError(
                 f"dsh could not open session {session.id}: {error}. If another Outrider has it "

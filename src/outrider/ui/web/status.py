@@ -8,7 +8,6 @@ from weakref import WeakKeyDictionary
 from msgspec import Struct
 
 from outrider.base.errors import OutriderError
-from outrider.base.paths import relative
 from outrider.core.changes import Changes
 from outrider.core.results import CheckResult
 from outrider.core.session import Session
@@ -44,7 +43,7 @@ def _progress(session: Session) -> tuple[str | None, list[Todo]]:
     for feature in session.features:
         plan = feature.plan() if isinstance(feature, StartWork) else None
         if plan and plan.items and not (plan.finished and todos):
-            return relative(plan.path, session.cwd), [
+            return session.workspace.name(plan.path), [
                 Todo(i.title, "completed" if i.done else "blocked" if i.blocked else "pending")
                 for i in plan.items
             ]
@@ -53,7 +52,7 @@ def _progress(session: Session) -> tuple[str | None, list[Todo]]:
 
 def _undo(session: Session) -> Literal["undo", "redo"] | None:
     """Each undo takes back the one before it."""
-    records = session.store.changes.recent(session.cwd, session.id)
+    records = session.store.changes.recent(session.workspace.root, session.id)
     undos = len(list(takewhile(lambda record: record.kind == "undo", records)))
     return "redo" if undos % 2 else "undo" if records else None
 

@@ -1,0 +1,104 @@
+"""The folder that agents work in, with its policy, shells, snapshots and editing."""
+
+import asyncio
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import xxhash
+
+from outrider.base.errors import ToolError
+from outrider.base.paths import home, journal, relative, scratch_prefix
+from outrider.base.rights import Permission, Writes
+from outrider.workspace.editing.change import Change
+from outrider.workspace.editing.commit import commit
+from outrider.workspace.sandbox.policy import Policy
+from outrider.workspace.shell.jobs import Job, Jobs
+from outrider.workspace.shell.once import run_once
+from outrider.workspace.shell.session import Ran, Shell
+from outrider.workspace.snapshots.store import Snapshots
+from outrider.workspace.undo import snapshots_of
+
+PLANS = ".omo"
+
+
+class Workspace:
+    """`root` holds the files. `project` is the user's folder, which `root` may be a copy of.
+
+    Settings, roles, skills, package caches and the history of sessions belong to the project.
+    """
+
+    def __init__(self, root: Path, project: Path | None = None) -> None:
+        self.root, self.project = root, project or root
+
+    @cached_property
+    def snapshots(self) -> Snapshots:
+        return snapshots_of(self.root)
+
+    @cached_property
+    def scratch(self) -> Path:
+        """A private temporary folder, writable under every policy."""
+        return Path(tempfile.mkdtemp(prefix=scratch_prefix())).resolve()
+
+    @property
+    def cache(self) -> Path:
+        """For package managers. One per project, so that none can poison another's."""
+        return home() / "cache" / xxhash.xxh3_128_hexdigest(bytes(self.project))
+
+    def path(self, given: str) -> Path:
+        """The file that the model means. Relative paths start at the root."""
+        if "\0" in given:
+            raise ToolError("A path cannot hold a NUL character.")
+        path = Path(given)
+        if path.parts[:1] in (("$TMPDIR",), ("${TMPDIR}",)):
+            return self.scratch.joinpath(*path.parts[1:])
+        return self.root / (path.expanduser() if path.parts[:1] == ("~",) else path)
+
+    def name(self, path: Path) -> str:
+        """The path as people and models are shown it."""
+        return relative(path, self.root)
+
+    def policy(
+        self, permission: Permission, writes: Writes = "workspace", writable: Iterable[str] = ()
+    ) -> Policy:
+        if writes in ("nothing", "edits") or permission == "read-only":
+            return Policy("read-only", self.root)
+        if writes == "plans":
+            plans = self.root / PLANS  # a repository could make it a link to anywhere
+            return Policy("read-only", self.root, () if plans.is_symlink() else (plans,))
+        extra = (Path(folder).expanduser().resolve() for folder in writable)
+        return Policy(permission, self.root, tuple(extra))
+
+    def shell(self, policy: Policy, cwd: Path, env: dict[str, str]) -> Shell:
+        return Shell(policy, cwd, self.scratch, env, self.cache)
+
+    async def run(
+        self, command: str, policy: Policy, cwd: Path, env: dict[str, str], timeout: float
+    ) -> Ran:
+        """Run in a fresh shell, which nothing that an agent defined in its own can affect."""
+        return await run_once(
+            command,
+            policy,
+            cwd=cwd,
+            env=env,
+            scratch=self.scratch,
+            timeout=timeout,
+            cache=self.cache,
+        )
+
+    async def start_job(
+        self, jobs: Jobs, command: str, policy: Policy, cwd: Path, env: dict[str, str]
+    ) -> Job:
+        return await jobs.start(
+            command, policy, cwd=cwd, env=env, scratch=self.scratch, cache=self.cache
+        )
+
+    async def commit(self, changes: Sequence[Change], allows: Callable[[Path], bool]) -> None:
+        """Write all of the changes, or none."""
+        await asyncio.to_thread(commit, changes, allows, journal())
+
+    def close(self) -> None:
+        if "scratch" in vars(self):
+            shutil.rmtree(self.scratch, ignore_errors=True)
