@@ -11,7 +11,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Coroutine
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
@@ -19,6 +19,7 @@ from outrider.base.errors import OutriderError, ToolError
 from outrider.base.rpc import RemoteError
 from outrider.core.agent import Agent, Identity, State, Turn
 from outrider.core.feature import Feature, Halt, ModelRequest, Step
+from outrider.core.host import Start
 from outrider.core.messages import ResponseEvent
 from outrider.core.models.routing import Routing
 from outrider.core.results import Status
@@ -28,7 +29,6 @@ from outrider.core.tool import ToolResult
 log = logging.getLogger(__name__)
 MAX_ANSWER = 30_000  # characters
 ENDED = "A background task has ended."
-Start = Literal["spawn", "fork", "resume"]
 
 
 class Mail(State):

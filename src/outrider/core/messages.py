@@ -1,4 +1,4 @@
-"""The messages that the bridge (plugin/*.mjs) sends, and the answers it expects."""
+"""The messages that a host sends, and the answers it expects."""
 
 from typing import Any
 
@@ -168,3 +168,30 @@ class EndedEvent(Message):
 class CommandEvent(Message):
     agent: AgentInfo
     line: str
+
+
+class Minimal(Struct, frozen=True):
+    persona: str
+    bash: ToolSchema
+    editor: ToolSchema
+
+
+class AgentCall(Message):
+    """A script has called `agent()`."""
+
+    run: str
+    prompt: str
+    schema: dict[str, Any] | None = None
+    provider: str | None = None
+    model: str | None = None
+
+
+class Answer(Message):
+    text: str
+    failed: bool
+    structured: dict[str, Any] | None = None
+
+
+class ScriptResult(Message):
+    value: Any = None
+    error: str | None = None

@@ -15,11 +15,11 @@ from outrider.config.catalog.roles import Role, load_roles
 from outrider.config.load import load
 from outrider.core.agent import Agent
 from outrider.core.feature import Command, Feature
+from outrider.core.host import Host
 from outrider.core.messages import AgentInfo
 from outrider.core.models.fallback import Cooldowns
 from outrider.core.results import ALLOW, REFUSE, Event, Question, Result, RunRequest
 from outrider.core.store.store import Store
-from outrider.hosts.dsh.operations import DshHost
 from outrider.workspace.workspace import Workspace
 
 F = TypeVar("F", bound=Feature)
@@ -30,7 +30,7 @@ Ask = Callable[[Sequence[Question]], Awaitable[list[str] | None]]
 class Services:
     """What all the sessions of one sidecar share."""
 
-    host: DshHost
+    host: Host
     store: Store
     cooldowns: Cooldowns = field(default_factory=Cooldowns)
     flags: dict[str, Any] = field(default_factory=dict)  # those of `outrider web`

@@ -14,7 +14,6 @@ from outrider.core.messages import ToolSchema
 if TYPE_CHECKING:
     from outrider.core.agent import Agent
     from outrider.core.session import Session
-    from outrider.hosts.dsh.rows import Plugins
     from outrider.workspace.shell.session import Ran
 
 A = TypeVar("A")
@@ -66,10 +65,10 @@ class Call:
     def path(self, given: str) -> Path:
         return self.session.workspace.path(given)
 
-    async def in_host(self, plugins: Plugins, given: object) -> ToolResult:
-        """Run dsh's tool of the same name, loading its plugins if need be."""
-        await self.session.host.require(plugins, self.agent.id)
-        return ToolResult(*await self.session.host.run_tool(self.id, self.tool.name, given))
+    async def in_host(self, given: object) -> ToolResult:
+        """Run the host's tool of the same name."""
+        host = self.session.host
+        return ToolResult(*await host.run_tool(self.agent.id, self.id, self.tool.name, given))
 
     async def run(self) -> ToolResult:
         args = arguments.parse(self.tool.name, self.tool.args, self.arguments)

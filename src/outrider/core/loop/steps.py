@@ -1,4 +1,4 @@
-"""Turns the events of dsh's agent loop into calls of the features' hooks."""
+"""Turns the events of the host's agent loop into calls of the features' hooks."""
 
 import contextlib
 import itertools
@@ -8,7 +8,6 @@ from collections.abc import Iterator
 import msgspec
 import xxhash
 
-from outrider.base.methods import Methods
 from outrider.config.catalog.categories import CATEGORIES
 from outrider.config.catalog.roles import system_prompt
 from outrider.core import messages as p
@@ -19,7 +18,6 @@ from outrider.core.loop.calls import run_call
 from outrider.core.loop.turns import end_turn, start_turn
 from outrider.core.models.route import family
 from outrider.core.sessions import Restarted, Sessions
-from outrider.hosts.dsh.workflows import AgentCall
 
 # What dsh adds for its own prompt and tools. Outrider says these things itself, once.
 DROPPED = {
@@ -37,18 +35,6 @@ class Loop:
         self._sessions = sessions
         self._requests: dict[int, tuple[Agent, ModelRequest]] = {}
         self._ids = itertools.count(1)
-
-    def register(self, methods: Methods) -> None:
-        methods.add("step", p.StepEvent, self.step)
-        methods.add("request", p.RequestEvent, self.request)
-        methods.add("delta", p.DeltaEvent, self.delta)
-        methods.add("response", p.ResponseEvent, self.response)
-        methods.add("failure", p.FailureEvent, self.failure)
-        methods.add("tool", p.ToolEvent, self.tool)
-        methods.add("finish", p.AgentEvent, self.finish)
-        methods.add("steered", p.AgentEvent, self.steered)
-        methods.add("ended", p.EndedEvent, self.ended)
-        methods.add("workflow.agent", AgentCall, self._sessions.services.host.workflows.agent)
 
     async def step(self, event: p.StepEvent) -> p.StepPlan | None:
         agent = await self._sessions.agent(event.agent)

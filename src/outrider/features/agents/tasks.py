@@ -12,8 +12,9 @@ from outrider.config.catalog.categories import CATEGORIES
 from outrider.config.catalog.frontmatter import handle
 from outrider.config.catalog.roles import WORKER, Role
 from outrider.core.agent import Agent, Identity
-from outrider.core.children import Children, Start, require_prompt, started
+from outrider.core.children import Children, require_prompt, started
 from outrider.core.feature import Feature, Step
+from outrider.core.host import Start
 from outrider.core.tool import Call, Tool, ToolResult, description
 from outrider.features.context.skills import enabled_skills
 

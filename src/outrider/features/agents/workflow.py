@@ -12,12 +12,12 @@ from outrider.base.errors import ToolError, UsageError
 from outrider.core.agent import Agent
 from outrider.core.children import MAX_ANSWER, Children, Report
 from outrider.core.feature import Feature
+from outrider.core.messages import AgentCall, Answer, ScriptResult
 from outrider.core.models.routing import Routing
 from outrider.core.session import Session
 from outrider.core.tool import Call, Tool, ToolResult, description
 from outrider.features.agents.tasks import Tasks
 from outrider.features.tools.bash import BASH
-from outrider.hosts.dsh.workflows import AgentCall, Answer, ScriptResult
 from outrider.workspace.sandbox import read_only
 from outrider.workspace.sandbox.backend import backend
 
@@ -96,8 +96,8 @@ class Workflow(Feature):
                 active -= 1
 
         confine = await asyncio.to_thread(_confinement, parent.policy.permission)
-        workflows = self.session.host.workflows
-        work = asyncio.create_task(workflows.run(args.script, args.args, confine, run_agent))
+        host = self.session.host
+        work = asyncio.create_task(host.run_workflow(args.script, args.args, confine, run_agent))
         try:
             ended = 0
             while not (await asyncio.wait([work], timeout=limit))[0]:

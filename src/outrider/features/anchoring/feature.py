@@ -1,12 +1,12 @@
 """Opens each epoch with dsh's minimal persona and tools, and promotes it on the first reply."""
 
-import asyncio
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from outrider.base.errors import ToolError
 from outrider.core.agent import Agent
 from outrider.core.feature import Feature, Step
+from outrider.core.messages import Minimal
 from outrider.core.session import Session
 from outrider.core.tool import Call, Tool
 from outrider.features.anchoring.phase import (
@@ -18,7 +18,6 @@ from outrider.features.anchoring.phase import (
 )
 from outrider.features.anchoring.tool import str_replace_editor
 from outrider.features.context.feature import INSTRUCTIONS
-from outrider.hosts.dsh.minimal import Minimal, minimal
 from outrider.workspace.editing.change import Change
 
 ROLE = "role"  # the topic of a role's instructions, while the system prompt cannot hold them
@@ -48,7 +47,7 @@ class Anchoring(Feature):
 
     async def choose_route(self, agent: Agent) -> None:
         if self._minimal is None and self._has_editor(agent):
-            self._minimal = await asyncio.to_thread(minimal)
+            self._minimal = await self.session.host.minimal()
 
     def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
         if self._minimal and self._has_editor(agent):

@@ -18,8 +18,7 @@ from outrider.core.feature import Feature, Step
 from outrider.core.messages import ToolSchema
 from outrider.core.session import Session
 from outrider.core.tool import Call, Tool, ToolResult
-from outrider.hosts.dsh.mcp import client, namespace
-from outrider.hosts.dsh.rows import Plugins
+from outrider.features.mcp.names import namespace
 from outrider.workspace.redact import redact
 
 PATIENCE = 20  # seconds; a slower server goes on starting, and a later search finds its tools
@@ -88,7 +87,7 @@ class Mcp(Feature):
 
     async def _start(self, agent: Agent, name: str) -> None:
         try:
-            await self.session.host.require(self._client(agent, name), agent.id)
+            await self._connect(agent, name)
         except OutriderError:
             why = _last_words(self._log(agent, name)) or "No MCP answer came."
             _report(agent, f"The MCP server {name} did not start; check [mcp.{name}]. {why}")
@@ -96,7 +95,8 @@ class Mcp(Feature):
     async def _call(self, server: str, call: Call, arguments: dict[str, Any]) -> ToolResult:
         if server not in self._servers(call.agent):
             raise ToolError(f"The MCP server {server} is no longer open to you.")
-        result = await call.in_host(self._client(call.agent, server), arguments)
+        await self._connect(call.agent, server)
+        result = await call.in_host(arguments)
         if result.failed:
             result.text = f"MCP server {server}: {result.text}"
         if len(result.text) > MAX_RESULT:
@@ -105,11 +105,10 @@ class Mcp(Feature):
             result.text = f"{result.text[:MAX_RESULT]}\n[Cut for size; all of it is in {whole}.]"
         return result
 
-    def _client(self, agent: Agent, name: str) -> Plugins:
+    async def _connect(self, agent: Agent, name: str) -> None:
         session, env = self.session, agent.terminal.clean_environment()
-        return client(
-            name, session.config.mcp[name], session.workspace.root, env, self._log(agent, name)
-        )
+        server, log = session.config.mcp[name], self._log(agent, name)
+        await session.host.start_mcp(agent.id, name, server, session.workspace.root, env, log)
 
     def _log(self, agent: Agent, name: str) -> Path:
         return Path(self._logs.name) / f"{namespace(name)}-{agent.id}.log"

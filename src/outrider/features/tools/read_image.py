@@ -1,7 +1,6 @@
 import msgspec
 
 from outrider.core.tool import Call, Tool, ToolResult, description
-from outrider.hosts.dsh.rows import IMAGES
 
 
 class Args(msgspec.Struct, rename="camel"):
@@ -9,7 +8,7 @@ class Args(msgspec.Struct, rename="camel"):
 
 
 async def read_image(call: Call, args: Args) -> ToolResult:
-    return await call.in_host(IMAGES, {"file_path": str(call.path(args.file_path))})
+    return await call.in_host({"file_path": str(call.path(args.file_path))})
 
 
 READ_IMAGE = Tool("read_image", description(__file__), Args, read_image, in_host=True)

@@ -12,7 +12,6 @@ from outrider.core.arguments import HIDDEN
 from outrider.core.models.default import KEY_VARIABLE
 from outrider.core.tool import Call, Tool, ToolResult, description
 from outrider.features.tools.bash import shown
-from outrider.hosts.dsh.rows import WEB
 
 MAX_QUERIES = 4  # dsh's limit
 
@@ -27,7 +26,7 @@ class SearchArgs(msgspec.Struct):
 
 
 async def fetch(call: Call, args: FetchArgs) -> ToolResult:
-    result = await call.in_host(WEB, {"url": args.url})
+    result = await call.in_host({"url": args.url})
     if not result.failed:
         with NamedTemporaryFile(
             prefix="page-", dir=call.session.workspace.scratch, delete=False
@@ -39,7 +38,7 @@ async def fetch(call: Call, args: FetchArgs) -> ToolResult:
 
 
 async def search(call: Call, args: SearchArgs) -> ToolResult:
-    return await call.in_host(WEB, {"queries": queries(call, args)})
+    return await call.in_host({"queries": queries(call, args)})
 
 
 def queries(call: Call, args: SearchArgs) -> list[str]:

@@ -1,27 +1,18 @@
 """An MCP server as dsh's client takes it."""
 
-import hashlib
 import json
 import os
-import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from outrider.config.schema import McpServer
+from outrider.features.mcp.names import namespace
 from outrider.hosts.dsh.rows import Plugins, Row
 
 ORDER = "OUTRIDER_MCP_SERVER"  # tells mcp_server.py what to start
 WORKSPACE = "${workspaceFolder}"
-
-
-def namespace(name: str) -> str:
-    """With `__` added, how the names of this server's tools begin, and no other's."""
-    if len(name) > 32 or not re.fullmatch(r"[A-Za-z0-9-]+(_[A-Za-z0-9-]+)*", name):
-        digest = hashlib.sha256(name.encode()).hexdigest()[:4]
-        name = f"{re.sub(r'[^A-Za-z0-9]+', '-', name)[:27]}-{digest}"
-    return f"mcp__{name}"
 
 
 def client(

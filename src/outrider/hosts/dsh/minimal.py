@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from outrider.base.errors import OutriderError
-from outrider.core.messages import ToolSchema
+from outrider.core.messages import Minimal, ToolSchema
 from outrider.features.anchoring.phase import BASH, EDITOR
 from outrider.hosts.dsh import launch
 from outrider.hosts.dsh.rows import Row, dsh
@@ -21,12 +21,6 @@ PRESET = (
 )
 _NEEDED = ("session", "session-projection", "system-prompt", "tools", "fs-local", "terminal")
 _PATIENCE = 120  # seconds
-
-
-class Minimal(msgspec.Struct, frozen=True):
-    persona: str
-    bash: ToolSchema
-    editor: ToolSchema
 
 
 class _Found(msgspec.Struct):

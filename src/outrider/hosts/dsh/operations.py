@@ -1,25 +1,43 @@
-"""What the sidecar may ask of dsh. plugin/operations.mjs is the other end."""
+"""dsh as a `Host`. plugin/operations.mjs is the other end."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
+from outrider.base.methods import Methods
 from outrider.base.rpc import Peer, RemoteError
-from outrider.core.messages import ToolSchema
+from outrider.config.schema import McpServer
+from outrider.core import messages as p
+from outrider.core.host import RunAgent, Start
+from outrider.core.loop.steps import Loop
 from outrider.core.models.route import Offer
 from outrider.core.results import Question, Said
-from outrider.hosts.dsh.rows import Plugins, Row
+from outrider.hosts.dsh.mcp import client
+from outrider.hosts.dsh.rows import HOST_TOOLS, Plugins, Row
 from outrider.hosts.dsh.workflows import Workflows
 
 
 class DshHost:
     def __init__(self, peer: Peer) -> None:
         self._peer = peer
-        self.workflows = Workflows(peer)
+        self._workflows = Workflows(peer)
         self._loading: dict[tuple[str | None, str], asyncio.Future[Any]] = {}
+
+    def register(self, loop: Loop, methods: Methods) -> None:
+        """What the bridge may call."""
+        methods.add("step", p.StepEvent, loop.step)
+        methods.add("request", p.RequestEvent, loop.request)
+        methods.add("delta", p.DeltaEvent, loop.delta)
+        methods.add("response", p.ResponseEvent, loop.response)
+        methods.add("failure", p.FailureEvent, loop.failure)
+        methods.add("tool", p.ToolEvent, loop.tool)
+        methods.add("finish", p.AgentEvent, loop.finish)
+        methods.add("steered", p.AgentEvent, loop.steered)
+        methods.add("ended", p.EndedEvent, loop.ended)
+        methods.add("workflow.agent", p.AgentCall, self._workflows.agent)
 
     async def _call(self, method: str, /, **params: object) -> Any:
         return await self._peer.call(method, params)
@@ -28,41 +46,51 @@ class DshHost:
         await self._call("session.open", id=id, cwd=cwd, resume=resume)
 
     async def close_session(self, id: str) -> None:
-        self.forget(id)
+        self._forget(id)
         await self._call("session.close", id=id)
 
     async def prompt(self, agent: str, text: str) -> None:
-        """Say `text` as the user, and wait until the agent is idle and its log is saved."""
         await self._call("prompt", agent=agent, text=text)
 
     async def cancel(self, agent: str) -> None:
-        """Abort the agent's turn, drop its queued messages and wait until it is idle."""
         await self._call("cancel", agent=agent)
 
     async def transcript(self, agent: str) -> list[Said]:
-        """The whole conversation as the user saw it, what has been compacted included."""
         return msgspec.convert(await self._call("transcript", agent=agent), list[Said])
 
     async def compact(self, agent: str) -> bool:
         return bool(await self._call("compact", agent=agent))
 
-    async def run_child(
-        self, parent: str, id: str, label: str, text: str, start: Literal["spawn", "fork", "resume"]
-    ) -> None:
-        """Returns when the child has ended, and stops it when cancelled."""
+    async def run_child(self, parent: str, id: str, label: str, text: str, start: Start) -> None:
         try:
             await self._call("child.run", parent=parent, id=id, label=label, text=text, start=start)
         finally:
-            self.forget(id)
+            self._forget(id)
 
-    async def tools(self, agent: str) -> list[ToolSchema]:
-        """Every tool registered for the agent, dsh's own and placeholders for ours."""
-        return msgspec.convert(await self._call("tool.list", agent=agent), list[ToolSchema])
+    async def tools(self, agent: str) -> list[p.ToolSchema]:
+        return msgspec.convert(await self._call("tool.list", agent=agent), list[p.ToolSchema])
 
-    async def run_tool(self, call: int, name: str, arguments: object) -> tuple[str, bool]:
-        """Run one of dsh's tools as part of `call`. Gives its text, and whether it failed."""
+    async def run_tool(
+        self, agent: str, call: int, name: str, arguments: object
+    ) -> tuple[str, bool]:
+        await self.require(HOST_TOOLS.get(name, Plugins()), agent)
         result = await self._call("tool.run", call=call, name=name, arguments=arguments)
         return result["text"], result["failed"]
+
+    async def start_mcp(
+        self, agent: str, name: str, server: McpServer, cwd: Path, env: Mapping[str, str], log: Path
+    ) -> None:
+        await self.require(client(name, server, cwd, env, log), agent)
+
+    async def run_workflow(
+        self, script: str, args: object, confine: Sequence[str], run_agent: RunAgent
+    ) -> p.ScriptResult:
+        return await self._workflows.run(script, args, confine, run_agent)
+
+    async def minimal(self) -> p.Minimal:
+        from outrider.hosts.dsh.minimal import minimal  # most sessions are not anchored
+
+        return await asyncio.to_thread(minimal)
 
     async def require(self, plugins: Plugins, agent: str) -> None:
         """Load the plugins that a feature needs, the first time that it needs them."""
@@ -82,21 +110,18 @@ class DshHost:
             self._loading.pop(key, None)
             raise
 
-    def forget(self, agent: str) -> None:
+    def _forget(self, agent: str) -> None:
         """dsh has unloaded the agent, and with it the plugins loaded for it."""
         self._loading = {key: load for key, load in self._loading.items() if key[0] != agent}
 
     async def models(self) -> list[Offer]:
-        """The models of every provider that has its credentials."""
         return msgspec.convert(await self._call("models"), list[Offer])
 
     async def approve(self, agent: str, tool: str, reason: str) -> bool | None:
-        """Ask in dsh's own UI. None if nobody is there."""
         outcome = await self._call("approve", agent=agent, tool=tool, reason=reason)
         return None if outcome in (None, "unavailable") else outcome == "allowed-once"
 
     async def ask(self, agent: str, questions: Sequence[Question]) -> list[str] | None:
-        """Ask in dsh's own UI. None if nobody is there, or the user dismissed the questions."""
         items = [
             {"id": str(number), "question": question.text}
             | ({"options": [{"label": o} for o in question.options]} if question.options else {})

@@ -97,3 +97,4 @@ WEB = Plugins(
     service="web",
 )
 IMAGES = Plugins(per_agent=(dsh("tool-fs", read=False, readImage=True, write=False, edit=False),))
+HOST_TOOLS = {"web_fetch": WEB, "web_search": WEB, "read_image": IMAGES}

@@ -1,13 +1,13 @@
 """Running a script on dsh's workflow engine. plugin/workflows.mjs is the other end."""
 
 import uuid
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import msgspec
 
 from outrider.base.rpc import Peer
-from outrider.core.messages import Message
+from outrider.core.host import RunAgent
+from outrider.core.messages import AgentCall, Answer, ScriptResult
 from outrider.hosts.dsh.rows import dsh
 
 MAX_AGENTS = 200
@@ -19,30 +19,6 @@ _ROWS = (
 )
 
 
-class AgentCall(Message):
-    """A script has called `agent()`."""
-
-    run: str
-    prompt: str
-    schema: dict[str, Any] | None = None
-    provider: str | None = None
-    model: str | None = None
-
-
-class Answer(Message):
-    text: str
-    failed: bool
-    structured: dict[str, Any] | None = None
-
-
-class ScriptResult(Message):
-    value: Any = None
-    error: str | None = None
-
-
-RunAgent = Callable[[AgentCall], Awaitable[Answer]]
-
-
 class Workflows:
     def __init__(self, peer: Peer) -> None:
         self._peer = peer
@@ -51,7 +27,6 @@ class Workflows:
     async def run(
         self, script: str, args: object, confine: Sequence[str], run_agent: RunAgent
     ) -> ScriptResult:
-        """`confine` goes before the command of the script's process."""
         run = uuid.uuid4().hex
         self._running[run] = run_agent
         params = {"run": run, "script": script, "args": args, "confine": confine}

@@ -3,9 +3,8 @@
 import re
 from typing import Any
 
-from outrider.core.messages import ToolSchema
+from outrider.core.messages import Minimal, ToolSchema
 from outrider.features.anchoring.phase import BASH, EDITOR, Phase, prompt_for
-from outrider.hosts.dsh.minimal import Minimal
 
 Json = dict[str, Any]
 COMPLETIONS, MESSAGES, RESPONSES = APIS = (

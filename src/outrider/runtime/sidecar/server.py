@@ -40,8 +40,9 @@ async def serve(
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     with Store() as store:
         await asyncio.to_thread(recover, journal())
-        sessions = Sessions(Services(DshHost(bridge), store))
-        Loop(sessions).register(from_bridge)
+        host = DshHost(bridge)
+        sessions = Sessions(Services(host, store))
+        host.register(Loop(sessions), from_bridge)
         if extend:
             extend(sessions, from_bridge)
         peers = [bridge]

@@ -1,0 +1,66 @@
+"""What Outrider asks of the program that runs the agent loop."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal, Protocol
+
+from outrider.config.schema import McpServer
+from outrider.core.messages import AgentCall, Answer, Minimal, ScriptResult, ToolSchema
+from outrider.core.models.route import Offer
+from outrider.core.results import Question, Said
+
+Start = Literal["spawn", "fork", "resume"]
+RunAgent = Callable[[AgentCall], Awaitable[Answer]]
+
+
+class Host(Protocol):
+    """The other direction is `loop.steps.Loop`, which the host calls as its agents work."""
+
+    async def open_session(self, id: str, cwd: Path, *, resume: bool) -> None: ...
+
+    async def close_session(self, id: str) -> None: ...
+
+    async def prompt(self, agent: str, text: str) -> None:
+        """Say `text` as the user, and wait until the agent is idle and its log is saved."""
+
+    async def cancel(self, agent: str) -> None:
+        """Abort the agent's turn, drop its queued messages and wait until it is idle."""
+
+    async def transcript(self, agent: str) -> list[Said]:
+        """The whole conversation as the user saw it, what has been compacted included."""
+
+    async def compact(self, agent: str) -> bool:
+        """Whether there was enough to summarise."""
+
+    async def run_child(self, parent: str, id: str, label: str, text: str, start: Start) -> None:
+        """Returns when the child has ended, and stops it when cancelled."""
+
+    async def tools(self, agent: str) -> list[ToolSchema]:
+        """Every tool registered for the agent, the host's own and placeholders for ours."""
+
+    async def run_tool(
+        self, agent: str, call: int, name: str, arguments: object
+    ) -> tuple[str, bool]:
+        """Run one of the host's tools as part of `call`. Gives its text, and whether it failed."""
+
+    async def start_mcp(
+        self, agent: str, name: str, server: McpServer, cwd: Path, env: Mapping[str, str], log: Path
+    ) -> None:
+        """Add the server's tools to the agent's, unless they are there already."""
+
+    async def run_workflow(
+        self, script: str, args: object, confine: Sequence[str], run_agent: RunAgent
+    ) -> ScriptResult:
+        """`confine` goes before the command of the script's process."""
+
+    async def minimal(self) -> Minimal:
+        """The persona and tool pair that anchoring opens with."""
+
+    async def models(self) -> list[Offer]:
+        """The models of every provider that has its credentials."""
+
+    async def approve(self, agent: str, tool: str, reason: str) -> bool | None:
+        """Ask in the host's own UI. None if nobody is there."""
+
+    async def ask(self, agent: str, questions: Sequence[Question]) -> list[str] | None:
+        """Ask in the host's own UI. None if nobody is there, or the user dismissed them."""
