@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from outrider.base.errors import OutriderError, UsageError
-    from outrider.core.results import Event, Question, Result
-    from outrider.runtime.api import Interrupted, Outrider
+    from outrider.core.results import Question, Result
+    from outrider.runtime.api import Event, Interrupted, Outrider
 
 __all__ = ["Event", "Interrupted", "Outrider", "OutriderError", "Question", "Result", "UsageError"]
 

@@ -17,11 +17,12 @@ from outrider.config.catalog.frontmatter import handle
 from outrider.config.catalog.role_file import tool_name
 from outrider.config.catalog.roles import Role, load_roles
 from outrider.config.schema import RoleSettings
+from outrider.core import events
 from outrider.core.feature import Halt, Step
 from outrider.core.messages import History, Note
 from outrider.core.models.roles import role_settings
 from outrider.core.models.route import Route
-from outrider.core.results import CheckResult, Event, EventKind, Status
+from outrider.core.results import CheckResult, Status
 from outrider.core.terminal import Terminal
 from outrider.core.tool import Tool
 from outrider.workspace.editing.seen import Seen
@@ -195,12 +196,13 @@ class Agent:
         self.history.topics.update({n.topic: n.digest for n in notes if n.topic and n.digest})
         return notes
 
-    def emit(self, kind: EventKind, text: str = "", /, **data: Any) -> None:
-        self.session.emit(Event(kind, self.session.id, self.id, self.role.name, text, data))
+    def emit(self, event: events.RunEvent) -> None:
+        event.session_id, event.agent, event.role = self.session.id, self.id, self.role.name
+        self.session.emit(event)
 
     def warn(self, text: str) -> None:
         """Tell the user now, and again in the run's result."""
         warnings = self.session.lead.turn.warnings
         if text not in warnings:
             warnings.append(text)
-            self.emit("notice", text)
+            self.emit(events.Notice(text=text))

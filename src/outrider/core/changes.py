@@ -10,6 +10,7 @@ from pathlib import Path
 from outrider.base.errors import OutriderError, UsageError
 from outrider.base.paths import relative
 from outrider.base.phrases import some
+from outrider.core import events
 from outrider.core.agent import Agent, State
 from outrider.core.feature import Command, Feature, ModelRequest, RunTool
 from outrider.core.messages import ResponseEvent
@@ -103,7 +104,9 @@ class Changes(Feature):
         if skipped := set(self.snapshots.skipped) - self._skipped:
             self._skipped |= skipped
             names = self._names(skipped, 3)
-            session.lead.emit("notice", f"Too large or unreadable, so not in snapshots: {names}.")
+            session.lead.emit(
+                events.Notice(text=f"Too large or unreadable, so not in snapshots: {names}.")
+            )
 
     @contextlib.asynccontextmanager
     async def writing(self) -> AsyncIterator[None]:

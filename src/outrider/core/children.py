@@ -17,6 +17,7 @@ import msgspec
 
 from outrider.base.errors import OutriderError, ToolError
 from outrider.base.rpc import RemoteError
+from outrider.core import events
 from outrider.core.agent import Agent, Identity, State, Turn
 from outrider.core.feature import Feature, Halt, ModelRequest, Step
 from outrider.core.host import Start
@@ -130,7 +131,7 @@ class Children(Feature):
         notes = (turn.reason,) if turn.reason else ()
         why = " ".join(self.session.feature(Routing).news(child))
         if why:
-            child.emit("notice", f"{child.role.name} ran on {child.route.name}. {why}")
+            child.emit(events.Notice(text=f"{child.role.name} ran on {child.route.name}. {why}"))
         report = Report(
             child.id, child.role.name, child.route.name, turn.status, turn.answer, notes, why
         )

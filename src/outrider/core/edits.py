@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from outrider.base.errors import ToolError
+from outrider.core import events
 from outrider.core.tool import Call, ToolResult
 from outrider.workspace.editing.change import Change, Planned, counts, diff
 from outrider.workspace.editing.commit import Denied
@@ -42,7 +43,7 @@ async def apply(call: Call, plan: Callable[[], Planned], *, tagged: bool = False
     for change in changes:
         name = call.session.workspace.name(change.path)
         (added, removed), text = await asyncio.to_thread(_measure, change, name)
-        agent.emit("diff", text, id=call.id, path=name, added=added, removed=removed)
+        agent.emit(events.Diff(call.id, name, added, removed, text=text))
         diffs.append({"path": name, "diff": text})
         verb = (
             "Created" if change.before is None else "Deleted" if change.after is None else "Edited"

@@ -1,4 +1,4 @@
-"""What a run reports: the progress events and the result. `--json` prints these structures."""
+"""What a run reports: its result, which `--json` prints, and what it asks on the way."""
 
 from typing import Any, Literal
 
@@ -63,28 +63,9 @@ class Result(Struct):
         return EXIT_CODES[self.status]
 
 
-EventKind = Literal[
-    "text",  # a piece of the model's reply
-    "thinking",  # a piece of its reasoning
-    "tool",  # a call begins. data: id, name, arguments
-    "tool-result",  # it ends. data: id, name, failed
-    "diff",  # a file was edited. data: id, path, added, removed
-    "usage",  # a request ended. data: the session's Usage, model, and context (its tokens)
-    "notice",  # something that the user should know
-    "check",  # the check ran. data: the CheckResult
-    "todos",  # data: todos
-    "started",  # an agent begins a turn. data: parent
-    "ended",  # it ends. data: status
-]
-
-
-class Event(Struct):
-    kind: EventKind
-    session_id: str
-    agent: str  # equal to `session_id` for the lead
-    role: str
-    text: str = ""
-    data: dict[str, Any] = {}
+class Todo(Struct):
+    content: str
+    status: Literal["pending", "in_progress", "completed", "blocked", "cancelled"]
 
 
 class Question(Struct):

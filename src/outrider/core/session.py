@@ -13,12 +13,13 @@ from outrider.base.rights import Permission
 from outrider.config.catalog.modes import Mode, load_modes
 from outrider.config.catalog.roles import Role, load_roles
 from outrider.config.load import load
+from outrider.core import events
 from outrider.core.agent import Agent
 from outrider.core.feature import Command, Feature
 from outrider.core.host import Host
 from outrider.core.messages import AgentInfo
 from outrider.core.models.fallback import Cooldowns
-from outrider.core.results import ALLOW, REFUSE, Event, Question, Result, RunRequest
+from outrider.core.results import ALLOW, REFUSE, Question, Result, RunRequest
 from outrider.core.store.store import Store
 from outrider.workspace.workspace import Workspace
 
@@ -34,7 +35,7 @@ class Services:
     store: Store
     cooldowns: Cooldowns = field(default_factory=Cooldowns)
     flags: dict[str, Any] = field(default_factory=dict)  # those of `outrider web`
-    listeners: list[Callable[[Event], None]] = field(default_factory=list)
+    listeners: list[Callable[[events.RunEvent], None]] = field(default_factory=list)
     closers: list[Callable[[], Awaitable[None]]] = field(default_factory=list)  # run at exit
 
 
@@ -102,7 +103,7 @@ class Session:
             self.agents[id] = Agent(self, id, parent)
         return self.agents[id]
 
-    def emit(self, event: Event) -> None:
+    def emit(self, event: events.RunEvent) -> None:
         for listener in self.services.listeners:
             listener(event)
 

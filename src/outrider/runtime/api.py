@@ -1,50 +1,39 @@
-"""The Python API, which `outrider run` itself uses."""
+"""The Python API."""
 
-import asyncio
-import functools
-import os
-import queue
-import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
 
 from outrider.base.errors import OutriderError, UsageError
-from outrider.core.results import Event, Question, Result
-from outrider.runtime.client.pool import Pool
-from outrider.runtime.client.prepare import Options, prepare, workspace
-from outrider.runtime.client.runtime import Listener
+from outrider.core.events import RunEvent
+from outrider.core.results import Question, Result
+from outrider.runtime.client.blocking import Ask, BlockingClient, Interrupted
+from outrider.runtime.client.prepare import Options
 
 __all__ = ["Event", "Interrupted", "Outrider", "OutriderError", "Question", "Result", "UsageError"]
 
-Ask = Callable[[Question], str | None]
+
+class Event(msgspec.Struct):
+    """Something that happened during a run. `data` holds the fields that only its kind has."""
+
+    kind: str
+    session_id: str
+    agent: str  # equal to `session_id` for the lead
+    role: str
+    text: str = ""
+    data: dict[str, Any] = {}
+
+    @classmethod
+    def of(cls, event: RunEvent) -> "Event":
+        data = msgspec.to_builtins(event)
+        common = {name: data.pop(name) for name in ("kind", "session_id", "agent", "role", "text")}
+        data |= data.pop("usage", {}) | data.pop("result", {})
+        return cls(**common, data=data)
 
 
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during `run`. The agents have stopped, and `result` has the work so far."""
-
-    def __init__(self, result: Result) -> None:
-        super().__init__()
-        self.result = result
-
-
-class Outrider:
+class Outrider(BlockingClient):
     """Runs tasks in one folder. The runtime starts with the first and stays warm until `close`."""
-
-    def __init__(self, cwd: str | os.PathLike[str] = ".") -> None:
-        self.cwd = workspace(cwd)
-        self._pool = Pool()
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
-        self._thread.start()
-        self._closed = False
-        self._lock = threading.Lock()  # so that nothing is handed to a loop that is closing
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def run(
         self,
@@ -85,63 +74,8 @@ class Outrider:
             continue_last=continue_last,
             output_schema=output_schema,
         )
-        request, config = prepare(task, self.cwd, options)
-        callbacks: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
-        listener = _listener(callbacks.put, on_event, ask)
-        with self._lock:
-            if self._closed:
-                raise UsageError("This Outrider is closed. Make a new one.")
-            running = self._pool.run(request, config, listener)
-            work = asyncio.run_coroutine_threadsafe(running, self._loop)
-        work.add_done_callback(lambda _: callbacks.put(None))
-        try:
-            while callback := callbacks.get():
-                callback()
-        except BaseException as error:  # Ctrl-C, or a failing callback: the agents must not go on
-            self.stop(request.session_id)
-            result = work.result()
-            if isinstance(error, KeyboardInterrupt):
-                raise Interrupted(result) from None
-            raise
-        return work.result()
-
-    def stop(self, session_id: str | None = None) -> None:
-        """Stop one running session, or all. Safe from any thread and from a callback."""
-        with self._lock:
-            if not self._closed:  # in two hops, as a run takes, so that it cannot overtake one
-                self._loop.call_soon_threadsafe(self._loop.call_soon, self._pool.stop, session_id)
-
-    def close(self) -> None:
-        """Stop what is running and end the runtime."""
-        with self._lock:
-            if self._closed:
-                return
-            self._closed = True
-        asyncio.run_coroutine_threadsafe(self._pool.close(), self._loop).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
+        return self.perform(task, options, _as_public(on_event) if on_event else None, ask)
 
 
-def _listener(
-    call_soon: Callable[[Callable[[], None]], None],
-    on_event: Callable[[Event], None] | None,
-    ask: Ask | None,
-) -> Listener:
-    """Hands each event and question to the thread that called `run`."""
-
-    async def ask_there(ask: Ask, questions: Sequence[Question]) -> list[str] | None:
-        answers: Future[list[str] | None] = Future()
-
-        def answer() -> None:
-            if answers.set_running_or_notify_cancel():
-                given = [ask(question) for question in questions]
-                answers.set_result(None if None in given else list(map(str, given)))
-
-        call_soon(answer)
-        return await asyncio.wrap_future(answers)
-
-    return Listener(
-        on_event and (lambda event: call_soon(functools.partial(on_event, event))),
-        ask and functools.partial(ask_there, ask),
-    )
+def _as_public(on_event: Callable[[Event], None]) -> Callable[[RunEvent], None]:
+    return lambda event: on_event(Event.of(event))

@@ -7,6 +7,7 @@ import time
 import msgspec
 
 from outrider.base.errors import OutriderError
+from outrider.core import events
 from outrider.core.agent import Agent
 from outrider.core.feature import Halt, RunTool
 from outrider.core.lookup import resolve
@@ -22,7 +23,7 @@ async def run_call(agent: Agent, event: ToolEvent) -> ToolReply:
     call = await resolve(agent, event)
     name, shown = call.tool.name, redact(msgspec.json.encode(call.arguments).decode())
     subject = next((str(call.arguments[key]) for key in _SUBJECTS if key in call.arguments), "")
-    agent.emit("tool", redact(subject), id=call.id, name=name, arguments=shown)
+    agent.emit(events.ToolStarted(call.id, name, shown, text=redact(subject)))
     run: RunTool = functools.partial(_as_result, call, call.run)
     for feature in reversed(agent.session.features):
         run = functools.partial(_as_result, call, functools.partial(feature.around_tool, call, run))
@@ -35,7 +36,7 @@ async def run_call(agent: Agent, event: ToolEvent) -> ToolReply:
         agent.active_at = time.monotonic()
     # A file name that is not UTF-8 would otherwise fail the whole reply.
     text = redact(result.text).encode(errors="replace").decode() or "(no output)"
-    agent.emit("tool-result", text, id=call.id, name=name, failed=result.failed)
+    agent.emit(events.ToolEnded(call.id, name, result.failed, text=text))
     return ToolReply(text, result.failed, result.meta)
 
 

@@ -10,6 +10,7 @@ import xxhash
 
 from outrider.config.catalog.categories import CATEGORIES
 from outrider.config.catalog.roles import system_prompt
+from outrider.core import events
 from outrider.core import messages as p
 from outrider.core.agent import Agent, Sent
 from outrider.core.feature import Halt, ModelRequest, Step
@@ -93,9 +94,9 @@ class Loop:
             return
         if event.kind == "text":
             request.text.append(event.text)
-            agent.emit("text", event.text)
+            agent.emit(events.Text(text=event.text))
         elif event.kind == "thinking":
-            agent.emit("thinking", event.text)
+            agent.emit(events.Thinking(text=event.text))
 
     async def response(self, event: p.ResponseEvent) -> None:
         agent, request = self._in_flight(event.id)

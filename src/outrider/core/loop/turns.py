@@ -3,6 +3,7 @@
 import logging
 
 from outrider.base.errors import OutriderError
+from outrider.core import events
 from outrider.core.agent import Agent, Turn
 from outrider.core.messages import Failure
 from outrider.core.models.failures import explain
@@ -19,7 +20,7 @@ async def start_turn(agent: Agent, words: str) -> None:
     if agent.is_lead:
         history.begin(session.id, session.workspace.project, session.mode.name, redact(words))
     history.begin_agent(agent.id, session.id, parent, agent.role.name, agent.identity.label)
-    agent.emit("started", agent.identity.label, parent=parent)
+    agent.emit(events.TurnStarted(parent, text=agent.identity.label))
     for feature in session.features:
         await feature.turn_started(agent)
 
@@ -53,4 +54,4 @@ async def end_turn(agent: Agent, reason: str, failure: Failure | None) -> None:
             session.store.history.end(session.id, turn.status)
     finally:
         turn.ended.set()
-        agent.emit("ended", turn.reason or "", status=turn.status)
+        agent.emit(events.TurnEnded(turn.status, text=turn.reason or ""))

@@ -3,6 +3,7 @@
 from outrider.config.catalog.notices import notice
 from outrider.config.catalog.roles import Role
 from outrider.config.names import check_names
+from outrider.core import events
 from outrider.core.agent import Agent, State
 from outrider.core.feature import Feature, ModelRequest
 from outrider.core.messages import Failure, HostRoute
@@ -72,7 +73,7 @@ class Routing(Feature):
                 agent.warn(f"{first.name} failed lately; {role} falls back to {route.name}.")
             self._diverted[first.name] = route.name
         elif self._diverted.pop(first.name, None):
-            agent.emit("notice", f"{role} is back on {first.name}.")
+            agent.emit(events.Notice(text=f"{role} is back on {first.name}."))
         if agent.settings.model or agent.settings.fallbacks:
             for note in resolved.notes:
                 agent.warn(note)
@@ -122,4 +123,4 @@ class Routing(Feature):
 
     async def before_request(self, agent: Agent, request: ModelRequest) -> None:
         if not request.event.purpose and (cause := self._failed.pop(agent.id, None)):
-            agent.emit("notice", f"{cause}; trying again.")
+            agent.emit(events.Notice(text=f"{cause}; trying again."))

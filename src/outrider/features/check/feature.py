@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
-
+from outrider.core import events
 from outrider.core.agent import Agent
 from outrider.core.changes import Changes
 from outrider.core.feature import Feature, Halt, RunTool
@@ -80,7 +79,7 @@ class Check(Feature):
 
     async def _record(self, result: CheckResult) -> None:
         self._witness.record(result, None if self._doubt else await self._changes.current())
-        self.session.lead.emit("check", result.command, **msgspec.structs.asdict(result))
+        self.session.lead.emit(events.Checked(result, text=result.command))
 
     @property
     def _changes(self) -> Changes:
@@ -102,7 +101,7 @@ class Check(Feature):
     async def _run(self, test: TestRun) -> CheckResult:
         session, changes, lead = self.session, self._changes, self.session.lead
         await asyncio.to_thread(drop_stale_bytecode, await changes.touched(await changes.current()))
-        lead.emit("notice", f"Checking: {test.command}")
+        lead.emit(events.Notice(text=f"Checking: {test.command}"))
         cwd = test.cwd if test.cwd.is_dir() else session.workspace.root
         env, seconds = self._witness.environment(), session.config.check_timeout
         async with changes.writing():
@@ -138,7 +137,9 @@ class Check(Feature):
             return None
         result = turn.check = await self.verify()
         if result is None:
-            agent.emit("notice", "Nothing was checked: no tests were run. --check sets a check.")
+            agent.emit(
+                events.Notice(text="Nothing was checked: no tests were run. --check sets a check.")
+            )
             return None
         if result.passed and (broken := await self._regression()):
             result = turn.check = broken
@@ -171,7 +172,9 @@ class Check(Feature):
         if (self._witness.given or known.failing) and claims_success(turn.words, turn.answer):
             return True
         if known.failing and known.last and not known.last.passed:
-            agent.emit("notice", f"The check failed when it last ran: {known.last.command}")
+            agent.emit(
+                events.Notice(text=f"The check failed when it last ran: {known.last.command}")
+            )
         return False
 
     async def _changed(self) -> bool:

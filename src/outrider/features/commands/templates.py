@@ -9,6 +9,7 @@ from outrider.base.rights import Writes
 from outrider.config.catalog.commands import Template as Template
 from outrider.config.catalog.commands import load_commands
 from outrider.config.catalog.skills import Skill
+from outrider.core import events
 from outrider.core.agent import Agent
 from outrider.core.feature import Command, Feature
 from outrider.core.session import Session
@@ -70,7 +71,9 @@ class Commands(Feature):
     def _hand_over(self, template: Template, agent: Agent) -> None:
         role = next((r for r in self.session.roles() if r.name == template.role), None)
         if role is None or self.session.mode.fixed_role:  # such as opencode's `build`
-            agent.emit("notice", f"{template.role} cannot lead here, so {agent.role.name} does.")
+            agent.emit(
+                events.Notice(text=f"{template.role} cannot lead here, so {agent.role.name} does.")
+            )
             return
         rights = get_args(Writes).index
         if rights(role.writes) > rights(agent.role.writes):

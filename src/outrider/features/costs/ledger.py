@@ -3,9 +3,8 @@
 import time
 from datetime import UTC, datetime
 
-import msgspec
-
 from outrider.config.schema import Config, Price
+from outrider.core import events
 from outrider.core.agent import Agent, Sent, State
 from outrider.core.feature import Feature, ModelRequest
 from outrider.core.messages import NOT_SENT, Failure, ResponseEvent, Tokens
@@ -75,7 +74,7 @@ class Accounting(Feature):
             agent.save(Prefix(entry.model, entry.role, sent, epoch, entry.input_tokens))
         total = self.session.store.ledger.total(self.session.id)
         context = entry.input_tokens + entry.output_tokens
-        agent.emit("usage", model=entry.model, context=context, **msgspec.structs.asdict(total))
+        agent.emit(events.Spent(total, entry.model, context))
 
     def _write(self, entry: Entry, tokens: Tokens) -> None:
         fresh, cached = tokens.input_tokens, tokens.cache_read_tokens

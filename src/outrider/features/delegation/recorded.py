@@ -6,14 +6,12 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from outrider.base.phrases import short
 from outrider.config.schema import Config
+from outrider.core import events
 from outrider.core.models.prices import BYTES_PER_TOKEN, cost
-from outrider.core.results import Event, EventKind, Status
+from outrider.core.results import Status
 from outrider.core.store.history import AgentRecord
 from outrider.core.store.ledger import Entry
 from outrider.core.store.store import Store
@@ -55,7 +53,7 @@ class Recorded:
     read_only: bool = False
     may_write: Callable[[], bool] | None = None  # asked whenever the agent acts
     ask: Ask | None = None
-    on_event: Callable[[Event], None] | None = None
+    on_event: Callable[[events.RunEvent], None] | None = None
     budget: Callable[[], float] | None = None  # the session's, in dollars, if not the setting
 
     def __post_init__(self) -> None:
@@ -77,7 +75,7 @@ class Recorded:
         label = short(redact(self.label or self.task))
         history.begin_agent(self.id, self.session, self.parent, self.name, label)
         self._describe()
-        self._emit("started", label, parent=self.parent)
+        self._emit(events.TurnStarted(self.parent, text=label))
         try:
             self._require_budget(tokens=True)
             self.outcome = await delegates.run(
@@ -117,7 +115,7 @@ class Recorded:
             failure.category if failure else "ok" if self.status == "done" else "cancelled"
         )
         self.store.history.end_agent(self.id, self.status)
-        self._emit("ended", self.reason or "", status=self.status)
+        self._emit(events.TurnEnded(self.status, text=self.reason or ""))
 
     def _progressed(self, progress: RunTotals) -> None:
         # Written as it goes, so that a killed run can be resumed and hides no spend.
@@ -184,18 +182,17 @@ class Recorded:
             cost_usd=dollars,
         )
         self.store.ledger.write(self._entry)
-        total = msgspec.structs.asdict(self.store.ledger.total(self.session))
-        self._emit("usage", model=self._entry.model, **total)
+        self._emit(events.Spent(self.store.ledger.total(self.session), self._entry.model))
 
     def _used(self, use: ToolUse) -> None:
         id = f"{self.id}:{use.id}"
         if use.status == "started":
-            self._emit("tool", use.title, id=id, name=use.kind, arguments="{}")
+            self._emit(events.ToolStarted(id, use.kind, "{}", text=use.title))
         else:
-            self._emit(
-                "tool-result", use.title, id=id, name=use.kind, failed=use.status == "failed"
-            )
+            self._emit(events.ToolEnded(id, use.kind, use.status == "failed", text=use.title))
 
-    def _emit(self, kind: EventKind, text: str = "", /, **data: Any) -> None:
+    def _emit(self, event: events.RunEvent) -> None:
+        event.session_id, event.agent, event.role = self.session, self.id, self.name
+        event.text = redact(event.text)
         if self.on_event:
-            self.on_event(Event(kind, self.session, self.id, self.name, redact(text), data))
+            self.on_event(event)

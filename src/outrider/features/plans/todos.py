@@ -2,24 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
+from outrider.core import events
 from outrider.core.agent import Agent, State
 from outrider.core.changes import Changes
 from outrider.core.feature import Feature, Halt, Step
+from outrider.core.results import Todo
 from outrider.core.session import Session
 from outrider.core.tool import Call, Tool, description
 from outrider.workspace.editing.change import Change
 
 NUDGES = 2
 DESCRIPTION = description(__file__)
-
-
-class Todo(msgspec.Struct):
-    content: str
-    status: Literal["pending", "in_progress", "completed", "blocked", "cancelled"]
 
 
 class TodoList(State):
@@ -60,7 +57,7 @@ class Todos(Feature):
         if (completed := len(todos.having("completed"))) > effort.completed:
             effort.nudges, effort.completed = 0, completed
         agent.save(todos)
-        agent.emit("todos", todos=msgspec.to_builtins(args.todos))
+        agent.emit(events.TodosSet(args.todos))
         return f"{len(todos.having('pending', 'in_progress'))} open."
 
     async def after_edit(self, call: Call, changes: Sequence[Change]) -> None:

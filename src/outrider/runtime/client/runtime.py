@@ -20,7 +20,8 @@ from outrider.base.paths import SCRATCH_PREFIX, home, journal
 from outrider.base.rpc import INVALID_PARAMS, MAX_MESSAGE_BYTES, Peer, RemoteError
 from outrider.config.load import load
 from outrider.config.schema import Provider
-from outrider.core.results import Event, Question, Result, RunRequest, Status
+from outrider.core import events
+from outrider.core.results import Question, Result, RunRequest, Status
 from outrider.core.store.store import Store
 from outrider.hosts.dsh.launch import start_headless
 from outrider.workspace.redact import redact
@@ -31,7 +32,7 @@ GRACE = 5  # seconds for a process to end by itself
 
 @dataclass(frozen=True)
 class Listener:
-    on_event: Callable[[Event], None] | None = None
+    on_event: Callable[[events.RunEvent], None] | None = None
     ask: Callable[[Sequence[Question]], Awaitable[list[str] | None]] | None = None
 
 
@@ -176,7 +177,7 @@ class Runtime:
         self._heard = True
         listener = self._listeners.get(params["session_id"], Listener())
         if method == "event" and listener.on_event:
-            listener.on_event(msgspec.convert(params, Event))
+            listener.on_event(msgspec.convert(params, events.RunEvent))
         elif method == "ask" and listener.ask:
             return await listener.ask(msgspec.convert(params, _Asked).questions)
         return None

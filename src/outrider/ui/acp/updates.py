@@ -12,7 +12,8 @@ from acp import schema
 
 from outrider.base.phrases import counted
 from outrider.config.schema import Config
-from outrider.core.results import Event, Result, Said
+from outrider.core import events
+from outrider.core.results import Result, Said, Todo
 from outrider.ui.acp.prompts import fenced
 
 Update = Any  # one of the library's twenty-odd update classes, whose union it does not name
@@ -64,41 +65,41 @@ class Translator:
     _speaking: str | None = None  # that message's id, until it is complete
     _context: tuple[int, int] | None = None  # the lead's, used and in all
 
-    def event(self, event: Event) -> Iterator[Update]:
-        data, lead = event.data, event.agent == event.session_id
+    def event(self, event: events.RunEvent) -> Iterator[Update]:
+        lead = event.from_lead
         who = "" if lead else f"[{event.role}] "
-        if lead and event.kind in ("tool", "usage"):
+        if lead and isinstance(event, events.ToolStarted | events.Spent):
             self._speaking = None
-        match event.kind:
-            case "text" if lead and (self._speaking or event.text.strip()):
+        match event:
+            case events.Text() if lead and (self._speaking or event.text.strip()):
                 yield self._say(event.text)
-            case "thinking" if lead:
+            case events.Thinking() if lead:
                 yield _thought(event.text)
-            case "tool":
-                yield self._call(data["id"], data["name"], data["arguments"], who, event.text)
-            case "diff":
-                self._diff(data["id"], data["path"], event.text)
-            case "tool-result":
-                yield from self._end(data["id"], event.text, data["failed"])
-            case "started" if not lead:
+            case events.ToolStarted():
+                yield self._call(event.id, event.name, event.arguments, who, event.text)
+            case events.Diff():
+                self._diff(event.id, event.path, event.text)
+            case events.ToolEnded():
+                yield from self._end(event.id, event.text, event.failed)
+            case events.TurnStarted() if not lead:
                 yield self._start(event.agent, f"{who}{event.text}", "think")
-            case "ended" if not lead:
-                failed = data["status"] not in ("done", "verified")
+            case events.TurnEnded() if not lead:
+                failed = event.status not in ("done", "verified")
                 yield from self._end(event.agent, event.text, failed)
-            case "check":
+            case events.Checked():
                 id = new_id()
                 yield self._start(id, f"Check: {event.text}", "execute")
-                yield from self._end(id, data["output"], not data["passed"])
-            case "todos" if lead:
-                yield _plan(data["todos"])
-            case "notice" if self.notices:
+                yield from self._end(id, event.result.output, not event.result.passed)
+            case events.TodosSet() if lead:
+                yield _plan(event.todos)
+            case events.Notice() if self.notices:
                 yield schema.SessionUpdateNotice(
                     session_update="notice", severity="info", title=f"{who}{event.text}"
                 )
-            case "notice":
+            case events.Notice():
                 yield _thought(f"{who}{event.text}\n\n")
-            case "usage":
-                yield from self._usage(data, lead=lead)
+            case events.Spent():
+                yield from self._usage(event)
 
     def replay(self, said: Said) -> Iterator[Update]:
         self._speaking = None
@@ -179,13 +180,13 @@ class Translator:
                 content=[*diffs, *([shown(text)] if text else [])],
             )
 
-    def _usage(self, data: dict[str, Any], *, lead: bool) -> Iterator[Update]:
-        if lead and data.get("context"):
-            provider = self.config.providers.get(data["model"].partition("/")[0])
+    def _usage(self, spent: events.Spent) -> Iterator[Update]:
+        if spent.from_lead and spent.context:
+            provider = self.config.providers.get(spent.model.partition("/")[0])
             size = provider.context_window if provider else DEEPSEEK_WINDOW
-            self._context = (data["context"], size)
+            self._context = (spent.context, size)
         if self._context:
-            (used, size), dollars = self._context, data["cost_usd"]
+            (used, size), dollars = self._context, spent.usage.cost_usd
             cost = None if dollars is None else schema.Cost(amount=dollars, currency="USD")
             yield schema.UsageUpdate(session_update="usage_update", used=used, size=size, cost=cost)
 
@@ -194,15 +195,15 @@ def _thought(text: str) -> Update:
     return schema.AgentThoughtChunk(session_update="agent_thought_chunk", content=text_block(text))
 
 
-def _plan(todos: list[dict[str, str]]) -> Update:
+def _plan(todos: list[Todo]) -> Update:
     entries = [
         schema.PlanEntry(
-            content=todo["content"] + (" (blocked)" if todo["status"] == "blocked" else ""),
+            content=todo.content + (" (blocked)" if todo.status == "blocked" else ""),
             priority="medium",
-            status=_PLAN.get(todo["status"], "pending"),
+            status=_PLAN.get(todo.status, "pending"),
         )
         for todo in todos
-        if todo["status"] != "cancelled"
+        if todo.status != "cancelled"
     ]
     return schema.AgentPlanUpdate(session_update="plan", entries=entries)
 

@@ -12,6 +12,7 @@ from cyclopts import App, Parameter
 from outrider.base.errors import OutriderError, UsageError
 from outrider.config.load import load
 from outrider.config.schema import AgentSettings, Config
+from outrider.core import events
 from outrider.core.results import ALLOW, Question
 from outrider.core.store.history import DELEGATED
 from outrider.core.store.store import Store
@@ -135,7 +136,9 @@ def _delegate(
                 session=session,
                 task_id=task_id,
                 read_only=config.permission == "read-only",
-                on_event=lambda event: None if event.kind == "ended" else progress.show(event),
+                on_event=lambda event: (
+                    None if isinstance(event, events.TurnEnded) else progress.show(event)
+                ),
             )
             standalone = Standalone(run)
             asyncio.run(_perform(standalone, progress))

@@ -6,10 +6,9 @@ import termios
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-import msgspec
-
 from outrider.base.phrases import counted
-from outrider.core.results import ALLOW, REFUSE, Event, Question, Result, Usage
+from outrider.core import events
+from outrider.core.results import ALLOW, REFUSE, Question, Result
 from outrider.ui.cli.text import one_line, plain, spending
 
 if TYPE_CHECKING:
@@ -51,48 +50,48 @@ class Progress:
         else:
             print(plain(text), file=sys.stderr, flush=True)
 
-    def show(self, event: Event) -> None:
-        data, lead = event.data, event.agent == event.session_id
+    def show(self, event: events.RunEvent) -> None:
+        lead = event.from_lead
         who = "" if lead else f"  [{event.role}] "
-        match event.kind:
-            case "text" if lead:
+        match event:
+            case events.Text() if lead:
                 self._said[event.agent] = self._said.get(event.agent, "") + event.text
                 self._doing("Writing")
-            case "thinking" if lead:
+            case events.Thinking() if lead:
                 self._doing("Thinking")
-            case "tool":
+            case events.ToolStarted():
                 self._narrate(event.agent)
                 subject = one_line(event.text.removeprefix(self._here), 160)
-                self.line(f"{who}> {data['name']} {subject}".rstrip(), "bold")
-            case "tool-result" if data["failed"]:
+                self.line(f"{who}> {event.name} {subject}".rstrip(), "bold")
+            case events.ToolEnded() if event.failed:
                 self.line(f"{who}  {one_line(event.text, 200)}", "red")
-            case "tool-result" if code := _EXIT_CODE.search(event.text):
+            case events.ToolEnded() if code := _EXIT_CODE.search(event.text):
                 self.line(f"{who}  {code[1]}", "red")
-            case "diff":
+            case events.Diff():
                 self._diff(event, who)
-            case "todos":
-                for todo in data["todos"]:
-                    mark = _MARKS.get(todo["status"], " ")
-                    self.line(f"{who}  [{mark}] {one_line(todo['content'], 120)}", "dim")
-            case "check" if data["passed"]:
+            case events.TodosSet():
+                for todo in event.todos:
+                    mark = _MARKS.get(todo.status, " ")
+                    self.line(f"{who}  [{mark}] {one_line(todo.content, 120)}", "dim")
+            case events.Checked() if event.result.passed:
                 self.line("The check passed.", "green")
-            case "check":
+            case events.Checked():
                 if said := self._said.pop(event.agent, "").strip():
                     self.line(f"The agent had finished with: {one_line(said, 200)}", "italic")
-                tail = [line for line in data["output"].splitlines() if line.strip()][-8:]
+                tail = [line for line in event.result.output.splitlines() if line.strip()][-8:]
                 self.line("\n  ".join(["The check failed.", *(t[:200] for t in tail)]), "red")
-            case "notice":
+            case events.Notice():
                 self.line(f"{who}{event.text}", "yellow")
-            case "started" | "ended" if not lead:
-                self.line(
-                    f"{who}{data.get('status', 'started')} {one_line(event.text, 120)}", "dim"
-                )
-            case "started":
+            case events.TurnStarted() if not lead:
+                self.line(f"{who}started {one_line(event.text, 120)}", "dim")
+            case events.TurnEnded() if not lead:
+                self.line(f"{who}{event.status} {one_line(event.text, 120)}", "dim")
+            case events.TurnStarted():
                 self._doing("Working")
-            case "usage":
+            case events.Spent():
                 if event.agent in self._said:
                     self._said[event.agent] += "\n"  # the reply has ended
-                self._spent = f" · {spending(msgspec.convert(data, Usage))}"
+                self._spent = f" · {spending(event.usage)}"
                 self._doing("Working")
 
     def _doing(self, what: str) -> None:
@@ -109,9 +108,8 @@ class Progress:
         """A turn that is cut short has its last remark as its answer."""
         return self._status is not None and answer.strip() == self._narrated
 
-    def _diff(self, event: Event, who: str) -> None:
-        data = event.data
-        self.line(f"{who}  {data['path']} (+{data['added']} -{data['removed']})")
+    def _diff(self, event: events.Diff, who: str) -> None:
+        self.line(f"{who}  {event.path} (+{event.added} -{event.removed})")
         if self._status:
             lines = event.text.splitlines()[2:]
             for line in lines[:DIFF_LINES]:

@@ -11,7 +11,8 @@ import msgspec
 from cyclopts import App, Parameter
 
 from outrider.base.errors import UsageError
-from outrider.runtime.api import Interrupted, Outrider
+from outrider.runtime.client.blocking import BlockingClient, Interrupted
+from outrider.runtime.client.prepare import Options
 from outrider.ui.cli.options import HERE, Directory, Json, read_task
 from outrider.ui.cli.progress import Progress, at_terminal
 from outrider.ui.cli.text import plain, print_json
@@ -122,11 +123,11 @@ def run_task(task: str | None, directory: Path, *, json: bool, **options: Any) -
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # under nohup
             signal.signal(number, signal.default_int_handler)
-    with Outrider(directory) as outrider:
-        with Progress(outrider.cwd) as progress:
+    with BlockingClient(directory) as client:
+        with Progress(client.cwd) as progress:
             ask = progress.ask if at_terminal() else None
             try:
-                result = outrider.run(task, on_event=progress.show, ask=ask, **options)
+                result = client.perform(task, Options(**options), progress.show, ask)
             except Interrupted as interrupted:
                 result = interrupted.result
         if json:

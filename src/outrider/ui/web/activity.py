@@ -8,8 +8,9 @@ from typing import Literal
 
 import msgspec
 
+from outrider.core import events
 from outrider.core.agent import State
-from outrider.core.results import Event, Status
+from outrider.core.results import Status
 from outrider.core.sessions import Sessions
 
 MAX_ACTION = 160  # characters
@@ -37,25 +38,27 @@ class Action:
 class Busy:
     """What a running agent is doing: its latest call that is still open, or else `otherwise`."""
 
-    calls: dict[str, Action] = field(default_factory=dict)
+    calls: dict[int | str, Action] = field(default_factory=dict)
     otherwise: Action = Action("waiting")
 
     @property
     def action(self) -> Action:
         return next(reversed(self.calls.values()), self.otherwise)
 
-    def follow(self, event: Event) -> bool:
+    def follow(self, event: events.RunEvent) -> bool:
         """False for one more token of the same reply, which changes nothing on the page."""
-        if event.kind in ("thinking", "text"):
+        if isinstance(event, events.Thinking | events.Text):
             before = self.otherwise
-            self.otherwise = Action("writing" if event.kind == "text" else "thinking")
+            self.otherwise = Action("writing" if isinstance(event, events.Text) else "thinking")
             return self.otherwise != before
         subject = " ".join(event.text[:MAX_ACTION].split())
-        self.otherwise = Action("notice", subject) if event.kind == "notice" else Action("waiting")
-        if event.kind == "tool":
-            self.calls[event.data["id"]] = Action("tool", f"{event.data['name']} {subject}")
-        elif event.kind == "tool-result":
-            self.calls.pop(event.data["id"], None)
+        self.otherwise = (
+            Action("notice", subject) if isinstance(event, events.Notice) else Action("waiting")
+        )
+        if isinstance(event, events.ToolStarted):
+            self.calls[event.id] = Action("tool", f"{event.name} {subject}")
+        elif isinstance(event, events.ToolEnded):
+            self.calls.pop(event.id, None)
         return True
 
 
@@ -85,14 +88,14 @@ class Activity:
         if self.live[session].version == version:
             await self.live[session].changed.wait()
 
-    def _follow(self, event: Event) -> None:
+    def _follow(self, event: events.RunEvent) -> None:
         live, agent = self.live[event.session_id], event.agent
-        if event.kind == "started":
+        if isinstance(event, events.TurnStarted):
             live.working[agent] = Busy()
             if session := self._sessions.open.get(agent):  # it stays so if this process is killed
                 weakened = session.lead.state(TurnEnding).weakened
                 session.lead.save(TurnEnding("error", CUT_OFF, weakened=weakened))
-        elif event.kind == "ended":
+        elif isinstance(event, events.TurnEnded):
             live.working.pop(agent, None)
             live.reasons[agent] = event.text
             self._remember(event)
@@ -100,7 +103,7 @@ class Activity:
             return
         self.touch(event.session_id)
 
-    def _remember(self, event: Event) -> None:
+    def _remember(self, event: events.RunEvent) -> None:
         if session := self._sessions.open.get(event.agent):
             turn, before = session.lead.turn, session.lead.state(TurnEnding)
             weakened = (

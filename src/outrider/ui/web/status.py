@@ -9,12 +9,12 @@ from msgspec import Struct
 
 from outrider.base.errors import OutriderError
 from outrider.core.changes import Changes
-from outrider.core.results import CheckResult
+from outrider.core.results import CheckResult, Todo
 from outrider.core.session import Session
 from outrider.features.check.feature import Check
 from outrider.features.plans.plan_mode import Planning
 from outrider.features.plans.start_work import StartWork
-from outrider.features.plans.todos import Todo, TodoList
+from outrider.features.plans.todos import TodoList
 from outrider.features.solo.task import SoloTask
 from outrider.ui.web.activity import TurnEnding
 
