@@ -1,11 +1,14 @@
 """Knows what a turn changed, whoever changed it, and offers `/undo`."""
 
+from __future__ import annotations
+
 import asyncio
 import contextlib
 import os
 import re
 from collections.abc import AsyncIterator, Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from outrider.base.errors import OutriderError, UsageError
 from outrider.base.paths import relative
@@ -14,11 +17,13 @@ from outrider.core import events
 from outrider.core.agent import Agent, State
 from outrider.core.feature import Command, Feature, ModelRequest, RunTool
 from outrider.core.messages import ResponseEvent
-from outrider.core.session import Session
 from outrider.core.tool import Call, ToolResult
 from outrider.workspace.editing.change import Change
 from outrider.workspace.snapshots.quiet import QuietTimes
 from outrider.workspace.undo import tidy, undo
+
+if TYPE_CHECKING:
+    from outrider.core.session import Session
 
 _DETACHES = re.compile(r"(?<![&>|<])&(?![&>])|\b(?:setsid|coproc)\b")
 
@@ -29,6 +34,9 @@ class Heard(State):
 
 
 class Changes(Feature):
+    # It tidies up after those that end processes, so its last snapshot has all that they wrote.
+    precedes = ("core.children", "features.tools.jobs", "features.check.feature")
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.snapshots = session.workspace.snapshots

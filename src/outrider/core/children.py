@@ -4,6 +4,8 @@ A parent's turn stays open while its background work runs. So the check sees wha
 changed, and one stop ends them all.
 """
 
+from __future__ import annotations
+
 import asyncio
 import logging
 import time
@@ -11,7 +13,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Coroutine
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -22,10 +24,11 @@ from outrider.core.agent import Agent, Identity, State, Turn
 from outrider.core.feature import Feature, Halt, ModelRequest, Step
 from outrider.core.host import Start
 from outrider.core.messages import ResponseEvent
-from outrider.core.models.routing import Routing
 from outrider.core.results import Status
-from outrider.core.session import Session
 from outrider.core.tool import ToolResult
+
+if TYPE_CHECKING:
+    from outrider.core.session import Session
 
 log = logging.getLogger(__name__)
 MAX_ANSWER = 30_000  # characters
@@ -129,7 +132,7 @@ class Children(Feature):
     def _report(self, child: Agent) -> Report:
         turn = child.turn
         notes = (turn.reason,) if turn.reason else ()
-        why = " ".join(self.session.feature(Routing).news(child))
+        why = " ".join(self.session.routing.news(child))
         if why:
             child.emit(events.Notice(text=f"{child.role.name} ran on {child.route.name}. {why}"))
         report = Report(

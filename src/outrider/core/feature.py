@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from outrider.base.errors import OutriderError
 from outrider.base.rights import Writes
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from outrider.core.tool import Call, Tool, ToolResult
     from outrider.workspace.editing.change import Change
 
+ALL = "*"  # in `follows` or `precedes`
+F = TypeVar("F", bound="Feature")
 RunTool = Callable[[], Awaitable["ToolResult"]]
 
 
@@ -63,12 +65,20 @@ class Command:
 
 
 class Feature:
-    """One instance serves one session, with all its agents. See features.toml for the order."""
+    """One instance serves one session, with all its agents. features.toml gives the order."""
 
+    requires: ClassVar[tuple[type[Feature], ...]] = ()  # those that it calls, through `use`
+    follows: ClassVar[tuple[str, ...]] = ()  # names in features.toml whose hooks run before its own
+    precedes: ClassVar[tuple[str, ...]] = ()
     only_reminds = False  # its `before_finish` finds no fault with the answer
 
     def __init__(self, session: Session) -> None:
         self.session = session
+
+    def use(self, kind: type[F]) -> F:
+        if kind not in self.requires:
+            raise TypeError(f"{type(self).__name__} must name {kind.__name__} in `requires`.")
+        return self.session.feature(kind)
 
     def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
         """The tools that it adds. Those the agent may not use are dropped afterwards."""

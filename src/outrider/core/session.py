@@ -1,7 +1,6 @@
 """One conversation with a person: the lead, its descendants, and the features that govern them."""
 
 import asyncio
-import importlib
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
@@ -15,10 +14,14 @@ from outrider.config.catalog.roles import Role, load_roles
 from outrider.config.load import load
 from outrider.core import events
 from outrider.core.agent import Agent
+from outrider.core.assembly import features_of
+from outrider.core.changes import Changes
+from outrider.core.children import Children
 from outrider.core.feature import Command, Feature
 from outrider.core.host import Host
 from outrider.core.messages import AgentInfo
 from outrider.core.models.fallback import Cooldowns
+from outrider.core.models.routing import Routing
 from outrider.core.results import ALLOW, REFUSE, Question, Result, RunRequest
 from outrider.core.store.store import Store
 from outrider.workspace.workspace import Workspace
@@ -50,7 +53,11 @@ class Session:
         self.features: list[Feature] = []
         self.lead = Agent(self, id, None)
         self.agents = {id: self.lead}
-        self.features += [_feature_class(name)(self) for name in mode.features]
+        self.features += [kind(self) for kind in features_of(mode)]
+        # The services, which every mode has.
+        self.changes: Changes = self.feature(Changes)
+        self.children: Children = self.feature(Children)
+        self.routing: Routing = self.feature(Routing)
         self._asking = asyncio.Lock()
 
     @property
@@ -73,6 +80,7 @@ class Session:
         return self.info.permission or self.config.permission
 
     def feature(self, kind: type[F]) -> F:
+        """For the interfaces. A feature reaches another through `Feature.use`."""
         return next(feature for feature in self.features if isinstance(feature, kind))
 
     def roles(self) -> list[Role]:
@@ -143,10 +151,3 @@ class Session:
             for feature in self.features:
                 afterwards.push_async_callback(feature.close)
             await asyncio.gather(*(agent.terminal.close() for agent in self.agents.values()))
-
-
-def _feature_class(name: str) -> type[Feature]:
-    """The one Feature that the module defines."""
-    module = importlib.import_module(f"outrider.{name}")
-    (found,) = (c for c in Feature.__subclasses__() if c.__module__ == module.__name__)
-    return found

@@ -1,5 +1,9 @@
 """Which model each request goes to, and where it goes when that one fails."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from outrider.config.catalog.notices import notice
 from outrider.config.catalog.roles import Role
 from outrider.config.names import check_names
@@ -13,7 +17,9 @@ from outrider.core.models.keywords import wants_ultrawork
 from outrider.core.models.resolve import Chain, reachable
 from outrider.core.models.roles import role_chain
 from outrider.core.models.route import Offer, Route
-from outrider.core.session import Session
+
+if TYPE_CHECKING:
+    from outrider.core.session import Session
 
 
 class Picked(State):

@@ -10,10 +10,9 @@ import msgspec
 
 from outrider.base.errors import ToolError
 from outrider.core.agent import Agent, Identity
-from outrider.core.children import Children, Report
+from outrider.core.children import Report
 from outrider.core.feature import Feature
 from outrider.core.models.route import DEEPSEEK
-from outrider.core.models.routing import Routing
 from outrider.core.tool import Call, Tool, ToolResult, description
 
 CHAIR, MEMBER = "athena", "council-member"
@@ -40,7 +39,7 @@ class Council(Feature):
     async def _ask(self, call: Call, args: Args) -> ToolResult:
         if not args.question.strip():
             raise ToolError("question is empty. The members see nothing else, so say it all there.")
-        children, choices = self.session.feature(Children), args.options or VERDICTS
+        children, choices = self.session.children, args.options or VERDICTS
         members = [
             children.create(call.agent, Identity(MEMBER, angle, writes="nothing"))
             for angle in ANGLES
@@ -61,7 +60,7 @@ class Council(Feature):
 
     async def _models(self, member: Agent) -> list[str]:
         """The member's chain. Unless the user set that, the other models that they set up too."""
-        routing = self.session.feature(Routing)
+        routing = self.session.routing
         names = [route.name for route in (await routing.chain(member)).routes]
         if member.settings.model or member.settings.fallbacks is not None:
             return names if member.settings.fallbacks else names[:1]

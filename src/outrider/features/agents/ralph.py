@@ -7,11 +7,10 @@ from typing import Annotated, Any
 import msgspec
 
 from outrider.core.agent import Agent
-from outrider.core.changes import Changes
-from outrider.core.children import Children, Report
+from outrider.core.children import Report
 from outrider.core.feature import Feature
 from outrider.core.tool import Call, Tool, ToolResult, description
-from outrider.features.agents.tasks import Tasks, require_builder
+from outrider.features.agents.workers import require_builder, worker
 from outrider.features.check.claims import claims_success
 from outrider.features.check.feature import Check
 
@@ -31,13 +30,15 @@ class Args(msgspec.Struct, rename="camel"):
 
 
 class Ralph(Feature):
+    requires = (Check,)
+
     def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
         if agent.role.writes == "workspace":
             yield Tool("ralph", DESCRIPTION, Args, self._run, groups=("task",))
 
     async def _run(self, call: Call, args: Args) -> ToolResult:
         require_builder(call)
-        changes = self.session.feature(Changes)
+        changes = self.session.changes
         await changes.will_write()
         seen, idle, last = {await changes.now()}, 0, ""
         for number in range(1, args.max_rounds + 1):
@@ -46,7 +47,7 @@ class Ralph(Feature):
             idle = idle + 1 if files in seen else 0
             status, last = _status(report, args.objective), str(report)
             if status == "complete":
-                check = await self.session.feature(Check).verify()
+                check = await self.use(Check).verify()
                 if check is None:
                     return _result(
                         "claimed complete; there is no check to confirm it", number, last
@@ -65,8 +66,8 @@ class Ralph(Feature):
         return _result("out of rounds", args.max_rounds, last, failed=True)
 
     async def _round(self, call: Call, args: Args, number: int, last: str) -> Report:
-        children, label = self.session.feature(Children), f"Round {number} of {args.max_rounds}"
-        child = children.create(call.agent, self.session.feature(Tasks).worker(label))
+        children, label = self.session.children, f"Round {number} of {args.max_rounds}"
+        child = children.create(call.agent, worker(self.session, label))
         parts = [args.objective, f"{label}. {FORM}", last and f"The last round:\n{last}"]
         return await children.run(child, "\n\n".join(filter(None, parts)))
 

@@ -12,10 +12,11 @@ from outrider.config.catalog.categories import CATEGORIES
 from outrider.config.catalog.frontmatter import handle
 from outrider.config.catalog.roles import WORKER, Role
 from outrider.core.agent import Agent, Identity
-from outrider.core.children import Children, require_prompt, started
+from outrider.core.children import require_prompt, started
 from outrider.core.feature import Feature, Step
 from outrider.core.host import Start
 from outrider.core.tool import Call, Tool, ToolResult, description
+from outrider.features.agents.workers import enabled_categories, worker
 from outrider.features.context.skills import enabled_skills
 
 SPECIALISTS = ("explore", "librarian", "oracle", "metis", "momus", "multimodal-looker")
@@ -50,14 +51,6 @@ class Tasks(Feature):
             if role.name in SPECIALISTS:
                 yield tool(role.name, role.description, Brief, functools.partial(self._named, role))
 
-    def worker(self, label: str, category: str = "") -> Identity:
-        """Who does a task of this category, or of none."""
-        names = {handle(name): name for name in self._categories()}
-        if category and handle(category) not in names:
-            known = ", ".join(names.values())
-            raise ToolError(f"Unknown category {category!r}. Use one of: {known}.")
-        return Identity(WORKER, short(label), names.get(handle(category)))
-
     async def before_step(self, agent: Agent, step: Step) -> None:
         """The user's own come as a message, so that the tool list is the same everywhere."""
         if "task" not in agent.tools:
@@ -71,7 +64,7 @@ class Tasks(Feature):
         categories = self.session.config.categories
         own += [
             f"category {n}: {categories[n].description}"
-            for n in self._categories()
+            for n in enabled_categories(self.session)
             if n not in CATEGORIES
         ]
         if own:
@@ -83,11 +76,6 @@ class Tasks(Feature):
     def _others(self) -> dict[str, str]:
         return {k: v for f in self.session.features for k, v in f.subagent_types().items()}
 
-    def _categories(self) -> list[str]:
-        configured = self.session.config.categories
-        names = dict.fromkeys([*CATEGORIES, *configured])
-        return [name for name in names if not (name in configured and configured[name].disabled)]
-
     async def _named(self, role: Role, call: Call, brief: Brief) -> ToolResult:
         return await self._task(
             call, Args(subagent_type=role.name, **msgspec.structs.asdict(brief))
@@ -98,12 +86,12 @@ class Tasks(Feature):
         require_prompt(brief.prompt)
         label = short(brief.description or brief.prompt)
         identity = msgspec.structs.replace(parent.identity, label=label, model=parent.route.name)
-        child = self.session.feature(Children).create(parent, identity)
+        child = self.session.children.create(parent, identity)
         return await self._start(call, child, brief.prompt, "fork", brief.run_in_background)
 
     async def _task(self, call: Call, args: Args) -> ToolResult:
         require_prompt(args.prompt)
-        children, prompt = self.session.feature(Children), self._with_skills(args)
+        children, prompt = self.session.children, self._with_skills(args)
         for feature in self.session.features:
             kind, label = args.subagent_type, args.description
             if taken := await feature.take_task(call, kind, prompt, label, args.task_id):
@@ -119,7 +107,7 @@ class Tasks(Feature):
         label = args.description or args.prompt
         name, names = handle(args.subagent_type), [role.name for role in self._roles()]
         if name in ("", WORKER) or (name in GENERAL and name not in names):
-            return self.worker(label, args.category)
+            return worker(self.session, label, args.category)
         # Denying a specialist's own tool denies it here too.
         names = [n for n in names if n not in SPECIALISTS or n in parent.tools]
         if name not in names:
@@ -144,14 +132,8 @@ class Tasks(Feature):
     async def _start(
         self, call: Call, child: Agent, prompt: str, start: Start, background: bool
     ) -> ToolResult:
-        children = self.session.feature(Children)
+        children = self.session.children
         if background:
             children.in_background(call.agent, children.run(child, prompt, start), child.id)
             return started(child.id, child.id, child.role.name)
         return (await children.run(child, prompt, start)).result()
-
-
-def require_builder(call: Call) -> None:
-    """For tools whose children exist only to change the workspace."""
-    if call.agent.writes != "workspace" or call.session.permission == "read-only":
-        raise ToolError(f"{call.tool.name} changes files, which you may not do in this mode.")

@@ -14,10 +14,9 @@ import msgspec
 
 from outrider.base.errors import ToolError
 from outrider.core.agent import Agent, State
-from outrider.core.children import Children
 from outrider.core.feature import Feature
 from outrider.core.tool import Call, Tool, ToolResult, description
-from outrider.features.agents.tasks import Tasks, require_builder
+from outrider.features.agents.workers import require_builder, worker
 from outrider.workspace.editing.change import Change
 from outrider.workspace.sandbox.policy import real
 
@@ -48,10 +47,12 @@ class Team(Feature):
 
     async def _run(self, call: Call, args: Args) -> ToolResult:
         require_builder(call)
-        children, tasks = self.session.feature(Children), self.session.feature(Tasks)
+        children = self.session.children
         shares = [[self._path(call, name) for name in member.files] for member in args.members]
         self._require_apart(shares)
-        identities = [tasks.worker(member.prompt, member.category) for member in args.members]
+        identities = [
+            worker(self.session, member.prompt, member.category) for member in args.members
+        ]
         work = []
         for member, identity, paths in zip(args.members, identities, shares, strict=True):
             identity.writes = "edits"

@@ -10,13 +10,12 @@ import msgspec
 
 from outrider.base.errors import ToolError, UsageError
 from outrider.core.agent import Agent
-from outrider.core.children import MAX_ANSWER, Children, Report
+from outrider.core.children import MAX_ANSWER, Report
 from outrider.core.feature import Feature
 from outrider.core.messages import AgentCall, Answer, ScriptResult
-from outrider.core.models.routing import Routing
 from outrider.core.session import Session
 from outrider.core.tool import Call, Tool, ToolResult, description
-from outrider.features.agents.tasks import Tasks
+from outrider.features.agents.workers import worker
 from outrider.features.tools.bash import BASH
 from outrider.workspace.sandbox import read_only
 from outrider.workspace.sandbox.backend import backend
@@ -111,8 +110,8 @@ class Workflow(Feature):
             work.cancel()
 
     async def _agent(self, parent: Agent, reports: list[Report], asked: AgentCall) -> Answer:
-        children = self.session.feature(Children)
-        identity = self.session.feature(Tasks).worker(asked.prompt)
+        children = self.session.children
+        identity = worker(self.session, asked.prompt)
         identity.model = await self._model(asked)
         child, prompt = children.create(parent, identity), asked.prompt
         if asked.schema is not None:
@@ -127,7 +126,7 @@ class Workflow(Feature):
     async def _model(self, asked: AgentCall) -> str | None:
         if asked.provider is None and asked.model is None:
             return None
-        offers = await self.session.feature(Routing).reachable()
+        offers = await self.session.routing.reachable()
         names = [f"{offer.provider}/{offer.model}" for offer in offers]
         for name, offer in zip(names, offers, strict=True):
             if asked.provider in (None, offer.provider) and asked.model in (

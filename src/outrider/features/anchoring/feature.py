@@ -5,7 +5,7 @@ from typing import Any
 
 from outrider.base.errors import ToolError
 from outrider.core.agent import Agent
-from outrider.core.feature import Feature, Step
+from outrider.core.feature import ALL, Feature, Step
 from outrider.core.messages import Minimal
 from outrider.core.session import Session
 from outrider.core.tool import Call, Tool
@@ -24,6 +24,8 @@ ROLE = "role"  # the topic of a role's instructions, while the system prompt can
 
 
 class Anchoring(Feature):
+    follows = (ALL,)  # it replaces the step that the others have built
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._minimal: Minimal | None = None

@@ -8,7 +8,6 @@ import msgspec
 
 from outrider.core.agent import Agent, State
 from outrider.core.arguments import parse
-from outrider.core.changes import Changes
 from outrider.core.feature import RunTool
 from outrider.core.results import CheckResult
 from outrider.core.session import Session
@@ -154,7 +153,7 @@ class Witness:
 
     async def watch(self, call: Call, run: RunTool) -> ToolResult:
         """Run a shell command. If it is a test run, it may become the check, or pass as it."""
-        agent, changes = call.agent, self._session.feature(Changes)
+        agent, changes = call.agent, self._session.changes
         line = parse(call.tool.name, Args, call.arguments)
         cwd = call.path(line.workdir) if line.workdir else agent.terminal.cwd
         begun, alone = changes.writes_begun, not self._disturbed()
@@ -193,7 +192,7 @@ class Witness:
         """Whether something besides one call may be writing."""
         session = self._session
         jobs = any(agent.terminal.jobs.running() for agent in session.agents.values())
-        return jobs or session.feature(Changes).writes_running > 1
+        return jobs or session.changes.writes_running > 1
 
     async def _adopt(self, agent: Agent, test: TestRun, code: int | None, output: str) -> None:
         old = self.check
@@ -204,7 +203,7 @@ class Witness:
             self.replace(test)
         await self._follow(agent)
         passed = code == 0 and test.exit_is_its_own and agent.id not in self._redefined
-        built = None if builds(test) else await self._session.feature(Changes).now()
+        built = None if builds(test) else await self._session.changes.now()
         self.update(failing=not passed, built=built)
         if passed:
             self._settle(test)
@@ -224,7 +223,7 @@ class Witness:
 
     async def _accept(self, agent: Agent, begun: int) -> None:
         """Take a pass in the agent's shell for Outrider's own, if nothing could have faked it."""
-        changes, check = self._session.feature(Changes), self.check
+        changes, check = self._session.changes, self.check
         if not check or agent.id in self._redefined:
             return
         if not equivalent(await agent.terminal.environment(), self.environment()):

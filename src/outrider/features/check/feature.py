@@ -6,7 +6,6 @@ from pathlib import Path
 
 from outrider.core import events
 from outrider.core.agent import Agent
-from outrider.core.changes import Changes
 from outrider.core.feature import Feature, Halt, RunTool
 from outrider.core.results import CheckResult
 from outrider.core.session import Session
@@ -27,6 +26,9 @@ _LOCK_FILES = ("uv.lock", "Cargo.lock", "Gemfile.lock", "pubspec.lock", "go.sum"
 
 
 class Check(Feature):
+    # It judges the children's work too, and is slow, so open work comes first.
+    follows = ("core.children", "features.plans.todos", "features.plans.start_work")
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._witness, self._weakening = Witness(session), Weakening(session)
@@ -54,11 +56,17 @@ class Check(Feature):
             return None
         self._doubt = None
         last = known.last
-        if last and (last.command, known.files) != (check.command, await self._changes.current()):
+        if last and (last.command, known.files) != (
+            check.command,
+            await self.session.changes.current(),
+        ):
             last = None
         if last and last.passed:
             return last
-        if not self._witness.given and known.built not in (None, await self._changes.current()):
+        if not self._witness.given and known.built not in (
+            None,
+            await self.session.changes.current(),
+        ):
             self._doubt = (
                 f"`{check.command}` does not build, so it may have tested older code. "
                 "Give --check a command that builds first."
@@ -78,16 +86,12 @@ class Check(Feature):
         return result
 
     async def _record(self, result: CheckResult) -> None:
-        self._witness.record(result, None if self._doubt else await self._changes.current())
+        self._witness.record(result, None if self._doubt else await self.session.changes.current())
         self.session.lead.emit(events.Checked(result, text=result.command))
-
-    @property
-    def _changes(self) -> Changes:
-        return self.session.feature(Changes)
 
     async def _run_until_settled(self, check: TestRun) -> CheckResult:
         """A pass says nothing of code that changed while it ran. Reports and logs may change."""
-        session, changes = self.session, self._changes
+        session, changes = self.session, self.session.changes
         for first in (True, False):
             before, jobs = await changes.current(), session.lead.terminal.jobs.running()
             result = await self._run(check)
@@ -99,7 +103,7 @@ class Check(Feature):
         return result
 
     async def _run(self, test: TestRun) -> CheckResult:
-        session, changes, lead = self.session, self._changes, self.session.lead
+        session, changes, lead = self.session, self.session.changes, self.session.lead
         await asyncio.to_thread(drop_stale_bytecode, await changes.touched(await changes.current()))
         lead.emit(events.Notice(text=f"Checking: {test.command}"))
         cwd = test.cwd if test.cwd.is_dir() else session.workspace.root
@@ -161,7 +165,7 @@ class Check(Feature):
         )
 
     async def _due(self, agent: Agent) -> bool:
-        changes, turn, known = self._changes, agent.turn, self.evidence
+        changes, turn, known = self.session.changes, agent.turn, self.evidence
         if agent.writes != "workspace":
             return False
         if self.insist or self._failures or await self._changed() or changes.untracked:
@@ -179,7 +183,7 @@ class Check(Feature):
 
     async def _changed(self) -> bool:
         """A lock file that a test runner made on its first run is no change of the agent's."""
-        changes = self._changes
+        changes = self.session.changes
         changed = await changes.changed()
         if not (changed and changes.before) or any(p.name not in _LOCK_FILES for p in changed):
             return bool(changed)
@@ -188,7 +192,7 @@ class Check(Feature):
 
     async def _regression(self) -> CheckResult | None:
         """Tests that the agent ran earlier and has broken since. They become the check."""
-        for test in self._witness.unconfirmed(await self._changes.current()):
+        for test in self._witness.unconfirmed(await self.session.changes.current()):
             result = await self._run(test)
             if not (result.passed or tested_nothing(result.exit_code, result.output)):
                 self._witness.replace(test)
@@ -213,9 +217,9 @@ class Check(Feature):
             return
         turn = agent.turn
         if turn.status in ("verified", "done"):
-            if turn.check or not await self._changes.changed():
+            if turn.check or not await self.session.changes.changed():
                 return
-        elif turn.check and self.evidence.files != await self._changes.current():
+        elif turn.check and self.evidence.files != await self.session.changes.current():
             turn.check = None  # it is about other files than those that are left
         for warning in await self._weakening.warnings(self.command or ""):
             agent.warn(warning)

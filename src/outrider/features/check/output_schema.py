@@ -13,6 +13,8 @@ _FENCE = re.compile(r"```(?:json)?[ \t\r]*$", re.MULTILINE | re.IGNORECASE)
 
 
 class OutputSchema(Feature):
+    follows = ("features.check.feature",)  # the form matters only once the work is accepted
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._failures = 0

@@ -7,7 +7,6 @@ import msgspec
 
 from outrider.base.errors import OutriderError
 from outrider.core.agent import State
-from outrider.core.changes import Changes
 from outrider.core.session import Session
 from outrider.features.check.weakening import matters, weakened
 
@@ -35,7 +34,7 @@ class Weakening:
             self._earlier.setdefault(record.before, None)
 
     async def warnings(self, check: str) -> list[str]:
-        changes = self._session.feature(Changes)
+        changes = self._session.changes
         found = []
         if self._setting != self._session.config.check:
             found.append("config.toml: the check setting was changed during the turn")
@@ -49,7 +48,7 @@ class Weakening:
         return found + self._judged[1]
 
     async def _judge(self, files: str, check: str) -> list[str]:
-        before = self._session.feature(Changes).before
+        before = self._session.changes.before
         baselines = self._earlier | ({before: None} if before else {})
         warnings: dict[str, str] = {}
         since: dict[str, list[str] | None] = {}
@@ -65,7 +64,7 @@ class Weakening:
         return list(warnings.values())
 
     async def _compare(self, before: str, after: str, check: str) -> dict[str, str]:
-        cwd, snapshots = self._session.workspace.root, self._session.feature(Changes).snapshots
+        cwd, snapshots = self._session.workspace.root, self._session.changes.snapshots
         changes = await snapshots.changes(before, after, lambda path: matters(path, cwd, check))
         warnings = await asyncio.to_thread(weakened, changes, cwd, check) if changes else []
         return {warning.partition(": ")[0]: warning for warning in warnings}

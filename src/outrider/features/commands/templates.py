@@ -21,6 +21,8 @@ DSH_OWN = {"compact", "export", "feedback", "model", "permission"}  # in its web
 
 
 class Commands(Feature):
+    requires = (RoleSwitch,)
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._asked: Writes = "workspace"  # by a command whose turn has yet to begin
@@ -81,7 +83,7 @@ class Commands(Feature):
                 f"/{template.name} is run by {role.name}, who may write more than "
                 f"{agent.role.name}. Type /role {role.name} first."
             )
-        self.session.feature(RoleSwitch).switch(role.name)
+        self.use(RoleSwitch).switch(role.name)
 
 
 async def _use(skill: Skill, agent: Agent, arguments: str) -> None:

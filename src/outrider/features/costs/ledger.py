@@ -31,6 +31,8 @@ def price_now(config: Config, model: str) -> Price | None:
 
 
 class Accounting(Feature):
+    follows = ("features.costs.budget",)  # a request that is still waiting is not entered
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._open: dict[int, Entry] = {}

@@ -18,11 +18,13 @@ INPUT_TOKENS, OUTPUT_TOKENS = 10_000, 1_000
 
 
 class Searches(Feature):
+    requires = (Budget,)
+
     async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
         if call.tool.name != WEB_SEARCH.name:
             return await run()
         count = len(queries(call, arguments.parse(call.tool.name, SearchArgs, call.arguments)))
-        await self.session.feature(Budget).admit()
+        await self.use(Budget).admit()
         entry = Entry(
             session=self.session.id,
             agent=call.agent.id,

@@ -12,8 +12,7 @@ import msgspec
 from outrider.base.errors import ToolError
 from outrider.config.catalog.frontmatter import handle
 from outrider.core.agent import Agent
-from outrider.core.changes import Changes
-from outrider.core.children import Children, Report, require_prompt, started
+from outrider.core.children import Report, require_prompt, started
 from outrider.core.feature import Feature
 from outrider.core.session import Services, Session
 from outrider.core.tool import Call, Tool, ToolResult, description
@@ -52,6 +51,8 @@ def delegates(services: Services) -> Delegates:
 
 
 class Delegation(Feature):
+    requires = (Budget,)
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._working: dict[str, Agent] = {}  # task id -> its parent
@@ -103,7 +104,7 @@ class Delegation(Feature):
             raise ToolError(f"{name} is not available to {parent.role.name}.")
         if name not in session.config.agents:
             raise ToolError(f"{name} is no longer under [agents]. Start a new task.")
-        budget = session.feature(Budget)
+        budget = self.use(Budget)
         run = Recorded(
             store=session.store,
             config=session.config,
@@ -128,7 +129,7 @@ class Delegation(Feature):
             raise
         if not run.folder.is_relative_to(session.workspace.root):
             parent.warn(f"{name} works in {run.folder}, which the check and undo do not cover.")
-        session.feature(Children).in_background(parent, self._work(run, parent), run.task_id)
+        session.children.in_background(parent, self._work(run, parent), run.task_id)
         return started(run.task_id, run.id, name)
 
     def stop(self, id: str) -> bool:
@@ -136,7 +137,7 @@ class Delegation(Feature):
         return id in self._runs and self._runs[id].cancel()
 
     async def _run(self, run: Recorded) -> None:
-        async with self._slots, self.session.feature(Changes).writing():
+        async with self._slots, self.session.changes.writing():
             await run.run(delegates(self.session.services))
 
     async def _work(self, run: Recorded, parent: Agent) -> Report:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from outrider.core.agent import Agent, State
-from outrider.core.feature import Command, Feature, Halt, Step
+from outrider.core.feature import ALL, Command, Feature, Halt, Step
 
 
 class Stopped(State):
@@ -12,6 +12,8 @@ class Stopped(State):
 
 
 class Stop(Feature):
+    precedes = (ALL,)  # so that a stopped session does nothing else
+
     def commands(self) -> Iterable[Command]:
         about = "Stop all agents until you speak again"
         yield Command("stop-continuation", about, self._command, "[reason]")

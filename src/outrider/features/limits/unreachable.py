@@ -10,6 +10,8 @@ ATTEMPTS = 2  # dsh would make six, over a quarter of a minute, as suits a conne
 
 
 class Unreachable(Feature):
+    follows = ("core.models.routing",)  # which tries the fallbacks first
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._answered: set[str] = set()

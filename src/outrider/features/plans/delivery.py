@@ -13,10 +13,11 @@ MERGE = "Merge it once its checks pass, overriding no protection or review."
 
 
 class Delivery(Feature):
-    """Comes after the check, which settles the turn's status."""
+    requires = (StartWork,)
+    follows = ("features.check.feature",)  # which settles the status
 
     async def before_finish(self, agent: Agent) -> str | None:
-        start = self.session.feature(StartWork)
+        start = self.use(StartWork)
         work = start.work
         if not (agent.is_lead and work.delivery and (plan := start.plan()) and plan.finished):
             return None

@@ -9,7 +9,6 @@ from outrider.base.errors import ToolError
 from outrider.base.rights import Writes
 from outrider.config.catalog.notices import notice
 from outrider.core.agent import Agent, State
-from outrider.core.changes import Changes
 from outrider.core.edits import apply
 from outrider.core.feature import Command, Feature, Step
 from outrider.core.results import ALLOW, REFUSE, Question
@@ -112,7 +111,7 @@ class PlanMode(Feature):
         from outrider.features.plans.files import save_plan
 
         path, data = save_plan(self.session.workspace.root, plan)
-        await self.session.feature(Changes).will_write()
+        await self.session.changes.will_write()
         self._saving = True
         try:
             await apply(call, lambda: Planned([Change(path, None, data)]))

@@ -43,6 +43,9 @@ class _Effort:
 
 
 class StartWork(Feature):
+    requires = (PlanMode, RoleSwitch)
+    follows = ("core.children",)
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._asked = False  # the command was given, and its turn has yet to begin
@@ -74,8 +77,8 @@ class StartWork(Feature):
             return f"Every task in {name} is ticked already."
         if order.worktree:
             return await prepare_worktree(agent, plan.path, order)
-        self.session.feature(RoleSwitch).switch(ROLE)
-        await self.session.feature(PlanMode).turn(on=False)  # the command is the user's approval
+        self.use(RoleSwitch).switch(ROLE)
+        await self.use(PlanMode).turn(on=False)  # the command is the user's approval
         agent.save(Work(name, started=True, delivery=order.delivery))
         self._asked = True
         progress = f" {plan.done} of its {len(plan.items)} tasks are done." if plan.done else ""

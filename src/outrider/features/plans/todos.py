@@ -8,7 +8,6 @@ import msgspec
 
 from outrider.core import events
 from outrider.core.agent import Agent, State
-from outrider.core.changes import Changes
 from outrider.core.feature import Feature, Halt, Step
 from outrider.core.results import Todo
 from outrider.core.session import Session
@@ -42,6 +41,7 @@ class Effort:
 
 
 class Todos(Feature):
+    follows = ("core.children",)  # their results may settle its items
     only_reminds = True
 
     def __init__(self, session: Session) -> None:
@@ -83,7 +83,7 @@ class Todos(Feature):
         if blocked or asking or not unfinished or agent.writes != "workspace":
             return None
         listing = "; ".join(unfinished)
-        files = await self.session.feature(Changes).current()
+        files = await self.session.changes.current()
         if files not in effort.files:  # going back and forth is no progress
             effort.nudges = 0
             effort.files.add(files)

@@ -10,11 +10,9 @@ import msgspec
 from outrider.base.errors import ToolError, UsageError
 from outrider.base.phrases import short, some
 from outrider.core.agent import Agent, Identity
-from outrider.core.changes import Changes
-from outrider.core.children import Children, Report, require_prompt
+from outrider.core.children import Report, require_prompt
 from outrider.core.feature import Command, Feature, Halt, RunTool, Step
 from outrider.core.lookup import LOOKUP
-from outrider.core.models.routing import Routing
 from outrider.core.session import Session
 from outrider.core.tool import Call, Tool, ToolResult
 from outrider.features.anchoring.feature import Anchoring
@@ -43,6 +41,9 @@ class Args(msgspec.Struct):
 
 
 class Solo(Feature):
+    requires = (Anchoring, Check, CommandRecord)
+    precedes = ("features.check.feature",)  # it tells the check of changes from earlier turns
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._reminded: set[str] = set()
@@ -88,17 +89,17 @@ class Solo(Feature):
         if role != EXPLORE:
             if self.task.findings is None:
                 raise ToolError("A task begins with subagent_explore. Call that first.")
-            base = self.task.base or await self.session.feature(Changes).current()
+            base = self.task.base or await self.session.changes.current()
             self._update(paused=False, base=base)
         return (await self._steps[role](args.prompt)).result()
 
     async def _run(self, role: str, prompt: str, *known: object) -> Report:
         session, identity = self.session, Identity(role, short(prompt), own_tools=True)
         identity.writes = "nothing" if role in (EXPLORE, VERIFY) else "workspace"
-        child = session.feature(Children).create(session.lead, identity)
-        await session.feature(Routing).choose_route(child)  # decides whether it is anchored
-        parts = (session.feature(Anchoring).briefing(child), prompt, *map(str, known))
-        return await session.feature(Children).run(child, "\n\n".join(filter(None, parts)))
+        child = session.children.create(session.lead, identity)
+        await session.routing.choose_route(child)  # decides whether it is anchored
+        parts = (self.use(Anchoring).briefing(child), prompt, *map(str, known))
+        return await session.children.run(child, "\n\n".join(filter(None, parts)))
 
     async def _explore(self, prompt: str) -> Report:
         if self.task.findings and not self.task.paused:
@@ -113,7 +114,7 @@ class Solo(Feature):
             return _noting(report, f"{why} Call subagent_explore again.".strip())
         lead.save(SoloTask(found, base=self.task.base, epoch=self.task.epoch))
         lead.save(Evidence())
-        check = self.session.feature(Check)
+        check = self.use(Check)
         if found.command:
             check.pin(found.command)
         return _noting(report, f"The check is: {check.command or 'the tests that general runs'}")
@@ -129,7 +130,7 @@ class Solo(Feature):
         report = await self._run(GENERAL, prompt)
         # Quoted, so that nothing in it can pass for Outrider's record.
         account = "General's own account:\n> " + "\n> ".join(report.answer.splitlines())
-        record = self.session.feature(CommandRecord).take(report.id)
+        record = self.use(CommandRecord).take(report.id)
         if report.id in self._editing:
             record = (
                 f"General edited, which took round {self.task.round} of {self._most}.\n{record}"
@@ -137,7 +138,7 @@ class Solo(Feature):
         return _noting(dataclasses.replace(report, answer=account), record)
 
     async def _verify(self, prompt: str) -> Report:
-        files = await self.session.feature(Changes).now()
+        files = await self.session.changes.now()
         report = await self._run(VERIFY, prompt, await self._changed())
         verdict = None if report.failed else read_verdict(report.answer)
         self._update(verdict=verdict, verified=files)
@@ -173,7 +174,7 @@ class Solo(Feature):
 
     async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
         if call.agent.role.name == EDITOR and call.tool.name == "bash":
-            line, check = command_of(call), self.session.feature(Check).command
+            line, check = command_of(call), self.use(Check).command
             if find_test_command(line, call.agent.terminal.cwd) or (check and runs(line, check)):
                 raise ToolError("The editor does not run tests. Finish the change and report it.")
         return await run()
@@ -194,7 +195,7 @@ class Solo(Feature):
             if not isinstance(found, Findings):
                 return f"{found} Give your whole report again, ending with the three lines."
         if agent.is_lead:
-            check = self.session.feature(Check)
+            check = self.use(Check)
             check.insist = not self.task.paused and await task_changes(self.session) != []
             if check.insist and self.task.round >= self._most:
                 agent.turn.check = await check.verify()

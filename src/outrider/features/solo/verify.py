@@ -6,7 +6,6 @@ from pathlib import Path
 from outrider.base.errors import OutriderError, UsageError
 from outrider.base.paths import git_root, relative
 from outrider.core.agent import Agent
-from outrider.core.changes import Changes
 from outrider.core.feature import Feature, Halt
 from outrider.core.results import Status
 from outrider.core.session import Session
@@ -18,7 +17,7 @@ REMINDERS = 2
 
 async def task_changes(session: Session) -> list[Path] | None:
     """The files that the task has changed, in all its turns. None if that cannot be known."""
-    base, changes = session.lead.state(SoloTask).base, session.feature(Changes)
+    base, changes = session.lead.state(SoloTask).base, session.changes
     if base is None:
         return []
     now = await changes.current()
@@ -30,6 +29,8 @@ async def task_changes(session: Session) -> list[Path] | None:
 
 
 class Verification(Feature):
+    follows = ("features.check.feature",)  # which settles the status
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._reminders = 0
@@ -42,7 +43,7 @@ class Verification(Feature):
         task = self.session.lead.state(SoloTask)
         if not agent.is_lead or not task.base or (task.paused and agent.turn.status != "verified"):
             return None
-        files = await self.session.feature(Changes).current()
+        files = await self.session.changes.current()
         verdict = task.verdict if task.verified == files else None
         if verdict == "PASS" or not (risk := await self._risk(task.base, files)):
             return None
@@ -62,7 +63,7 @@ class Verification(Feature):
             return f"touches {session.workspace.name(risky)}"
         if len(paths) >= limits.verify_files:
             return f"touches {len(paths)} files"
-        lines = await session.feature(Changes).snapshots.changed_lines(base, files)
+        lines = await session.changes.snapshots.changed_lines(base, files)
         return f"has {lines} lines" if lines >= limits.verify_lines else None
 
     def _is_risky(self, path: Path) -> bool:

@@ -13,7 +13,6 @@ from outrider.config.catalog.modes import load_modes
 from outrider.config.catalog.roles import Role
 from outrider.config.schema import Config
 from outrider.core.messages import AgentInfo, CommandEvent
-from outrider.core.models.routing import Routing
 from outrider.core.session import Session
 from outrider.core.sessions import Sessions
 from outrider.features.commands.role_switch import RoleSwitch
@@ -129,7 +128,7 @@ class Chat:
     async def leads(self, about: About) -> list[Lead]:
         session, leads = await self._session(about.agent), []
         for role in in_order(role for role in session.roles() if not role.hidden):
-            routes = (await session.feature(Routing).chain(session.lead, role)).routes
+            routes = (await session.routing.chain(session.lead, role)).routes
             leads.append(Lead(role.name, role.description, routes[0].name))
         return leads
 

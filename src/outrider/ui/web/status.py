@@ -8,7 +8,6 @@ from weakref import WeakKeyDictionary
 from msgspec import Struct
 
 from outrider.base.errors import OutriderError
-from outrider.core.changes import Changes
 from outrider.core.results import CheckResult, Todo
 from outrider.core.session import Session
 from outrider.features.check.feature import Check
@@ -92,7 +91,7 @@ class Statuses:
 
     async def _fresh(self, session: Session, result: CheckResult, files: str | None) -> bool:
         """While agents work their writes are counted: a snapshot for each view is too dear."""
-        changes, held = session.feature(Changes), self._held.get(session)
+        changes, held = session.changes, self._held.get(session)
         if held is None or held[0] is not result:
             held = self._held[session] = (result, changes.writes_begun)
         if not session.lead.running:
