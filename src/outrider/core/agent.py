@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import sys
 import time
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_args
 
@@ -18,7 +19,7 @@ from outrider.config.catalog.role_file import tool_name
 from outrider.config.catalog.roles import Role, load_roles
 from outrider.config.schema import RoleSettings
 from outrider.core import events
-from outrider.core.feature import Halt, Step
+from outrider.core.feature import Feature, Halt, Step
 from outrider.core.messages import History, Note
 from outrider.core.models.roles import role_settings
 from outrider.core.models.route import Route
@@ -71,6 +72,7 @@ class Turn:
     files_changed: list[str] = field(default_factory=list)
     check: CheckResult | None = None
     output: Any = None
+    sent_back: Counter[Feature] = field(default_factory=Counter)
     ending: bool = False
     ended: asyncio.Event = field(default_factory=asyncio.Event)
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from outrider.core.tool import Call, Tool, ToolResult
     from outrider.workspace.editing.change import Change
 
+SEND_BACKS = 2
 ALL = "*"  # in `follows` or `precedes`
 F = TypeVar("F", bound="Feature")
 RunTool = Callable[[], Awaitable["ToolResult"]]
@@ -79,6 +80,19 @@ class Feature:
         if kind not in self.requires:
             raise TypeError(f"{type(self).__name__} must name {kind.__name__} in `requires`.")
         return self.session.feature(kind)
+
+    def send_back(self, agent: Agent, text: str, otherwise: Halt | None = None) -> str | None:
+        """For `before_finish`: `text`, twice in a turn. After that `otherwise`, or nothing."""
+        agent.turn.sent_back[self] += 1
+        if agent.turn.sent_back[self] <= SEND_BACKS:
+            return text
+        if otherwise:
+            raise otherwise
+        return None
+
+    def saw_progress(self, agent: Agent) -> None:
+        """Its send-backs are counted afresh."""
+        agent.turn.sent_back[self] = 0
 
     def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
         """The tools that it adds. Those the agent may not use are dropped afterwards."""

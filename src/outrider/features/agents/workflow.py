@@ -21,7 +21,6 @@ from outrider.workspace.sandbox import read_only
 from outrider.workspace.sandbox.backend import backend
 
 DESCRIPTION = description(__file__)
-REMINDERS = 2
 REMINDER = "Give your result by calling structured_output; nothing else reaches the caller."
 
 
@@ -36,7 +35,6 @@ class Form:
 
     schema: dict[str, Any]
     filled: dict[str, Any] | None = None
-    reminders: int = 0
 
 
 class Workflow(Feature):
@@ -62,10 +60,9 @@ class Workflow(Feature):
 
     async def before_finish(self, agent: Agent) -> str | None:
         form = self._forms.get(agent)
-        if form is None or form.filled is not None or form.reminders >= REMINDERS:
+        if form is None or form.filled is not None:
             return None
-        form.reminders += 1
-        return REMINDER
+        return self.send_back(agent, REMINDER)
 
     async def _run(self, call: Call, args: Args) -> ToolResult:
         reports: list[Report] = []

@@ -21,7 +21,6 @@ from outrider.features.tools.bash import report, sandbox_hint
 from outrider.workspace.editing.change import Change
 from outrider.workspace.redact import redact
 
-RETRIES = 2
 _LOCK_FILES = ("uv.lock", "Cargo.lock", "Gemfile.lock", "pubspec.lock", "go.sum")
 
 
@@ -32,7 +31,6 @@ class Check(Feature):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._witness, self._weakening = Witness(session), Weakening(session)
-        self._failures = 0
         self._doubt: str | None = None  # why the latest pass proves little
         self.insist = False  # set by a mode whose task changed files in an earlier turn
 
@@ -121,7 +119,6 @@ class Check(Feature):
 
     async def turn_started(self, agent: Agent) -> None:
         if agent.is_lead:
-            self._failures = 0
             self._weakening.begin_turn()
             if self._witness.lost_shell:
                 agent.tell("Your shell is new, so activate the project's environment again.")
@@ -154,21 +151,20 @@ class Check(Feature):
                 agent.warn(doubt)
             turn.status = "done" if doubts else "verified"
             return None
-        self._failures += 1
-        if self._failures > RETRIES:
-            how = "runs a program that is not on PATH" if result.exit_code == 127 else "still fails"
-            raise Halt("check-failed", f"The check {how}: {result.command}")
-        return (
+        how = "runs a program that is not on PATH" if result.exit_code == 127 else "still fails"
+        return self.send_back(
+            agent,
             f"Not done: Outrider ran the check `{result.command}` and it failed.\n{result.output}\n"
             "Fix the cause without weakening the tests, unless it is outside the task. "
-            "Then give your whole answer again, saying plainly if anything still fails."
+            "Then give your whole answer again, saying plainly if anything still fails.",
+            Halt("check-failed", f"The check {how}: {result.command}"),
         )
 
     async def _due(self, agent: Agent) -> bool:
         changes, turn, known = self.session.changes, agent.turn, self.evidence
         if agent.writes != "workspace":
             return False
-        if self.insist or self._failures or await self._changed() or changes.untracked:
+        if self.insist or turn.sent_back[self] or await self._changed() or changes.untracked:
             return True
         # A turn that changed nothing is left alone, unless it claims what the check may deny.
         if known.failing and claims_passing(turn.answer):

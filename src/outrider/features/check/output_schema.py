@@ -6,26 +6,16 @@ import msgspec
 
 from outrider.core.agent import Agent
 from outrider.core.feature import Feature, Halt, Step
-from outrider.core.session import Session
 
-RETRIES = 2
 _FENCE = re.compile(r"```(?:json)?[ \t\r]*$", re.MULTILINE | re.IGNORECASE)
 
 
 class OutputSchema(Feature):
     follows = ("features.check.feature",)  # the form matters only once the work is accepted
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._failures = 0
-
     def _schema(self, agent: Agent) -> dict[str, object] | None:
         request = self.session.request
         return request.output_schema if request and agent.is_lead else None
-
-    async def turn_started(self, agent: Agent) -> None:
-        if agent.is_lead:
-            self._failures = 0
 
     async def before_step(self, agent: Agent, step: Step) -> None:
         if (schema := self._schema(agent)) is not None:
@@ -52,7 +42,8 @@ class OutputSchema(Feature):
         if problem is None:
             turn.answer, turn.output = text, value
             return None
-        self._failures += 1
-        if self._failures > RETRIES:
-            raise Halt("error", f"The answer does not match the output schema: {problem}")
-        return f"That does not match the schema: {problem}\nReply with the corrected JSON alone."
+        return self.send_back(
+            agent,
+            f"That does not match the schema: {problem}\nReply with the corrected JSON alone.",
+            Halt("error", f"The answer does not match the output schema: {problem}"),
+        )

@@ -4,9 +4,7 @@ import re
 
 from outrider.core.agent import Agent
 from outrider.core.feature import Feature, Halt
-from outrider.core.session import Session
 
-RETRIES = 2
 # Markup that a server failed to parse: JSON in a tag, or an XML-like call. Both start a line.
 _CALL = re.compile(
     r'^<[^<>\n]{0,30}(?:tool|function)[^<>\n]{0,30}>[\s\[]{0,9}\{\s{0,9}"name": ?"(\w+)"'
@@ -16,13 +14,6 @@ _CALL = re.compile(
 
 
 class WrittenCalls(Feature):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._failures: dict[str, int] = {}
-
-    async def turn_started(self, agent: Agent) -> None:
-        self._failures[agent.id] = 0
-
     async def before_finish(self, agent: Agent) -> str | None:
         answer = agent.turn.answer
         found = _CALL.search(answer)
@@ -30,11 +21,12 @@ class WrittenCalls(Feature):
             return None
         if (name := found[1] or found[2]) not in agent.tools:
             return None
-        self._failures[agent.id] += 1
-        if self._failures[agent.id] > RETRIES:
-            raise Halt(
+        return self.send_back(
+            agent,
+            f"That was text, so nothing ran. Call {name} in the format given with the tools.",
+            Halt(
                 "error",
                 f"{agent.route.name} writes its tool calls as text, so they do not run. Switch on "
                 "tool calling in its server (--jinja for llama.cpp), or choose another model.",
-            )
-        return f"That was text, so nothing ran. Call {name} in the format given with the tools."
+            ),
+        )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from outrider.base.errors import UsageError
 from outrider.base.paths import relative
 from outrider.core.agent import Agent, State
-from outrider.core.feature import Command, Feature, Halt, Step
+from outrider.core.feature import SEND_BACKS, Command, Feature, Halt, Step
 from outrider.core.session import Session
 from outrider.core.tool import Call
 from outrider.features.commands.role_switch import RoleSwitch
@@ -15,7 +15,7 @@ from outrider.features.plans.files import FOLDERS, find_plan, read_plan
 from outrider.features.plans.order import USAGE, read_order
 from outrider.features.plans.plan import Item, Plan
 from outrider.features.plans.plan_mode import PlanMode
-from outrider.features.plans.todos import NUDGES, TodoList
+from outrider.features.plans.todos import TodoList
 from outrider.features.plans.worktree import prepare_worktree
 from outrider.workspace.editing.change import Change
 from outrider.workspace.workspace import PLANS
@@ -39,7 +39,6 @@ class _Effort:
 
     tasks: int
     done: int
-    nudges: int = 0
 
 
 class StartWork(Feature):
@@ -108,7 +107,7 @@ class StartWork(Feature):
         names = {relative(change.path, cwd): change for change in changes}
         if self._effort:
             if any(name != self.work.plan and not name.startswith(f"{PLANS}/") for name in names):
-                self._effort.nudges = 0
+                self.saw_progress(lead)
             return
         for name, change in names.items():
             if change.before is None and name.startswith(FOLDERS) and name.endswith(".md"):
@@ -133,15 +132,17 @@ class StartWork(Feature):
         if waiting or not unfinished or agent.policy.permission == "read-only":
             return None
         if plan.done > effort.done:
-            effort.done, effort.nudges = plan.done, 0
-        if effort.nudges >= NUDGES:
-            raise Halt(
+            effort.done = plan.done
+            self.saw_progress(agent)
+        return self.send_back(
+            agent,
+            f"Still open in {name}: {_titles(unfinished)}\nGo on with the next task.",
+            Halt(
                 "stalled",
-                f"No progress on {name} after {NUDGES} reminders. Still open: "
+                f"No progress on {name} after {SEND_BACKS} reminders. Still open: "
                 f"{_titles(unfinished)}. /start-work resumes it.",
-            )
-        effort.nudges += 1
-        return f"Still open in {name}: {_titles(unfinished)}\nGo on with the next task."
+            ),
+        )
 
     async def turn_ended(self, agent: Agent) -> None:
         if agent.is_lead:

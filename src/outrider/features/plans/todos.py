@@ -8,13 +8,12 @@ import msgspec
 
 from outrider.core import events
 from outrider.core.agent import Agent, State
-from outrider.core.feature import Feature, Halt, Step
+from outrider.core.feature import SEND_BACKS, Feature, Halt, Step
 from outrider.core.results import Todo
 from outrider.core.session import Session
 from outrider.core.tool import Call, Tool, description
 from outrider.workspace.editing.change import Change
 
-NUDGES = 2
 DESCRIPTION = description(__file__)
 
 
@@ -35,7 +34,6 @@ class Args(msgspec.Struct):
 class Effort:
     """An agent's work on its list in this turn."""
 
-    nudges: int = 0
     completed: int = 0
     files: set[str] = field(default_factory=set)  # the states of the workspace at earlier nudges
 
@@ -55,7 +53,8 @@ class Todos(Feature):
         agent, todos = call.agent, TodoList(args.todos, call.agent.history.epoch)
         effort = self._efforts.setdefault(agent.id, Effort())
         if (completed := len(todos.having("completed"))) > effort.completed:
-            effort.nudges, effort.completed = 0, completed
+            effort.completed = completed
+            self.saw_progress(agent)
         agent.save(todos)
         agent.emit(events.TodosSet(args.todos))
         return f"{len(todos.having('pending', 'in_progress'))} open."
@@ -85,14 +84,13 @@ class Todos(Feature):
         listing = "; ".join(unfinished)
         files = await self.session.changes.current()
         if files not in effort.files:  # going back and forth is no progress
-            effort.nudges = 0
+            self.saw_progress(agent)
             effort.files.add(files)
-        if effort.nudges >= NUDGES:
-            raise Halt("stalled", f"No progress after {NUDGES} reminders. Still open: {listing}")
-        effort.nudges += 1
-        return (
+        return self.send_back(
+            agent,
             f"These to-dos are still open: {listing}\nDo them, or mark each completed, cancelled "
-            "or blocked with todo_write."
+            "or blocked with todo_write.",
+            Halt("stalled", f"No progress after {SEND_BACKS} reminders. Still open: {listing}"),
         )
 
     async def turn_ended(self, agent: Agent) -> None:

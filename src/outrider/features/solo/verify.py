@@ -12,8 +12,6 @@ from outrider.core.session import Session
 from outrider.features.context.globs import matches
 from outrider.features.solo.task import SoloTask
 
-REMINDERS = 2
-
 
 async def task_changes(session: Session) -> list[Path] | None:
     """The files that the task has changed, in all its turns. None if that cannot be known."""
@@ -31,14 +29,6 @@ async def task_changes(session: Session) -> list[Path] | None:
 class Verification(Feature):
     follows = ("features.check.feature",)  # which settles the status
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._reminders = 0
-
-    async def turn_started(self, agent: Agent) -> None:
-        if agent.is_lead:
-            self._reminders = 0
-
     async def before_finish(self, agent: Agent) -> str | None:
         task = self.session.lead.state(SoloTask)
         if not agent.is_lead or not task.base or (task.paused and agent.turn.status != "verified"):
@@ -48,11 +38,12 @@ class Verification(Feature):
         if verdict == "PASS" or not (risk := await self._risk(task.base, files)):
             return None
         state = f"verify said {verdict}" if verdict else "verify has not passed it as it is now"
-        self._reminders += 1
-        if self._reminders > REMINDERS:
-            ending: Status = "check-failed" if verdict == "FAIL" else "stalled"
-            raise Halt(ending, f"The change {risk}, and {state}.")
-        return f"Not done: the change {risk}, and {state}. It needs a PASS from subagent_verify."
+        ending: Status = "check-failed" if verdict == "FAIL" else "stalled"
+        return self.send_back(
+            agent,
+            f"Not done: the change {risk}, and {state}. It needs a PASS from subagent_verify.",
+            Halt(ending, f"The change {risk}, and {state}."),
+        )
 
     async def _risk(self, base: str, files: str) -> str | None:
         session, limits = self.session, self.session.config.solo
