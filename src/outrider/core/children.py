@@ -7,11 +7,12 @@ changed, and one stop ends them all.
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import logging
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Coroutine
+from collections.abc import AsyncIterator, Coroutine
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -82,7 +83,7 @@ def require_prompt(prompt: str, reader: str = "The subagent") -> None:
 class Children(Feature):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._running: set[Agent] = set()
+        self._slots: dict[str, str] = {}  # who holds one -> its parent
         self._claimed: set[Agent] = set()  # running, or waiting for a slot
         self._slot_freed = asyncio.Event()
         self._background: defaultdict[str, set[asyncio.Task[object]]] = defaultdict(set)
@@ -115,18 +116,17 @@ class Children(Feature):
             raise ToolError(f"Task {child.id} is still working. Its result will be sent to you.")
 
     async def run(self, child: Agent, prompt: str, start: Start = "spawn") -> Report:
+        assert child.parent
         self.require_idle(child)
         self._claimed.add(child)
         try:
             await child.turn.ended.wait()
             child.turn = Turn(status="error", reason="It could not be started.")
             child.turn.ended.set()
-            await self._take_slot(child)
-            await self._supervise(child, prompt, start)
+            async with self.slot(child.id, child.parent):
+                await self._supervise(child, prompt, start)
         finally:
             self._claimed.discard(child)
-            self._running.discard(child)
-            self._slot_freed.set()
         return self._report(child)
 
     def _report(self, child: Agent) -> Report:
@@ -168,15 +168,22 @@ class Children(Feature):
         self._background[parent.id].add(task)
         task.add_done_callback(deliver)
 
-    async def _take_slot(self, child: Agent) -> None:
-        while True:
-            # An agent that waits for its own children holds no slot, or the tree could deadlock.
-            waiting = {agent.parent for agent in (*self._running, child)}
-            if len(self._running - waiting) < self.session.config.max_parallel:
-                self._running.add(child)
-                return
+    @contextlib.asynccontextmanager
+    async def slot(self, id: str, parent: Agent) -> AsyncIterator[None]:
+        """One of the session's `max_parallel` places, for a subagent or an outside agent."""
+        # An agent that waits for its own children holds no slot, or the tree could deadlock.
+        while (
+            len(self._slots.keys() - {*self._slots.values(), parent.id})
+            >= self.session.config.max_parallel
+        ):
             self._slot_freed.clear()
             await self._slot_freed.wait()
+        self._slots[id] = parent.id
+        try:
+            yield
+        finally:
+            del self._slots[id]
+            self._slot_freed.set()
 
     async def _supervise(self, child: Agent, prompt: str, start: Start) -> None:
         assert child.parent

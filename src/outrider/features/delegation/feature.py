@@ -57,7 +57,6 @@ class Delegation(Feature):
         super().__init__(session)
         self._working: dict[str, Agent] = {}  # task id -> its parent
         self._runs: dict[str, asyncio.Task[None]] = {}
-        self._slots = asyncio.Semaphore(session.config.max_parallel)
 
     def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
         yield Tool(TOOL, DESCRIPTION, Args, self._opencode, parallel=True, groups=("task",))
@@ -136,12 +135,12 @@ class Delegation(Feature):
         """Stop one run, if it is under way. Its parent gets the partial result."""
         return id in self._runs and self._runs[id].cancel()
 
-    async def _run(self, run: Recorded) -> None:
-        async with self._slots, self.session.changes.writing():
+    async def _run(self, run: Recorded, parent: Agent) -> None:
+        async with self.session.children.slot(run.id, parent), self.session.changes.writing():
             await run.run(delegates(self.session.services))
 
     async def _work(self, run: Recorded, parent: Agent) -> Report:
-        work = self._runs[run.id] = asyncio.create_task(self._run(run))
+        work = self._runs[run.id] = asyncio.create_task(self._run(run, parent))
         try:
             await work
         except asyncio.CancelledError:
