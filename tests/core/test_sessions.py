@@ -5,12 +5,14 @@ from unittest.mock import AsyncMock
 import pytest
 
 from outrider.base.errors import OutriderError
-from outrider.core.agent import State, Turn
+from outrider.core.agent import Turn
+from outrider.core.messages import AgentInfo
 from outrider.core.session import Services
-from outrider.core.sessions import INHERITED, MAX_IDLE, Sessions
+from outrider.core.sessions import MAX_IDLE, Sessions
 from outrider.core.store.store import Store
+from outrider.features.limits.stop import Stopped
+from outrider.features.plans.plan_mode import Planning
 from outrider.hosts.dsh.operations import DshHost
-from outrider.ui.web.activity import TurnEnding
 from outrider.workspace.workspace import Workspace
 
 
@@ -45,7 +47,24 @@ async def test_one_failure_at_exit_does_not_keep_the_rest_from_closing(sessions,
     assert not any(folder.exists() for folder in scratches) and last.await_count == 1
 
 
-async def test_the_states_that_a_branch_inherits_exist(sessions, tmp_path):
-    for mode in ("opencode-omo", "solo"):  # which imports their features
-        await sessions.session(mode, Workspace(tmp_path), mode)
-    assert set(INHERITED) <= {state.key for state in (*State.__subclasses__(), TurnEnding)}
+async def test_a_branch_takes_over_only_the_states_that_say_so(sessions, tmp_path):
+    source = await sessions.agent(AgentInfo("a", str(tmp_path), mode="opencode-omo"))
+    source.save(Planning(on=True))
+    source.save(Stopped(stopped=True))
+    branch = await sessions.agent(AgentInfo("b", str(tmp_path), source="a", mode="opencode-omo"))
+    assert branch.state(Planning).on and not branch.state(Stopped).stopped
+
+
+async def test_a_session_in_a_copy_has_the_projects_settings_and_writes_only_there(
+    sessions, tmp_path
+):
+    project, copy = tmp_path / "project", tmp_path / "copy"
+    (project / ".outrider").mkdir(parents=True)
+    (project / ".outrider/config.toml").write_text('comments = "off"')
+    copy.mkdir()
+    session = await sessions.session("a", Workspace(copy, project), "opencode-omo")
+    session.refresh()
+    ran = await session.lead.terminal.run(f"touch here {project}/there", 60)
+    await session.close()
+    assert ran.exit_code and (copy / "here").exists() and not (project / "there").exists()
+    assert session.config.comments == "off"

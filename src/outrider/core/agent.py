@@ -37,6 +37,8 @@ class State(msgspec.Struct):
     """Something kept for an agent across restarts. Released keys and fields keep their names."""
 
     key: ClassVar[str]
+    # Whether a branch takes it over, so as to gain no rights, rounds or clean record.
+    inherited: ClassVar[bool] = False
 
 
 S = TypeVar("S", bound=State)
@@ -44,6 +46,7 @@ S = TypeVar("S", bound=State)
 
 class Identity(State):
     key = "identity"
+    inherited = True
     role: str = ""
     label: str = ""
     category: str | None = None

@@ -92,7 +92,7 @@ async def _ask(call: Call, paths: Sequence[Path], changes: Sequence[Change]) -> 
     if all(_is_scratch(path, call.agent.turn.words) for path in paths):
         raise ToolError(f"Not written: the sandbox does not allow {names}. {_SCRATCH}")
     detail = "".join(diff(change, str(change.path)) for change in changes)[:MAX_DIFF]
-    approved = await call.session.approve(call.tool.name, f"Write {names}?", detail)
+    approved = await call.session.user.approve(call.tool.name, f"Write {names}?", detail)
     if not approved:
         why = "the user refused" if approved is False else "nobody is there to approve it"
         raise ToolError(

@@ -1,7 +1,7 @@
 """One conversation with a person: the lead, its descendants, and the features that govern them."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,12 +22,12 @@ from outrider.core.host import Host
 from outrider.core.messages import AgentInfo
 from outrider.core.models.fallback import Cooldowns
 from outrider.core.models.routing import Routing
-from outrider.core.results import ALLOW, REFUSE, Question, Result, RunRequest
+from outrider.core.results import Result, RunRequest
 from outrider.core.store.store import Store
+from outrider.core.user import User, WebUser
 from outrider.workspace.workspace import Workspace
 
 F = TypeVar("F", bound=Feature)
-Ask = Callable[[Sequence[Question]], Awaitable[list[str] | None]]
 
 
 @dataclass
@@ -36,6 +36,7 @@ class Services:
 
     host: Host
     store: Store
+    in_web: bool = False  # the host's own UI drives the sessions, and there is no client
     cooldowns: Cooldowns = field(default_factory=Cooldowns)
     flags: dict[str, Any] = field(default_factory=dict)  # those of `outrider web`
     listeners: list[Callable[[events.RunEvent], None]] = field(default_factory=list)
@@ -48,8 +49,8 @@ class Session:
         self.id, self.workspace, self.mode = id, workspace, mode
         self.config = load(workspace.project)
         self.info = AgentInfo(id, str(workspace.root))  # what the host last said about the lead
-        self.request: RunRequest | None = None  # None in the web UI, where dsh is the client
-        self.ask_client: Ask | None = None
+        self.request: RunRequest | None = None  # the turn that a client is waiting for
+        self.user = WebUser(self.host, id) if services.in_web else User()
         self.features: list[Feature] = []
         self.lead = Agent(self, id, None)
         self.agents = {id: self.lead}
@@ -58,7 +59,6 @@ class Session:
         self.changes: Changes = self.feature(Changes)
         self.children: Children = self.feature(Children)
         self.routing: Routing = self.feature(Routing)
-        self._asking = asyncio.Lock()
 
     @property
     def flags(self) -> dict[str, Any]:
@@ -114,21 +114,6 @@ class Session:
     def emit(self, event: events.RunEvent) -> None:
         for listener in self.services.listeners:
             listener(event)
-
-    async def ask(self, questions: Sequence[Question]) -> list[str] | None:
-        """The user's answers, or None if nobody is there to ask."""
-        async with self._asking:
-            if self.request is None:
-                return await self.host.ask(self.id, questions)
-            return await self.ask_client(questions) if self.ask_client else None
-
-    async def approve(self, tool: str, what: str, detail: str = "") -> bool | None:
-        """Whether the user allows it, or None if nobody is there to ask."""
-        if self.request is None:
-            async with self._asking:
-                return await self.host.approve(self.id, tool, f"{what}\n{detail}".strip())
-        answers = await self.ask([Question(what, [ALLOW, REFUSE], detail, "approval")])
-        return None if answers is None else answers == [ALLOW]
 
     def result(self) -> Result:
         turn, ledger = self.lead.turn, self.store.ledger

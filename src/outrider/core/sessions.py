@@ -8,7 +8,8 @@ import msgspec
 
 from outrider.base.errors import OutriderError
 from outrider.config.catalog.modes import load_modes
-from outrider.core.agent import Agent, Sent
+from outrider.core.agent import Agent, Sent, State
+from outrider.core.assembly import features_of
 from outrider.core.loop.turns import end_turn
 from outrider.core.messages import AgentInfo, Failure
 from outrider.core.session import Services, Session
@@ -16,9 +17,6 @@ from outrider.workspace.workspace import Workspace
 
 MAX_IDLE = 8  # each may hold a shell and language servers
 CHILD_ROLE = "sisyphus-junior"  # for a child that dsh started by itself, as a workflow does
-
-# The states that a branch takes over, so that it gains no rights, rounds or clean record.
-INHERITED = ("identity", "picked", "plan-mode", "work", "solo", "check", "weakened", "outcome")
 
 
 class Restarted(OutriderError):
@@ -51,9 +49,10 @@ class Sessions:
             child = parent.session.child(info.id, parent)
             child.become(child.identity.role or CHILD_ROLE)
             return child
-        if info.source and info.id not in self.open:
-            self._inherit(info.id, info.source)
         mode = info.mode or self.find(info.id).session.mode.name
+        if info.source and info.id not in self.open:
+            features_of(load_modes()[mode])  # which defines their states
+            self._inherit(info.id, info.source)
         session = await self.session(info.id, Workspace(Path(info.cwd).resolve()), mode)
         session.info = info
         return session.lead
@@ -62,7 +61,7 @@ class Sessions:
         history = self.services.store.history
         if history.load(branch, Sent.key):
             return
-        for key in INHERITED:
+        for key in (state.key for state in State.__subclasses__() if state.inherited):
             if value := history.load(source, key):
                 history.save(branch, key, value)
         # Its log holds the prompt of an earlier turn, which its first step must replace.

@@ -26,6 +26,7 @@ class Picked(State):
     """The model that the user last chose in the web UI, which forgets it after one request."""
 
     key = "picked"
+    inherited = True
     route: HostRoute | None = None
 
 
@@ -102,7 +103,7 @@ class Routing(Feature):
 
     def _session_route(self, offers: list[Offer]) -> tuple[Route, bool]:
         session, lead = self.session, self.session.lead
-        if session.request and (flag := session.flags.get("model")):
+        if not session.services.in_web and (flag := session.flags.get("model")):
             return Route.parse(flag), True
         if session.info.picked not in (None, lead.state(Picked).route):
             lead.save(Picked(session.info.picked))

@@ -44,6 +44,7 @@ class Earlier(msgspec.Struct, frozen=True):
 
 class Evidence(State):
     key = "check"
+    inherited = True
     command: str | None = None  # the agent's latest test command
     cwd: str = ""
     pinned: bool = False  # set by the mode, so later test commands do not replace it

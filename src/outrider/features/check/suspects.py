@@ -15,6 +15,7 @@ class Suspects(State):
     """By the snapshot from before a turn: the files that it weakened, or None until judged."""
 
     key = "weakened"
+    inherited = True
     since: dict[str, list[str] | None] = msgspec.field(default_factory=dict)
 
 

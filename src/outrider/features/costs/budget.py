@@ -114,7 +114,7 @@ class Budget(Feature):
         higher = max(spent, self.limit(meter)) + configured
         yes = f"Raise it to {meter.show(higher)}"
         answers = (
-            None if self._declined else await session.ask([Question(used, [yes, "Stop here"])])
+            None if self._declined else await session.user.ask([Question(used, [yes, "Stop here"])])
         )
         if not answers or answers[0].strip().lower() not in (yes.lower(), "y", "yes"):
             self._declined = True  # one answer holds for every agent that is waiting

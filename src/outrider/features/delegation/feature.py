@@ -114,7 +114,7 @@ class Delegation(Feature):
             parent=parent.id,
             task_id=args.task_id,
             label=args.description,
-            ask=self._ask if session.request is None or session.ask_client else None,
+            ask=self._ask if session.user.present else None,
             on_event=session.emit,
             budget=budget.limit,
             may_write=lambda: parent.policy.permission != "read-only",
@@ -157,7 +157,9 @@ class Delegation(Feature):
         return Report(run.task_id, run.name, model, run.status, outcome.answer, notes)
 
     async def _ask(self, request: PermissionRequest) -> bool:
-        return bool(await self.session.approve(request.agent, request.question, request.detail))
+        return bool(
+            await self.session.user.approve(request.agent, request.question, request.detail)
+        )
 
     async def turn_ended(self, agent: Agent) -> None:
         # Work that is cancelled before it begins never gets to tidy up.

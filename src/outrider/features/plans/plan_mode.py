@@ -23,6 +23,7 @@ MAX_PLAN = 200_000  # characters
 
 class Planning(State):
     key = "plan-mode"
+    inherited = True
     on: bool = False
 
 
@@ -61,7 +62,7 @@ class PlanMode(Feature):
         if task.lower() in ("", "on"):
             session, history = self.session, self.session.store.history
             # Unrecorded, --continue would pass it over for an older session, which may write.
-            if session.request and history.get(session.id) is None:
+            if not session.services.in_web and history.get(session.id) is None:
                 history.begin(session.id, session.workspace.project, session.mode.name, "/plan")
                 history.end(session.id, "done")
             return "Plan mode is on: nothing is written until you approve a plan or type /plan off."
@@ -85,7 +86,7 @@ class PlanMode(Feature):
         if not 0 < len(plan) <= MAX_PLAN:
             raise ToolError(f"Give the whole plan in Markdown, in at most {MAX_PLAN} characters.")
         question = Question("Carry out this plan?", [ALLOW, REFUSE], plan, "approval")
-        answers = await self.session.ask([question])
+        answers = await self.session.user.ask([question])
         if answers is not None and answers != [ALLOW]:
             said = "" if answers == [REFUSE] else "".join(answers)
             step = f"Revise it. They say: {said}" if said.strip() else "Ask what should change."

@@ -28,6 +28,7 @@ class Work(State):
     """The plan that this session last wrote or started. Its file is the record of progress."""
 
     key = "work"
+    inherited = True
     plan: str = ""  # relative to the workspace
     started: bool = False
     delivery: str = ""  # the option that has yet to be carried out

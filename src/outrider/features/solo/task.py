@@ -32,6 +32,7 @@ class Findings(msgspec.Struct):
 
 class SoloTask(State):
     key = "solo"
+    inherited = True
     findings: Findings | None = None
     round: int = 0  # editor rounds begun
     paused: bool = False  # its last turn ended by itself, so the lead may begin another task

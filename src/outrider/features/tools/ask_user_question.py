@@ -27,7 +27,7 @@ async def ask(call: Call, args: Args) -> str:
         Question(asked.question, [o if isinstance(o, str) else o.label for o in asked.options])
         for asked in args.questions
     ]
-    answers = await call.session.ask(questions)
+    answers = await call.session.user.ask(questions)
     if answers is None:
         raise ToolError(
             "Nobody is there to answer. Take the safest reading and state it, or end your turn "

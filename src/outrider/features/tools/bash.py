@@ -124,7 +124,7 @@ async def _ask_to_leave(call: Call, args: Args) -> None:
     if args.run_in_background:
         raise ToolError("A background job cannot leave the sandbox. Run it in the foreground.")
     question = " ".join(["Run this outside the sandbox?", *args.justification[:500].split()])
-    allowed = await call.session.approve("bash", question, args.command)
+    allowed = await call.session.user.approve("bash", question, args.command)
     if allowed is None:
         raise ToolError(
             "Not run: leaving the sandbox needs the user's approval, and nobody is there to ask. "

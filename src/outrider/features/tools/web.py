@@ -46,7 +46,7 @@ def queries(call: Call, args: SearchArgs) -> list[str]:
     asked = [query for query in dict.fromkeys(args.queries or [args.query]) if query.strip()]
     if not 1 <= len(asked) <= MAX_QUERIES:
         raise ToolError(f"web_search needs a query, or up to {MAX_QUERIES} queries.")
-    if call.session.request and not os.environ.get(KEY_VARIABLE):  # the web UI has its own store
+    if not (call.session.services.in_web or os.environ.get(KEY_VARIABLE)):  # it has its own store
         raise ToolError(f"Searching needs {KEY_VARIABLE}, which is not set. Use web_fetch.")
     return asked
 

@@ -41,7 +41,7 @@ async def serve(
     with Store() as store:
         await asyncio.to_thread(recover, journal())
         host = DshHost(bridge)
-        sessions = Sessions(Services(host, store))
+        sessions = Sessions(Services(host, store, in_web=client_fd is None))
         host.register(Loop(sessions), from_bridge)
         if extend:
             extend(sessions, from_bridge)

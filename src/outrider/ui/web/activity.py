@@ -21,6 +21,7 @@ class TurnEnding(State):
     """How the lead's latest turn ended. dsh's chat shows only some of the reasons."""
 
     key = "outcome"
+    inherited = True
     status: Status = "done"
     reason: str | None = None
     warnings: list[str] = msgspec.field(default_factory=list)
