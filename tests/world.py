@@ -53,6 +53,10 @@ def patch(*lines):
     return call("apply_patch", patchText="\n".join(["*** Begin Patch", *lines, "*** End Patch"]))
 
 
+def result(**fields):
+    return call("structured_output", **fields)
+
+
 def task_id(request):
     """The latest that the agent has been given."""
     return re.findall(r"task_id (\w+)", request.text)[-1]

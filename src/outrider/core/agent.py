@@ -30,6 +30,7 @@ from outrider.workspace.editing.seen import Seen
 from outrider.workspace.sandbox.policy import Policy
 
 if TYPE_CHECKING:
+    from outrider.core.forms import Form
     from outrider.core.session import Session
 
 
@@ -92,6 +93,7 @@ class Agent:
         self.turn = Turn()
         self.turn.ended.set()
         self.tools: dict[str, Tool[Any]] = {}  # those it may use in the current step
+        self.form: Form | None = None  # what its caller wants of this turn
         self.steered = asyncio.Event()  # a message is waiting for its next step
         self.active_at = time.monotonic()
         self.busy = 0  # tools and hooks under way; while there are any, silence is not a stall
@@ -162,6 +164,8 @@ class Agent:
         return session.workspace.policy(session.permission, writes, session.config.writable)
 
     def may_use(self, tool: Tool[Any]) -> bool:
+        if tool.unrestricted:
+            return True
         names = {tool.name, *tool.groups}
         config = self.session.config
         if "task" in names and not (self.role.delegates and self.depth < config.max_depth):

@@ -23,6 +23,7 @@ from outrider.base.rpc import RemoteError
 from outrider.core import events
 from outrider.core.agent import Agent, Identity, State, Turn
 from outrider.core.feature import Feature, Halt, ModelRequest, Step
+from outrider.core.forms import ASK, Form
 from outrider.core.host import Start
 from outrider.core.messages import ResponseEvent
 from outrider.core.results import Status
@@ -115,10 +116,14 @@ class Children(Feature):
         if child in self._claimed:
             raise ToolError(f"Task {child.id} is still working. Its result will be sent to you.")
 
-    async def run(self, child: Agent, prompt: str, start: Start = "spawn") -> Report:
+    async def run(
+        self, child: Agent, prompt: str, start: Start = "spawn", form: Form | None = None
+    ) -> Report:
+        """`form` is left filled, if the child gave a result that fits it."""
         assert child.parent
         self.require_idle(child)
         self._claimed.add(child)
+        child.form, prompt = form, f"{prompt}\n\n{ASK}" if form else prompt
         try:
             await child.turn.ended.wait()
             child.turn = Turn(status="error", reason="It could not be started.")

@@ -41,6 +41,7 @@ class Tool(Generic[A]):
     parallel: bool = False  # may run beside the other parallel calls of the same reply
     writes: bool = False  # may change the workspace, so the turn's snapshot must exist first
     groups: tuple[str, ...] = ()  # other names that roles allow or deny it by: edit, task, mcp
+    unrestricted: bool = False  # no role or setting takes it away
     parameters: Mapping[str, Any] | None = None
     in_host: bool = False  # dsh has a tool of this name, which `run` calls
 

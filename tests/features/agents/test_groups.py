@@ -7,7 +7,7 @@ import threading
 
 import pytest
 from programs import need
-from world import call
+from world import call, result
 
 from outrider.testing import Bash, Billed, Calls, Edit, HttpError, Say, Stall, Write
 
@@ -23,15 +23,25 @@ def together(count, then):
     return step
 
 
+def vote(verdict):
+    return [result(verdict=verdict), Say("That is my view.")]
+
+
 def test_the_council_is_independent_read_only_and_counted_by_code(world):
     (world.home / "roles").mkdir()
     (world.home / "roles" / "council-member.md").write_text("---\nwrites: workspace\n---\n")
     meet = together(3, lambda request: Bash("echo x > vote.txt"))
     world.serve(
         {
-            "missed cases": [meet, Say("**Verdict:** Reject\nIt loses mail."), HttpError(400)],
-            "needless parts": [meet, Say("Verdict: approve with changes"), Say("Verdict: Redis")],
-            "data loss": [meet, Say("Rejected. I cannot approve."), Say("verdict: `redis`.")],
+            "missed cases": [meet, result(verdict="reject"), Say("It loses mail."), HttpError(400)],
+            "needless parts": [meet, *vote("approve with changes"), *vote("Redis")],
+            "data loss": [
+                meet,
+                Say("Verdict: approve"),
+                *vote("reject"),
+                result(verdict="SQL"),
+                *vote("Redis"),
+            ],
             "": [
                 call("council", question="Drop the queue?"),
                 call("council", question="Which?", options=["Redis", "Redis Cluster"]),
@@ -110,9 +120,9 @@ def test_a_running_members_files_are_closed_to_other_workers(world):
 def test_ralph_is_complete_only_when_the_check_passes(world):
     world.serve(
         {
-            "Round 1 of": [Say("Status: complete\nfirst-report")],
-            "Round 2 of": [Write("part.txt", "x"), Say("Status: continue\nsecond-report")],
-            "Round 3 of": [Write("invoice.csv", "x"), Say("**Status**: Complete")],
+            "Round 1 of": [result(status="complete"), Say("first-report")],
+            "Round 2 of": [Write("part.txt", "x"), result(status="continue"), Say("second-report")],
+            "Round 3 of": [Write("invoice.csv", "x"), result(status="complete")],
             "": [call("ralph", objective="Make the invoice")],
         }
     )
@@ -127,12 +137,16 @@ def test_ralph_is_bounded(world):
     def ralph(objective, **more):
         return call("ralph", objective=objective, **more)
 
-    busy = [step for n in range(3) for step in (Write(f"{n}.txt", "x"), Say("Status: continue"))]
+    busy = [
+        step
+        for n in range(3)
+        for step in (Write(f"{n}.txt", "x"), result(status="continue"), Say("More to do."))
+    ]
     world.serve(
         {
             "IDLE": lambda request: Say("All done. <promise>DONE</promise>"),
             "BUSY": busy,
-            "STUCK": [Say("Status: blocked. I need the password.")],
+            "STUCK": [result(status="blocked"), Say("I need the password.")],
             "": [
                 ralph("BUSY", maxRounds=65),
                 ralph("IDLE", maxRounds=64),
@@ -145,7 +159,7 @@ def test_ralph_is_bounded(world):
     results = [request.last for request in world.of("Do the task.")[1:5]]
     expected = ["<= 64", "round 2: stalled", "round 2: out of rounds", "round 1: blocked"]
     assert all(text in result for text, result in zip(expected, results, strict=True)), results
-    assert len(world.of("IDLE")) == 2 and not (world.project / "2.txt").exists()
+    assert len(world.of("IDLE")) == 2 * 3 and not (world.project / "2.txt").exists()
 
 
 def test_a_workflows_agents_are_ordinary_children(world):

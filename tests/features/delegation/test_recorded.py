@@ -4,6 +4,7 @@ import pytest
 from peers import scripted_agent
 
 from outrider.config.schema import Config, Price
+from outrider.core.events import ToolStarted
 from outrider.core.store.store import Store
 from outrider.features.delegation.recorded import Recorded
 
@@ -46,7 +47,7 @@ async def test_a_run_ends_when_its_parent_may_no_longer_write(recorded):
     events = []
 
     def may_write():
-        return not any(event.kind == "tool" for event in events)
+        return not any(isinstance(event, ToolStarted) for event in events)
 
     run, _ = await recorded("tool first; stall", on_event=events.append, may_write=may_write)
     assert run.status == "error" and "read-only work cannot go to it" in run.reason

@@ -25,6 +25,10 @@ def serve(world, lead, explore=(), **children):
     world.serve({f"JOB-{name}": steps for name, steps in scripts.items()} | {"": lead})
 
 
+def says(verdict):
+    return [call("structured_output", verdict=verdict), Say("Those are my findings.")]
+
+
 def of(world, name):
     return world.of(f"JOB-{name}")
 
@@ -46,6 +50,18 @@ def test_the_check_runs_in_the_environment_that_explore_found(world):
     looking = [Bash(". .venv/bin/activate"), Bash("sh run_tests.sh"), found]
     serve(world, [EXPLORE, EDIT], looking, editor=[Bash("echo good > a.txt")])
     assert world.run(mode="solo").status == "verified"
+
+
+def test_explore_gives_its_findings_as_data(world):
+    def found(command):
+        return call(
+            "structured_output", target_tests="all", test_command=command, root_cause="prices.py:2"
+        )
+
+    serve(world, [EXPLORE, EDIT], [Bash("ls"), found("true"), found(TEST)], editor=[REPAIR])
+    assert world.run(mode="solo").status == "verified"
+    assert "must exit non-zero" in of(world, "explore")[2].last
+    assert "ROOT CAUSE: prices.py:2" in lead(world)[1].last and TEST in of(world, "editor")[0].text
 
 
 def test_the_loop_and_what_each_agent_may_do(world):
@@ -85,7 +101,16 @@ def test_the_loop_and_what_each_agent_may_do(world):
 
     editing = {"read", "write", "edit", "str_replace_editor", "glob", "grep", "bash"}
     tables = {
-        "explore": {"read", "read_image", "glob", "grep", "bash", "web_search", "web_fetch"},
+        "explore": {
+            "structured_output",
+            "read",
+            "read_image",
+            "glob",
+            "grep",
+            "bash",
+            "web_search",
+            "web_fetch",
+        },
         "editor": editing,
         "general": editing | {"web_search", "web_fetch", "skill"},
     }
@@ -99,7 +124,7 @@ def test_the_loop_and_what_each_agent_may_do(world):
         assert set(second.tool_names) == tools and "Mind the cents." in second.last
     assert "may not edit" in of(world, "explore")[1].last
     assert "2|    return" in of(world, "explore")[1].last
-    assert "lacks TARGET TESTS" in of(world, "explore")[2].last
+    assert "Nothing was recorded" in of(world, "explore")[2].last
     assert "divides by 10" in of(world, "editor")[0].text
     assert "does not run tests" in of(world, "editor")[2].last
 
@@ -160,9 +185,9 @@ def test_a_risky_change_needs_a_pass_on_the_files_as_they_are(world):
         editor=[REPAIR, Write("app/auth/a.py", "A = 1\n"), done, Bash("echo >> prices.py"), done],
         verify=[
             Bash("echo x > prices.py"),
-            Say("I would not say VERDICT: PASS yet."),
-            Say("**VERDICT: PASS**"),
-            Say("VERDICT: PASS"),
+            *[Say("VERDICT: PASS")] * 3,
+            *says("PASS"),
+            *says("PASS"),
         ],
     )
     assert world.run(mode="solo").status == "verified" and FIX in world.read("prices.py")
@@ -171,14 +196,22 @@ def test_a_risky_change_needs_a_pass_on_the_files_as_they_are(world):
     assert "Verdict: PASS" in seen[5] and "as it is now" in seen[7] and len(seen) == 9
     opening, second, *_ = of(world, "verify")
     assert "app/auth/a.py, prices.py" in opening.text
-    assert set(second.tool_names) == {"read", "read_image", "glob", "grep", "bash", "skill"}
+    assert set(second.tool_names) == {
+        "read",
+        "read_image",
+        "glob",
+        "grep",
+        "bash",
+        "skill",
+        "structured_output",
+    }
 
 
 def test_a_large_change_cannot_finish_unverified_even_across_a_restart(world):
     world.configure("[solo]\nverify_lines = 2")
     quiet = [Say("Finished.")] * 3
     script = [EXPLORE, EDIT, HttpError(400), *quiet, VERIFY, *quiet, VERIFY, *quiet, EDIT]
-    serve(world, script, editor=[REPAIR], verify=[Say("VERDICT: PARTIAL"), Say("VERDICT: FAIL")])
+    serve(world, script, editor=[REPAIR], verify=[*says("PARTIAL"), *says("FAIL")])
     id = world.run(mode="solo").session_id
     world.restart()
     results = [world.run("Go on.", resume=id) for _ in range(3)]

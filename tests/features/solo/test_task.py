@@ -2,9 +2,12 @@ from pathlib import Path
 
 import pytest
 
-from outrider.features.solo.task import Findings, read_findings, read_verdict
+from outrider.features.solo.task import Findings, findings, findings_form
 
-HERE = Path("/project")
+
+def read_findings(answer):
+    form = findings_form(Path("/project"))
+    return form.fill(form.from_answer(answer)) or findings(form.filled)
 
 
 @pytest.mark.parametrize(
@@ -17,11 +20,11 @@ HERE = Path("/project")
     ],
 )
 def test_findings_are_read_as_models_write_them(answer):
-    assert read_findings(answer, HERE) == Findings("t", "pytest -q", "c")
+    assert read_findings(answer) == Findings("t", "pytest -q", "c")
 
 
 def with_command(command):
-    return read_findings(f"TARGET TESTS: t\nTEST COMMAND: {command}\nROOT CAUSE: c", HERE)
+    return read_findings(f"TARGET TESTS: t\nTEST COMMAND: {command}\nROOT CAUSE: c")
 
 
 @pytest.mark.parametrize("command", ["true", "echo ok", "pytest | tail", "pytest || true"])
@@ -36,18 +39,3 @@ def test_any_other_command_is_kept_whole(command):
 
 def test_a_task_may_have_no_test_command():
     assert with_command("None (it is a question)").command is None
-
-
-@pytest.mark.parametrize(
-    ("answer", "verdict"),
-    [
-        ("Fine.\r\n**Verdict:** `pass`.", "PASS"),
-        ("VERDICT: FAIL\nVERDICT: PASS", "FAIL"),
-        ("VERDICT: PARTIAL - the database was out of reach", "PARTIAL"),
-        ("VERDICT: PASS if you ignore the crash", None),
-        ("All tests PASS.", None),
-        ("", None),
-    ],
-)
-def test_only_a_plain_pass_is_one(answer, verdict):
-    assert read_verdict(answer) == verdict

@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import re
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
@@ -12,6 +11,7 @@ from outrider.base.errors import ToolError
 from outrider.core.agent import Agent, Identity
 from outrider.core.children import Report
 from outrider.core.feature import Feature
+from outrider.core.forms import Form
 from outrider.core.models.route import DEEPSEEK
 from outrider.core.tool import Call, Tool, ToolResult, description
 
@@ -23,7 +23,6 @@ ANGLES = {
     "simplicity": "needless parts, cost, and what a plainer way would lose",
     "risk": "security, data loss, compatibility and the cost of reversal",
 }
-_STATED = re.compile(r"\bverdict\W*?[:：]\s*(.+)", re.IGNORECASE)
 
 
 class Args(msgspec.Struct):
@@ -47,15 +46,15 @@ class Council(Feature):
         for member, model in zip(members, itertools.cycle(await self._models(members[0]))):
             member.identity.model = model
             member.save(member.identity)
-        form = f"Begin with the line `Verdict: ` and exactly one of: {' | '.join(choices)}"
+        forms = [Form.choice("verdict", choices) for _ in members]
         reports = await asyncio.gather(
             *(
-                children.run(member, f"{args.question}\n\nYour angle: {angle}.\n{form}")
-                for member, angle in zip(members, ANGLES.values(), strict=True)
+                children.run(member, f"{args.question}\n\nYour angle: {angle}.", form=form)
+                for member, angle, form in zip(members, ANGLES.values(), forms, strict=True)
             )
         )
         parts = [f"{angle}: {report}" for angle, report in zip(ANGLES, reports, strict=True)]
-        text = "\n\n".join([_tally(reports, choices), *parts])
+        text = "\n\n".join([_tally(reports, forms), *parts])
         return ToolResult(text, all(report.failed for report in reports))
 
     async def _models(self, member: Agent) -> list[str]:
@@ -70,24 +69,10 @@ class Council(Feature):
         return list(dict.fromkeys(names))
 
 
-def verdict(answer: str, choices: Sequence[str]) -> str | None:
-    """The choice that the answer's verdict line, or else the answer itself, begins with."""
-    stated = _STATED.search(answer)
-    said = _words(stated[1] if stated else answer.lstrip().partition("\n")[0])
-    if choices is VERDICTS:
-        said = re.sub(r"^(approve|reject)(e?d|s) ", r"\1 ", said)
-    matching = (choice for choice in choices if said.startswith(_words(choice)))
-    return max(matching, key=len, default=None)
-
-
-def _words(text: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+[+#]*", text.casefold())) + " "
-
-
-def _tally(reports: Sequence[Report], choices: Sequence[str]) -> str:
+def _tally(reports: Sequence[Report], forms: Sequence[Form]) -> str:
     votes: dict[str | None, list[str]] = {}
-    for angle, report in zip(ANGLES, reports, strict=True):
-        vote = None if report.failed else verdict(report.answer, choices)
+    for angle, report, form in zip(ANGLES, reports, forms, strict=True):
+        vote = None if report.failed else form.get("verdict")
         votes.setdefault(vote, []).append(angle)
     silent = votes.pop(None, [])
     if len(votes) > 1:

@@ -1,6 +1,5 @@
 """`ralph`: a fresh worker each round, until the check agrees that the objective is met."""
 
-import re
 from collections.abc import Iterable
 from typing import Annotated, Any
 
@@ -9,19 +8,17 @@ import msgspec
 from outrider.core.agent import Agent
 from outrider.core.children import Report
 from outrider.core.feature import Feature
+from outrider.core.forms import Form
 from outrider.core.tool import Call, Tool, ToolResult, description
 from outrider.features.agents.workers import require_builder, worker
-from outrider.features.check.claims import claims_success
 from outrider.features.check.feature import Check
 
 DESCRIPTION = description(__file__)
 PATIENCE = 2  # rounds in a row that may leave the files as they have been before
-FORM = (
-    "Earlier rounds' work is in the files. Advance the objective and run its tests. Begin your "
-    "report with `Status: complete`, `Status: continue` or `Status: blocked`, then give what you "
-    "did, the evidence and the next steps: the next round sees nothing else."
+BRIEF = (
+    "Earlier rounds' work is in the files. Advance the objective and run its tests. Report what "
+    "you did, the evidence and the next steps: the next round sees nothing else."
 )
-_STATUS = re.compile(r"\bstatus\W*?:\W*(complete|continue|blocked)", re.IGNORECASE)
 
 
 class Args(msgspec.Struct, rename="camel"):
@@ -42,10 +39,11 @@ class Ralph(Feature):
         await changes.will_write()
         seen, idle, last = {await changes.now()}, 0, ""
         for number in range(1, args.max_rounds + 1):
-            report = await self._round(call, args, number, last)
+            form = Form.choice("status", ("complete", "continue", "blocked"))
+            report = await self._round(call, args, number, last, form)
             files = await changes.now()
             idle = idle + 1 if files in seen else 0
-            status, last = _status(report, args.objective), str(report)
+            status, last = None if report.failed else form.get("status"), str(report)
             if status == "complete":
                 check = await self.use(Check).verify()
                 if check is None:
@@ -65,19 +63,11 @@ class Ralph(Feature):
                 return _result("stalled, as the files no longer change", number, last, failed=True)
         return _result("out of rounds", args.max_rounds, last, failed=True)
 
-    async def _round(self, call: Call, args: Args, number: int, last: str) -> Report:
+    async def _round(self, call: Call, args: Args, number: int, last: str, form: Form) -> Report:
         children, label = self.session.children, f"Round {number} of {args.max_rounds}"
         child = children.create(call.agent, worker(self.session, label))
-        parts = [args.objective, f"{label}. {FORM}", last and f"The last round:\n{last}"]
-        return await children.run(child, "\n\n".join(filter(None, parts)))
-
-
-def _status(report: Report, objective: str) -> str:
-    if report.failed:
-        return "continue"
-    if stated := _STATUS.search(report.answer):
-        return stated[1].lower()
-    return "complete" if claims_success(objective, report.answer) else "continue"
+        parts = [args.objective, f"{label}. {BRIEF}", last and f"The last round:\n{last}"]
+        return await children.run(child, "\n\n".join(filter(None, parts)), form=form)
 
 
 def _result(outcome: str, rounds: int, last: str, *, failed: bool = False) -> ToolResult:

@@ -1,9 +1,7 @@
 """`workflow`: dsh's engine runs the script, read-only, and its agents are ordinary children."""
 
 import asyncio
-import functools
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -12,8 +10,8 @@ from outrider.base.errors import ToolError, UsageError
 from outrider.core.agent import Agent
 from outrider.core.children import MAX_ANSWER, Report
 from outrider.core.feature import Feature
+from outrider.core.forms import Form
 from outrider.core.messages import AgentCall, Answer, ScriptResult
-from outrider.core.session import Session
 from outrider.core.tool import Call, Tool, ToolResult, description
 from outrider.features.agents.workers import worker
 from outrider.features.tools.bash import BASH
@@ -21,7 +19,6 @@ from outrider.workspace.sandbox import read_only
 from outrider.workspace.sandbox.backend import backend
 
 DESCRIPTION = description(__file__)
-REMINDER = "Give your result by calling structured_output; nothing else reaches the caller."
 
 
 class Args(msgspec.Struct):
@@ -29,40 +26,11 @@ class Args(msgspec.Struct):
     args: dict[str, Any] = {}
 
 
-@dataclass
-class Form:
-    """The object that a script has asked of a child."""
-
-    schema: dict[str, Any]
-    filled: dict[str, Any] | None = None
-
-
 class Workflow(Feature):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._forms: dict[Agent, Form] = {}
-
     def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
         # A script is a program, so it takes the right to run commands.
         if agent.may_use(BASH):
             yield Tool("workflow", DESCRIPTION, Args, self._run, groups=("task",))
-        if form := self._forms.get(agent):
-            fill = functools.partial(_fill, form)
-            yield Tool(
-                "structured_output",
-                "Give your result.",
-                dict,
-                fill,
-                listed=True,
-                groups=("bash",),  # allowed wherever the workflow was
-                parameters=form.schema,
-            )
-
-    async def before_finish(self, agent: Agent) -> str | None:
-        form = self._forms.get(agent)
-        if form is None or form.filled is not None:
-            return None
-        return self.send_back(agent, REMINDER)
 
     async def _run(self, call: Call, args: Args) -> ToolResult:
         reports: list[Report] = []
@@ -110,13 +78,8 @@ class Workflow(Feature):
         children = self.session.children
         identity = worker(self.session, asked.prompt)
         identity.model = await self._model(asked)
-        child, prompt = children.create(parent, identity), asked.prompt
-        if asked.schema is not None:
-            self._forms[child], prompt = Form(asked.schema), f"{prompt}\n\n{REMINDER}"
-        try:
-            report = await children.run(child, prompt)
-        finally:
-            form = self._forms.pop(child, None)
+        form = None if asked.schema is None else Form(asked.schema)
+        report = await children.run(children.create(parent, identity), asked.prompt, form=form)
         reports.append(report)
         return Answer(report.answer, report.failed, form.filled if form else None)
 
@@ -133,15 +96,6 @@ class Workflow(Feature):
             ):
                 return name
         raise ToolError(f"There is no such model. Use one of: {', '.join(names[:20])}.")
-
-
-async def _fill(form: Form, call: Call, given: dict[str, Any]) -> str:
-    from outrider.base.json_schema import first_problem  # jsonschema is slow to import
-
-    if problem := first_problem(given, form.schema):
-        raise ToolError(f"That does not match the schema: {problem}")
-    form.filled = given
-    return "Recorded. End your turn."
 
 
 def _confinement(permission: str) -> list[str]:

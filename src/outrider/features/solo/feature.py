@@ -12,6 +12,7 @@ from outrider.base.phrases import short, some
 from outrider.core.agent import Agent, Identity
 from outrider.core.children import Report, require_prompt
 from outrider.core.feature import Command, Feature, Halt, RunTool, Step
+from outrider.core.forms import Form
 from outrider.core.lookup import LOOKUP
 from outrider.core.session import Session
 from outrider.core.tool import Call, Tool, ToolResult
@@ -25,10 +26,9 @@ from outrider.features.solo.task import (
     EXPLORE,
     GENERAL,
     VERIFY,
-    Findings,
     SoloTask,
-    read_findings,
-    read_verdict,
+    findings,
+    findings_form,
 )
 from outrider.features.solo.verify import task_changes
 from outrider.workspace.editing.change import Change
@@ -46,7 +46,6 @@ class Solo(Feature):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._reminded: set[str] = set()
         self._editing: set[str] = set()  # the generals that have taken a round
         self._steps = {
             EXPLORE: self._explore,
@@ -93,13 +92,15 @@ class Solo(Feature):
             self._update(paused=False, base=base)
         return (await self._steps[role](args.prompt)).result()
 
-    async def _run(self, role: str, prompt: str, *known: object) -> Report:
+    async def _run(
+        self, role: str, prompt: str, *known: object, form: Form | None = None
+    ) -> Report:
         session, identity = self.session, Identity(role, short(prompt), own_tools=True)
         identity.writes = "nothing" if role in (EXPLORE, VERIFY) else "workspace"
         child = session.children.create(session.lead, identity)
         await session.routing.choose_route(child)  # decides whether it is anchored
         parts = (self.use(Anchoring).briefing(child), prompt, *map(str, known))
-        return await session.children.run(child, "\n\n".join(filter(None, parts)))
+        return await session.children.run(child, "\n\n".join(filter(None, parts)), form=form)
 
     async def _explore(self, prompt: str) -> Report:
         if self.task.findings and not self.task.paused:
@@ -107,11 +108,13 @@ class Solo(Feature):
                 "This task has been explored, and that is done once. Go on with the other "
                 f"subagents, or have the user type /new-task. It found:\n{self.task.findings}"
             )
-        report, lead = await self._run(EXPLORE, prompt), self.session.lead
-        found = read_findings(report.answer, self.session.workspace.root)
-        if report.failed or not isinstance(found, Findings):
-            why = "" if report.failed else found
-            return _noting(report, f"{why} Call subagent_explore again.".strip())
+        form, lead = findings_form(self.session.workspace.root), self.session.lead
+        report = await self._run(EXPLORE, prompt, form=form)
+        if report.failed or form.filled is None:
+            return _noting(report, "Explore gave no findings. Call subagent_explore again.")
+        found = findings(form.filled)
+        if found.cause not in report.answer:  # else the lead would read it twice
+            report = _noting(report, str(found))
         lead.save(SoloTask(found, base=self.task.base, epoch=self.task.epoch))
         lead.save(Evidence())
         check = self.use(Check)
@@ -139,8 +142,9 @@ class Solo(Feature):
 
     async def _verify(self, prompt: str) -> Report:
         files = await self.session.changes.now()
-        report = await self._run(VERIFY, prompt, await self._changed())
-        verdict = None if report.failed else read_verdict(report.answer)
+        form = Form.choice("verdict", ("PASS", "FAIL", "PARTIAL"))
+        report = await self._run(VERIFY, prompt, await self._changed(), form=form)
+        verdict = None if report.failed else form.get("verdict")
         self._update(verdict=verdict, verified=files)
         return _noting(report, f"Verdict: {verdict or 'none was given, which is not a PASS'}.")
 
@@ -189,11 +193,6 @@ class Solo(Feature):
         self._update(round=self.task.round + 1)
 
     async def before_finish(self, agent: Agent) -> str | None:
-        if agent.role.name == EXPLORE and agent.id not in self._reminded:
-            self._reminded.add(agent.id)
-            found = read_findings(agent.turn.answer, self.session.workspace.root)
-            if not isinstance(found, Findings):
-                return f"{found} Give your whole report again, ending with the three lines."
         if agent.is_lead:
             check = self.use(Check)
             check.insist = not self.task.paused and await task_changes(self.session) != []

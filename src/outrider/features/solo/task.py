@@ -1,22 +1,22 @@
-"""Where solo mode's loop stands, and how its subagents' reports are read."""
+"""Where solo mode's loop stands, and what explore must find."""
 
+import functools
 import re
 from pathlib import Path
 
 import msgspec
 
 from outrider.core.agent import State
+from outrider.core.forms import Fields, Form
 from outrider.features.check.commands import find_test_command, runs
 
 EXPLORE, EDITOR, GENERAL, VERIFY = "solo-explore", "solo-editor", "solo-general", "solo-verify"
 _LABELS = ("TARGET TESTS", "TEST COMMAND", "ROOT CAUSE")
+_FIELDS = ("target_tests", "test_command", "root_cause")
 # Models dress the lines as headings, list items or bold text.
 _LABEL = re.compile(
     rf"^[ \t#>*_\d.-]{{0,12}}({'|'.join(_LABELS)})[*_ ]{{0,4}}(?:[:：](?:\*\*|__)?|\r?$)",
     re.M | re.I,
-)
-_VERDICT = re.compile(
-    r"[ #*_`-]*VERDICT[*_ ]*[:：][ *_`]*(FAIL|PARTIAL|PASS(?=[ *_`.]*$))", re.IGNORECASE
 )
 
 
@@ -43,24 +43,36 @@ class SoloTask(State):
     epoch: int = 0  # the lead knows all this until a later compaction
 
 
-def read_findings(answer: str, cwd: Path) -> Findings | str:
-    """The three things that explore must yield, or what is wrong with them."""
+def findings_form(cwd: Path) -> Form:
+    """The three things that explore must yield."""
+    fields = {name: {"type": "string", "pattern": r"\S"} for name in _FIELDS}
+    schema = {"type": "object", "properties": fields, "required": list(fields)}
+    return Form(schema, functools.partial(_vet, cwd), _three_lines)
+
+
+def findings(fields: Fields) -> Findings:
+    tests, command, cause = (fields[name].strip() for name in _FIELDS)
+    unset = re.match(r"(none|n/a)(\W|$)", command, re.I)
+    return Findings(tests[:1000], None if unset else command, cause[:2000])
+
+
+def _vet(cwd: Path, fields: Fields) -> str | None:
+    if command := findings(fields).command:
+        test = find_test_command(command, cwd)
+        if not runs(command, command) or (test and not test.exit_is_its_own):
+            return (
+                "The test command must exit non-zero if tests fail: no pipe, `|| true` or `echo`."
+            )
+    return None
+
+
+def _three_lines(answer: str) -> Fields | None:
+    """The same, written as `TARGET TESTS: …` and so on."""
     _, *parts = _LABEL.split(answer)
     given = dict(zip(map(str.upper, parts[::2]), map(str.strip, parts[1::2]), strict=True))
-    if missing := [label for label in _LABELS if not given.get(label)]:
-        return f"The report lacks {', '.join(missing)}."
+    if not all(map(given.get, _LABELS)):
+        return None
     tests, command, cause = (given[label] for label in _LABELS)
     quoted = re.match(r"```\w*\n(.+?)```|`+([^`\n]+)`", command, re.S)
-    command = (quoted[1] or quoted[2] if quoted else command.splitlines()[0]).strip()
-    if re.match(r"(none|n/a)(\W|$)", command, re.I):
-        return Findings(tests[:1000], None, cause[:2000])
-    test = find_test_command(command, cwd)
-    if not runs(command, command) or (test and not test.exit_is_its_own):
-        return "TEST COMMAND must exit non-zero when the tests fail: no pipe, `|| true` or `echo`."
-    return Findings(tests[:1000], command, cause[:2000])
-
-
-def read_verdict(answer: str) -> str | None:
-    """The worst that the answer gives, on a line of its own. A PASS takes no conditions."""
-    found = {m[1].upper() for line in answer.splitlines() if (m := _VERDICT.match(line))}
-    return next((verdict for verdict in ("FAIL", "PARTIAL", "PASS") if verdict in found), None)
+    command = quoted[1] or quoted[2] if quoted else command.splitlines()[0]
+    return dict(zip(_FIELDS, (tests, command, cause), strict=True))
