@@ -1,7 +1,11 @@
 import contextlib
+import signal
 
 import pytest
 from world import World
+
+# A suite started as a background job ignores SIGINT, and so would every program that it tests.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

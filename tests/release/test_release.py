@@ -191,6 +191,7 @@ def test_a_dsh_profile_works_or_names_its_repair(world, old):
     world.serve(lambda r: Say(r.last) if r.messages[1:] else call("subagent_opencode", **task))
     said = delegate()
     assert "From outside" in said or "`outrider install dsh --profile headless`" in said
+    assert ("From outside" in said) != ("--profile headless`" in world.cli("doctor").stdout)
     assert world.cli("install", "dsh", "--profile", "headless").returncode == 0
     assert "From outside" in delegate()
 
@@ -221,5 +222,6 @@ def test_the_omp_extension_works_or_names_its_repair(world, old, monkeypatch):
     configure(world.home.with_name(".omp") / "agent", model.url, APIS[0])
     anchored, said = anchors()
     assert anchored or "`outrider install omp`" in said
+    assert anchored != ("`outrider install omp`" in world.cli("doctor").stdout)
     assert world.cli("install", "omp").returncode == 0
     assert anchors() == (True, "")

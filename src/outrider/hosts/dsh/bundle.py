@@ -30,7 +30,7 @@ Files = dict[str, str]
 
 def fingerprint() -> str:
     """Changes when a bundle laid out earlier may no longer fit this Outrider."""
-    return _digest(_scripts() | {"modes": " ".join(load_modes())})
+    return _digest(_scripts() | {"modes": " ".join(load_modes()), "sidecar": SIDECAR[-1]})
 
 
 def files(bridge: Mapping[str, Any], providers: Mapping[str, Provider], *, web: bool) -> Files:

@@ -8,6 +8,7 @@ from cyclopts import App
 from outrider.base.errors import OutriderError, describe
 from outrider.base.findings import Finding
 from outrider.hosts.dsh import install as own_dsh
+from outrider.hosts.omp import install as own_omp
 from outrider.runtime.client import health
 from outrider.runtime.client.prepare import workspace
 from outrider.ui.cli.options import HERE, Directory, Json
@@ -25,6 +26,7 @@ CHECKS: dict[str, Check] = {
     "sandbox": health.sandbox,
     "programs": health.programs,
     "your dsh": lambda cwd: own_dsh.findings(),
+    "your omp": lambda cwd: own_omp.findings(),
 }
 
 
