@@ -159,10 +159,11 @@ def test_the_users_check_wins_and_the_last_round_failing_it_is_a_limit(world):
     world.configure("[solo]\nmax_rounds = 1")
     hidden = Say(FOUND.replace(TEST, f"{TEST} || true"))
     editor = [Bash("test -f invoice.csv"), REPAIR]
-    serve(world, [EXPLORE, EXPLORE, EDIT], explore=[hidden, hidden, Say(FOUND)], editor=editor)
+    serve(world, [EXPLORE, EXPLORE, EDIT], explore=[*[hidden] * 3, Say(FOUND)], editor=editor)
     result = world.run(mode="solo", check="test -f invoice.csv")
     assert (result.status, result.check.command) == ("limit", "test -f invoice.csv")
-    assert "must exit non-zero" in lead(world)[1].last and not result.check.passed
+    assert "must exit non-zero" in of(world, "explore")[1].last and not result.check.passed
+    assert "gave no findings" in lead(world)[1].last
     assert "does not run tests" in of(world, "editor")[1].last
     with pytest.raises(UsageError, match="its own lead"):
         world.run(mode="solo", role="oracle")
