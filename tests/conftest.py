@@ -1,7 +1,10 @@
 import contextlib
+import functools
 import signal
+import tempfile
 
 import pytest
+from inprocess.runtime import InProcessRuntime
 from world import World
 
 # A suite started as a background job ignores SIGINT, and so would every program that it tests.
@@ -14,6 +17,16 @@ def world(tmp_path, monkeypatch):
         world = World(tmp_path.resolve(), monkeypatch, stack)
         yield world
         world.restart()
+
+
+@pytest.fixture
+def quick(world, monkeypatch):
+    """`world`, whose `run` needs no dsh. `cli`, `json` and `start` still use the real one."""
+    runtime = functools.partial(InProcessRuntime, {})
+    monkeypatch.setattr("outrider.runtime.client.pool.Runtime", runtime)
+    monkeypatch.setattr(tempfile, "tempdir", None)  # so that the world's TMPDIR is read
+    yield world
+    world.restart()
 
 
 @pytest.fixture(scope="module")
