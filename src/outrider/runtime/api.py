@@ -1,6 +1,7 @@
 """The Python API."""
 
 from collections.abc import Callable
+from dataclasses import fields
 from typing import Any
 
 import msgspec
@@ -9,7 +10,7 @@ from outrider.base.errors import OutriderError, UsageError
 from outrider.core.events import RunEvent
 from outrider.core.results import Question, Result
 from outrider.runtime.client.blocking import Ask, BlockingClient, Interrupted
-from outrider.runtime.client.prepare import Options
+from outrider.runtime.client.options import Options
 
 __all__ = ["Event", "Interrupted", "Outrider", "OutriderError", "Question", "Result", "UsageError"]
 
@@ -61,19 +62,8 @@ class Outrider(BlockingClient):
         or approval; without it, nobody is there to ask. Wrong usage raises UsageError before any
         request is sent. How the run went, provider failures included, is in the result's `status`.
         """
-        options = Options(
-            mode=mode,
-            role=role,
-            model=model,
-            base_url=base_url,
-            check=check,
-            budget=budget,
-            max_steps=max_steps,
-            permission=permission,
-            resume=resume,
-            continue_last=continue_last,
-            output_schema=output_schema,
-        )
+        given = locals()
+        options = Options(**{field.name: given[field.name] for field in fields(Options)})
         return self.perform(task, options, _as_public(on_event) if on_event else None, ask)
 
 

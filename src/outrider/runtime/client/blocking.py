@@ -12,8 +12,9 @@ from typing import Self
 from outrider.base.errors import UsageError
 from outrider.core import events
 from outrider.core.results import Question, Result
+from outrider.runtime.client.options import Options
 from outrider.runtime.client.pool import Pool
-from outrider.runtime.client.prepare import Options, prepare, workspace
+from outrider.runtime.client.prepare import prepare, workspace
 from outrider.runtime.client.runtime import Listener
 
 OnEvent = Callable[[events.RunEvent], None]

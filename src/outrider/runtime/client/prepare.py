@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,27 +14,11 @@ from outrider.core.models.default import DEEPSEEK_OFFERS, require_usable
 from outrider.core.results import RunRequest
 from outrider.core.store.history import DELEGATED, SessionRecord
 from outrider.core.store.store import Store
+from outrider.runtime.client.options import Options
 from outrider.workspace.sandbox.backend import backend
 
 MAX_TASK = 4_000_000  # characters; more than any model's context holds
 GO_ON = "Go on from where you stopped."
-
-
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """The flags of `outrider run`. None leaves a setting as the session or config.toml has it."""
-
-    mode: str | None = None
-    role: str | None = None
-    model: str | None = None
-    base_url: str | None = None
-    check: str | None = None
-    budget: float | None = None
-    max_steps: int | None = None
-    permission: str | None = None
-    resume: str | None = None
-    continue_last: bool = False
-    output_schema: dict[str, Any] | None = None
 
 
 def workspace(cwd: str | os.PathLike[str]) -> Path:

@@ -12,8 +12,9 @@ from outrider.base.errors import OutriderError, UsageError
 from outrider.base.rpc import INTERNAL
 from outrider.config.load import load
 from outrider.core.results import CommandInfo, Question, Result, RunRequest, Said
+from outrider.runtime.client.options import Options
 from outrider.runtime.client.pool import Pool
-from outrider.runtime.client.prepare import Options, prepare
+from outrider.runtime.client.prepare import prepare
 from outrider.runtime.client.runtime import Listener
 from outrider.ui.acp.choices import Choices
 from outrider.ui.acp.prompts import task_of

@@ -5,6 +5,7 @@ import sys
 from cyclopts import App
 
 from outrider.base.errors import UsageError
+from outrider.runtime.client.options import Options
 from outrider.ui.cli.demo_project import TASK, stage, team_script
 from outrider.ui.cli.options import Json
 from outrider.ui.cli.run import run_task
@@ -43,4 +44,4 @@ def demo(
             return run_web(project, {}, port, no_open=no_open)
     print(f"{NOTICE}\nTask: {TASK}", file=sys.stderr)
     with stage() as project:
-        return run_task(TASK, project, json=json)
+        return run_task(TASK, project, Options(), json=json)

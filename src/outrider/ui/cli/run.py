@@ -5,14 +5,13 @@ import signal
 import sys
 import termios
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
-import msgspec
 from cyclopts import App, Parameter
 
-from outrider.base.errors import UsageError
 from outrider.runtime.client.blocking import BlockingClient, Interrupted
-from outrider.runtime.client.prepare import Options
+from outrider.runtime.client.options import Options
+from outrider.ui.cli.flags import NO_FLAGS, Flags
 from outrider.ui.cli.options import HERE, Directory, Json, read_task
 from outrider.ui.cli.progress import Progress, at_terminal
 from outrider.ui.cli.text import plain, print_json
@@ -26,17 +25,7 @@ def run(
     /,
     *,
     stdin: Annotated[bool, Parameter(show_default=False)] = False,
-    mode: Literal["opencode-omo", "solo", "anchored"] | None = None,
-    role: str | None = None,
-    model: str | None = None,
-    base_url: str | None = None,
-    check: str | None = None,
-    budget: float | None = None,
-    max_steps: int | None = None,
-    permission: Literal["read-only", "workspace-write", "full-access"] | None = None,
-    resume: str | None = None,
-    continue_last: Annotated[bool, Parameter(name="--continue", show_default=False)] = False,
-    output_schema: Path | None = None,
+    flags: Flags = NO_FLAGS,
     json: Json = False,
     directory: Directory = HERE,
 ) -> int:
@@ -60,45 +49,8 @@ def run(
         it may be left out.
     stdin
         Add what is piped in to the task.
-    mode
-        How the agents work. The default is opencode-omo.
-    role
-        Who leads; `outrider roles` lists them.
-    model
-        The model, as PROVIDER/MODEL.
-    base_url
-        An OpenAI-compatible server. Its key, if it needs one, is OUTRIDER_API_KEY.
-    check
-        A command that must pass before the work counts as done.
-    budget
-        The most US dollars for the session, subagents included. The default is 10.
-    max_steps
-        The most model requests for the lead in this turn.
-    permission
-        What the agents may write. The default is workspace-write.
-    resume
-        Go on with this session; `outrider runs` lists them.
-    continue_last
-        Go on with the latest session in this directory.
-    output_schema
-        A JSON Schema file that the answer must match.
     """
-    return run_task(
-        _task(task, stdin=stdin),
-        directory,
-        json=json,
-        mode=mode,
-        role=role,
-        model=model,
-        base_url=base_url,
-        check=check,
-        budget=budget,
-        max_steps=max_steps,
-        permission=permission,
-        resume=resume,
-        continue_last=continue_last,
-        output_schema=output_schema and _read_schema(output_schema),
-    )
+    return run_task(_task(task, stdin=stdin), directory, flags.options(), json=json)
 
 
 def _task(task: str | None, *, stdin: bool) -> str | None:
@@ -119,7 +71,7 @@ def _input_waits() -> bool:
         return False
 
 
-def run_task(task: str | None, directory: Path, *, json: bool, **options: Any) -> int:
+def run_task(task: str | None, directory: Path, options: Options, *, json: bool) -> int:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # under nohup
             signal.signal(number, signal.default_int_handler)
@@ -127,7 +79,7 @@ def run_task(task: str | None, directory: Path, *, json: bool, **options: Any) -
         with Progress(client.cwd) as progress:
             ask = progress.ask if at_terminal() else None
             try:
-                result = client.perform(task, Options(**options), progress.show, ask)
+                result = client.perform(task, options, progress.show, ask)
             except Interrupted as interrupted:
                 result = interrupted.result
         if json:
@@ -141,13 +93,3 @@ def run_task(task: str | None, directory: Path, *, json: bool, **options: Any) -
         if result.status == "stopped" and result.usage.requests and sys.stderr.isatty():
             progress.line(f"To go on: outrider run --resume {result.session_id}", "dim")
     return result.exit_code
-
-
-def _read_schema(path: Path) -> dict[str, Any]:
-    try:
-        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=dict[str, Any])
-    except (OSError, UnicodeError, RecursionError, msgspec.DecodeError) as error:
-        why = getattr(error, "strerror", None) or error
-        raise UsageError(
-            f"--output-schema {path}: {why}. It must be a UTF-8 file holding one JSON object."
-        ) from None

@@ -15,8 +15,8 @@ from outrider.config.load import load
 from outrider.core.models.default import default_route, expected_offers, require_usable
 from outrider.core.models.route import DEEPSEEK
 from outrider.hosts.dsh.web import serve
+from outrider.runtime.client.options import Options
 from outrider.runtime.client.prepare import (
-    Options,
     flags,
     require_deepseek_address,
     require_tools,

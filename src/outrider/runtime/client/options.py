@@ -1,0 +1,28 @@
+"""The options of a task. Each field is a flag of `run` and `chat`, and its docstring the help."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """None leaves a setting as the session or config.toml has it."""
+
+    mode: str | None = None
+    role: str | None = None
+    """Who leads; `outrider roles` lists them."""
+    model: str | None = None
+    """The model, as PROVIDER/MODEL."""
+    base_url: str | None = None
+    """An OpenAI-compatible server. Its key, if it needs one, is OUTRIDER_API_KEY."""
+    check: str | None = None
+    """A command that must pass before the work counts as done."""
+    budget: float | None = None
+    """The most US dollars for the session, subagents included. The default is 10."""
+    max_steps: int | None = None
+    """The most model requests for the lead in this turn."""
+    permission: str | None = None
+    resume: str | None = None
+    """Go on with this session; `outrider runs` lists them."""
+    continue_last: bool = False
+    output_schema: dict[str, Any] | None = None

@@ -1,0 +1,43 @@
+"""`Options` as flags. Only those that a command line spells differently are listed here."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from outrider.base.errors import UsageError
+from outrider.runtime.client.options import Options
+
+
+@Parameter(name="*", show_default=False)
+@dataclass(frozen=True, kw_only=True)
+class Flags(Options):
+    mode: Literal["opencode-omo", "solo", "anchored"] | None = None
+    """How the agents work. The default is opencode-omo."""
+    permission: Literal["read-only", "workspace-write", "full-access"] | None = None
+    """What the agents may write. The default is workspace-write."""
+    continue_last: Annotated[bool, Parameter(name="--continue")] = False
+    """Go on with the latest session in this directory."""
+    output_schema: Path | None = None  # type: ignore[assignment]
+    """A JSON Schema file that the answer must match."""
+
+    def options(self) -> Options:
+        schema = self.output_schema and _read_schema(self.output_schema)
+        given: dict[str, Any] = vars(self) | {"output_schema": schema}
+        return Options(**given)
+
+
+NO_FLAGS = Flags()
+
+
+def _read_schema(path: Path) -> dict[str, Any]:
+    import msgspec
+
+    try:
+        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=dict[str, Any])
+    except (OSError, UnicodeError, RecursionError, msgspec.DecodeError) as error:
+        why = getattr(error, "strerror", None) or error
+        raise UsageError(
+            f"--output-schema {path}: {why}. It must be a UTF-8 file holding one JSON object."
+        ) from None
