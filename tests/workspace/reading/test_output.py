@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from outrider.base.errors import ToolError
-from outrider.workspace.reading.intent import asks_to_see, does_work
+from outrider.workspace.reading.intent import asks_to_see, does_work, sets_own_limit
 from outrider.workspace.reading.output import present
 
 WORDS = ["cart", "error", "fails", "tax", "panic", "user", "exception", "stock", "failure", "load"]
@@ -152,6 +152,12 @@ def test_what_was_asked_for_is_paged_without_gaps(show, tmp_path):
         "for f in *.py; do echo $f; sed -n 1,9p $f; done",
         "ruff check --help",
         "timeout 5 python -m json.tool a.json",
+        'cat "$(git rev-parse --show-toplevel)/a" $(which b)',
+        "make | grep $(whoami)",
+        "sudo cat a; xargs -n 1 -I {} head {} < list",
+        "bash -c 'git diff' # && make",
+        "cat <<EOF\nmake\nEOF",
+        "if [ -f a ]; then cat a; fi",
     ],
 )
 def test_viewing_commands(command):
@@ -163,10 +169,25 @@ def test_viewing_commands(command):
     [
         *("pytest | cat", "git diff && make", "git push", "./run 'a; cat b'", "", "echo"),
         *("cargo test 2>&1 | grep -Ev Compiling", "pytest | sed s/a/b/", "python -m pytest"),
+        *("python - <<EOF\ncat\nEOF", "ls | while read f; do make $f; done", "make $(ls | grep a)"),
     ],
 )
 def test_other_commands(command):
     assert not asks_to_see(command)
+
+
+@pytest.mark.parametrize(
+    ("command", "limited"),
+    [
+        ("cd a && make 2>&1 | tail -n $(cat n)", True),
+        ("make | head -5 # the start; no more", True),
+        ("make | head -5; make", False),
+        ("./run 'a | tail'", False),
+        ("tail log", False),
+    ],
+)
+def test_a_command_may_limit_its_own_output(command, limited):
+    assert sets_own_limit(command) == limited
 
 
 @pytest.mark.parametrize(

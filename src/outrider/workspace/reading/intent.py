@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from pathlib import Path, PurePath
 
 from outrider.workspace.shell.line import calls
@@ -19,12 +19,9 @@ _GIT_VIEWERS = {
     *("ls-files", "ls-tree", "cat-file", "range-diff"),
 }
 _QUIET = {"cd", "pushd", "popd", "echo", "printf", "pwd", "export", "set", "true", "test", "["}
-_QUIET |= {"for", "done", "fi", "sleep", "mkdir", "touch", "cp", "mv", "rm"}
-_PREFIXES = {"env", "time", "command", "sudo", "xargs", "do", "if", "then", "else", "!"}
-_PREFIXES |= {"timeout", "python", "python3"}
-_QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\d*>&\d*|&>|(?<!\S)#[^\n]*""", re.DOTALL)
+_QUIET |= {":", "sleep", "mkdir", "touch", "cp", "mv", "rm"}
 _GIT = re.compile(r"(?:-[Cc] \S+ |-\S+ )*(\S*)")
-# Programs that report on their work. Test runners are known from `checks.runners`.
+# Programs that report on their work. Test runners are known from `shell.runners`.
 _WORKERS = re.compile(
     r"g?make|cmake|ninja|meson|bazel(?:isk)?|configure|mvnw?|gradlew?|ant|sbt|msbuild|xcodebuild"
     r"|(?:\S+-)?(?:cc|gcc|g\+\+|c\+\+|clang(?:\+\+|-tidy)?)(?:-\d+)?|rustc|javac|kotlinc|swiftc"
@@ -43,28 +40,14 @@ _MANAGERS = re.compile(
 )
 _UPKEEP = {
     *("i", "add", "remove", "sync", "lock", "update", "upgrade", "restore", "get", "mod", "fetch"),
-    *(
-        "download",
-        "create",
-        "clone",
-        "pull",
-        "push",
-        "publish",
-        "clippy",
-        "vet",
-        "check",
-        "compose",
-    ),
+    *("download", "create", "clone", "pull", "push", "publish"),
+    *("clippy", "vet", "check", "compose"),
 }
 
 
 def asks_to_see(command: str) -> bool:
     """True for files, diffs, listings and matches, as long as nothing else is run beside them."""
-    plain = _QUOTED.sub(lambda found: "_" if found[0][0] in "'\"" else " ", command[:20_000])
-    pipelines = (
-        [_program(stage) for stage in part.split("|")] for part in re.split(r"\|\||[;&\n]", plain)
-    )
-    loud = [stages for stages in pipelines if stages[0] and stages[0] not in _QUIET]
+    loud = [stages for stages in _pipelines(command) if stages[0] not in _QUIET]
     return bool(loud) and all(s[0] in _VIEWERS or _FILTERS.intersection(s) for s in loud)
 
 
@@ -91,18 +74,27 @@ def _is_work(words: Sequence[str]) -> bool:
 
 
 def sets_own_limit(command: str) -> bool:
-    return re.search(r"\|\s*(head|tail)\b[^|;&]*$", command[-200:]) is not None
+    last = [stage for stages in _pipelines(command)[-1:] for stage in stages[1:]]
+    return last[-1:] in (["head"], ["tail"])
 
 
-def _program(stage: str) -> str:
-    words = stage.strip("(){} \t").split()
-    for index, word in enumerate(words):
-        if word in _PREFIXES or "=" in word or word[0] in "-0123456789":
-            continue
-        name, rest = PurePath(word).name, words[index + 1 :]
-        subcommand = _GIT.match(" ".join(rest)) if name == "git" else None
-        shows = (subcommand and subcommand[1] in _GIT_VIEWERS) or "--help" in rest
-        if name in _FILTERS and any(re.fullmatch(r"-[a-zA-Z]*v[a-zA-Z]*", flag) for flag in rest):
-            return "sed"  # it only drops lines, and the rest is as noisy as before
-        return "cat" if shows else name
-    return ""
+def _pipelines(command: str) -> list[list[str]]:
+    """The program of each stage, for the pipelines whose output is shown."""
+    pipelines: list[list[str]] = []
+    for call in calls(command, Path("/")):
+        if not call.captured:
+            if not (call.piped and pipelines):
+                pipelines.append([])
+            pipelines[-1].append(_stage(call.words))
+    return pipelines
+
+
+def _stage(words: Sequence[str]) -> str:
+    if words[0] in ("sudo", "xargs"):
+        words = list(dropwhile(lambda word: word[:1] in "-{0123456789", words[1:]))
+    name, *rest = program(words) or [""]
+    name = PurePath(name).name
+    subcommand = _GIT.match(" ".join(rest)) if name == "git" else None
+    if name in _FILTERS and any(re.fullmatch(r"-[a-zA-Z]*v[a-zA-Z]*", flag) for flag in rest):
+        return "sed"  # it only drops lines, and the rest is as noisy as before
+    return "cat" if (subcommand and subcommand[1] in _GIT_VIEWERS) or "--help" in rest else name

@@ -23,7 +23,8 @@ _OPERATORS = {"&&", "||", "|", "|&", ";", "&"}
 # The grammar lets a redirection swallow the list before it, so these are flattened and the
 # shell's precedence is applied to the flat sequence.
 _TRANSPARENT = {"list", "pipeline", "redirected_statement", "heredoc_redirect"}
-_SUBSHELLS = {"subshell", "command_substitution", "process_substitution"}
+_SUBSTITUTIONS = {"command_substitution", "process_substitution"}
+_SUBSHELLS = {"subshell", *_SUBSTITUTIONS}
 _SYNTAX = {"comment", "heredoc_start", "heredoc_body", "heredoc_end", "herestring_redirect"}
 _DERAILS = {"exit", "return", "exec", "trap", "alias", "eval", "hash"}
 _DROPPED = {"time", "exec", "command", "nohup"}
@@ -37,6 +38,8 @@ class Invocation:
     alone: str | None  # a line that repeats this call and nothing else, if there is one
     decides: bool  # the whole line exits 0 only if this call ran and did
     writes: bool  # its output goes to a file
+    piped: bool = False  # it reads the output of the call before it
+    captured: bool = False  # its output becomes part of the line, as in `$(…)`
 
 
 @dataclass
@@ -88,7 +91,7 @@ class _Reader:
         negated = False
         for index, step in enumerate(steps):
             negated |= step.node.kind() == "negated_command"
-            in_pipe = step.then in piped or (index > 0 and steps[index - 1].then in piped)
+            fed, first = index > 0 and steps[index - 1].then in piped, len(self.found)
             own = (
                 decides
                 and joined_by != "||"
@@ -97,8 +100,12 @@ class _Reader:
                 and index > last_break
                 and not negated
             )
-            forked = in_pipe or step.then == "&" or step.node.kind() in _SUBSHELLS
+            forked = fed or step.then in (*piped, "&") or step.node.kind() in _SUBSHELLS
             self._step(step, replace(scope) if forked else scope, own, writes, depth + 1)
+            for call in self.found[first:]:
+                call.captured |= step.node.kind() in _SUBSTITUTIONS
+                if fed and not call.captured:
+                    call.piped, fed = True, False
             self.derailed |= step.then == "&"
             if step.then not in piped:
                 joined_by, negated = step.then, False
