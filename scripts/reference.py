@@ -56,7 +56,7 @@ def _struct(info: Any) -> type | None:
 
 
 def _project(table: str, key: str) -> str:
-    if table in USER_ONLY:
+    if table in USER_ONLY or f"{table}.{key}" in USER_ONLY:
         return "no"
     return "lower only" if key in LIMITS else "add only" if key in RESTRICTIONS else "yes"
 

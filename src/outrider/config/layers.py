@@ -16,14 +16,26 @@ from outrider.config.schema import OPENCODE_COMMAND, Config
 MAX_BYTES = 256 * 1024
 
 # These start programs, send data elsewhere or loosen the sandbox or the budget.
-USER_ONLY = ("providers", "agents", "mcp", "lsp", "prices", "permission", "pass_env", "writable")
+USER_ONLY = (
+    "commands.allow",
+    "providers",
+    "agents",
+    "mcp",
+    "lsp",
+    "prices",
+    "permission",
+    "pass_env",
+    "writable",
+)
 # A project may lower these, by the last part of their key...
 LIMITS = frozenset(
     {"budget_usd", "unpriced_token_cap", "check_timeout", "child_idle_timeout", "max_parallel"}
     | {"max_depth", "max_steps", "max_tokens", "max_rounds", "verify_lines", "verify_files"}
 )
 # ...and add to these.
-RESTRICTIONS = frozenset({"disabled_tools", "disabled_skills", "deny_tools", "verify_paths"})
+RESTRICTIONS = frozenset(
+    {"disabled_tools", "disabled_skills", "deny_tools", "verify_paths", "ask", "deny"}
+)
 
 _CHOICES = ("mode", "role", "permission", "edit_format", "comments", "effort", "api")
 _DEEPEST = 4  # roles.NAME.ultrawork.effort
@@ -66,7 +78,8 @@ def parse(text: str, path: Path) -> Data:
 
 def accept(data: Data, path: Path, *, project: bool) -> Data:
     """A file's contents as a layer. Raises UsageError naming the file and the wrong key."""
-    if project and (name := next((name for name in USER_ONLY if name in data), None)):
+    given = (name for name in USER_ONLY if keys.find(data, tuple(name.split("."))) is not None)
+    if project and (name := next(given, None)):
         raise UsageError(
             f"{path}: a project cannot set {name}, because a cloned repository is not trusted. "
             f"Remove it there and, if you want it, set it in {user_file()}."

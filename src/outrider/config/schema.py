@@ -177,6 +177,21 @@ class SoloSettings(Table, frozen=True):
     )
 
 
+class CommandRules(Table, frozen=True):
+    """Patterns such as `git push *`. `deny` wins over `ask`, and that over `allow`."""
+
+    allow: Annotated[list[Text], _doc("Commands that run although they would ask by default.")] = []
+    ask: Annotated[list[Text], _doc("Commands that need your approval.")] = []
+    deny: Annotated[list[Text], _doc("Commands that are refused.")] = []
+
+
+class PathRules(Table, frozen=True):
+    """Patterns for paths, written as in `.gitignore`. `deny` wins over `ask`."""
+
+    ask: Annotated[list[Text], _doc("Paths that need your approval.")] = []
+    deny: Annotated[list[Text], _doc("Paths that are refused.")] = []
+
+
 class Config(Table, frozen=True):
     """The top level of a config.toml."""
 
@@ -223,6 +238,15 @@ class Config(Table, frozen=True):
     writable: Annotated[
         list[Folder], _doc("Folders outside the workspace that the sandbox may write.")
     ] = []
+    commands: Annotated[CommandRules, _doc("Which commands ask or are refused.")] = field(
+        default_factory=CommandRules
+    )
+    reading: Annotated[PathRules, _doc("Which files agents may not read unasked.")] = field(
+        default_factory=PathRules
+    )
+    editing: Annotated[PathRules, _doc("Which files agents may not edit unasked.")] = field(
+        default_factory=PathRules
+    )
     providers: Annotated[dict[ProviderName, Provider], _doc("Model servers, by name.")] = {}
     prices: Annotated[
         dict[ModelName, Price], _doc("Prices by `provider/model`. They override the price library.")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from outrider.base.errors import ToolError
 from outrider.core import events
+from outrider.core.approvals import Approval
 from outrider.core.tool import Call, ToolResult
 from outrider.workspace.editing.change import Change, Planned, counts, diff
 from outrider.workspace.editing.commit import Denied
@@ -92,9 +93,11 @@ async def _ask(call: Call, paths: Sequence[Path], changes: Sequence[Change]) -> 
     if all(_is_scratch(path, call.agent.turn.words) for path in paths):
         raise ToolError(f"Not written: the sandbox does not allow {names}. {_SCRATCH}")
     detail = "".join(diff(change, str(change.path)) for change in changes)[:MAX_DIFF]
-    approved = await call.session.user.approve(call.tool.name, f"Write {names}?", detail)
+    covers = tuple(f"write {real(path)}" for path in paths)
+    approval = Approval(f"Write {names}?", detail, "diff", covers=covers)
+    approved = await call.session.user.approve(approval, call.agent)
     if not approved:
-        why = "the user refused" if approved is False else "nobody is there to approve it"
+        why = "the user refused" if approved.answered else "nobody is there to approve it"
         raise ToolError(
             f"Nothing was written: the {call.session.permission} sandbox does not allow {names}, "
             f"and {why}. {_SCRATCH} For any other, tell the user: the `writable` setting or "

@@ -59,8 +59,5 @@ class Host(Protocol):
     async def models(self) -> list[Offer]:
         """The models of every provider that has its credentials."""
 
-    async def approve(self, agent: str, tool: str, reason: str) -> bool | None:
-        """Ask in the host's own UI. None if nobody is there."""
-
     async def ask(self, agent: str, questions: Sequence[Question]) -> list[str] | None:
         """Ask in the host's own UI. None if nobody is there, or the user dismissed them."""

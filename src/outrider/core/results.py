@@ -68,6 +68,11 @@ class Todo(Struct):
     status: Literal["pending", "in_progress", "completed", "blocked", "cancelled"]
 
 
+ALLOW, REFUSE = "Allow", "Refuse"
+FOR_SESSION, ALWAYS = "Allow for this session", "Always allow in this project"
+Language = Literal["text", "bash", "diff", "markdown"]
+
+
 class Question(Struct):
     """Something only the user can decide. An approval has the options Allow and Refuse."""
 
@@ -75,9 +80,14 @@ class Question(Struct):
     options: list[str] = []
     detail: str = ""
     kind: Literal["question", "approval"] = "question"
+    language: Language = "text"  # of `detail`, which is shown as code unless it is Markdown
+    reason: str = ""  # why the model wants it, in its own words
+    covers: list[str] = []  # what an approval for the session or the project would allow
 
-
-ALLOW, REFUSE = "Allow", "Refuse"
+    @property
+    def choices(self) -> list[str]:
+        """The options, with the lasting approvals where they are on offer."""
+        return [ALLOW, FOR_SESSION, ALWAYS, REFUSE] if self.covers else self.options
 
 
 class CommandInfo(Struct):

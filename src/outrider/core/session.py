@@ -24,7 +24,7 @@ from outrider.core.models.fallback import Cooldowns
 from outrider.core.models.routing import Routing
 from outrider.core.results import Result, RunRequest
 from outrider.core.store.store import Store
-from outrider.core.user import User, WebUser
+from outrider.core.user import User
 from outrider.workspace.workspace import Workspace
 
 F = TypeVar("F", bound=Feature)
@@ -50,7 +50,7 @@ class Session:
         self.config = load(workspace.project)
         self.info = AgentInfo(id, str(workspace.root))  # what the host last said about the lead
         self.request: RunRequest | None = None  # the turn that a client is waiting for
-        self.user = WebUser(self.host, id) if services.in_web else User()
+        self.user = User(self)
         self.features: list[Feature] = []
         self.lead = Agent(self, id, None)
         self.agents = {id: self.lead}

@@ -1,39 +1,74 @@
 """The person who answers a session's questions, wherever they are."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from __future__ import annotations
 
-from outrider.core.host import Host
-from outrider.core.results import ALLOW, REFUSE, Question
+import asyncio
+import functools
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING
+
+from outrider.config import grants
+from outrider.core.agent import Agent, State
+from outrider.core.approvals import Approval, Decision, decide
+from outrider.core.results import Question
+
+if TYPE_CHECKING:
+    from outrider.core.session import Session
 
 Ask = Callable[[Sequence[Question]], Awaitable[list[str] | None]]
 
 
-class User:
-    """Asked one thing at a time, through `ask`. Without that, nobody is there."""
+class Granted(State):
+    """What the user has allowed for the rest of the session."""
 
-    def __init__(self, ask: Ask | None = None) -> None:
-        self._ask, self._asking = ask, asyncio.Lock()
-        self.present = ask is not None
+    key = "granted"
+    covers: list[str] = []  # noqa: RUF012 - a struct copies an empty default
+
+
+class User:
+    """Asked one thing at a time, through `reach`. Without that, nobody is there."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._asking = session, asyncio.Lock()
+        in_web = session.services.in_web
+        self.reach: Ask | None = functools.partial(session.host.ask, session.id) if in_web else None
+
+    @property
+    def present(self) -> bool:
+        return self.reach is not None
 
     async def ask(self, questions: Sequence[Question]) -> list[str] | None:
         """The answers, or None if nobody is there to ask."""
         async with self._asking:
-            return await self._ask(questions) if self._ask else None
+            return await self.reach(questions) if self.reach else None
 
-    async def approve(self, tool: str, what: str, detail: str = "") -> bool | None:
-        """Whether they allow it, or None if nobody is there to ask."""
-        answers = await self.ask([Question(what, [ALLOW, REFUSE], detail, "approval")])
-        return None if answers is None else answers == [ALLOW]
-
-
-class WebUser(User):
-    """At the host's own page, which has a prompt made for approvals."""
-
-    def __init__(self, host: Host, session: str) -> None:
-        super().__init__(lambda questions: host.ask(session, questions))
-        self._host, self._session = host, session
-
-    async def approve(self, tool: str, what: str, detail: str = "") -> bool | None:
+    async def approve(self, approval: Approval, agent: Agent | None = None) -> Decision:
+        """Ask, unless an earlier approval covers it. `agent` is told any words of the user."""
+        if earlier := self._earlier(approval):
+            return earlier
         async with self._asking:
-            return await self._host.approve(self._session, tool, f"{what}\n{detail}".strip())
+            if earlier := self._earlier(approval):  # given while this one waited its turn
+                return earlier
+            answers = await self.reach([approval.as_question()]) if self.reach else None
+            decision = decide(answers[0] if answers else None)
+            self._remember(approval, decision)
+        if agent and decision.said:
+            verb = "allowed" if decision else "did not allow"
+            agent.tell(f'Asked "{approval.question}", the user {verb} it. {decision.words}')
+        return decision
+
+    def granted(self) -> set[str]:
+        """All that is allowed for this session or always in this project."""
+        session = self._session
+        return {*session.lead.state(Granted).covers, *grants.granted(session.workspace.project)}
+
+    def _earlier(self, approval: Approval) -> Decision:
+        covered = approval.covers and self.granted().issuperset(approval.covers)
+        return Decision("session" if covered else None)
+
+    def _remember(self, approval: Approval, decision: Decision) -> None:
+        lead = self._session.lead
+        if decision.scope == "session":
+            lead.save(Granted([*lead.state(Granted).covers, *approval.covers]))
+        elif decision.scope == "project" and approval.covers:
+            grants.grant(self._session.workspace.project, approval.covers)

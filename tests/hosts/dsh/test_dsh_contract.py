@@ -48,7 +48,6 @@ CLASSES = {
     "api-session-controller": ["resolveAgent"],
     "commands": ["register"],
     "sandbox-policy": ["overrideOf", "resolve"],
-    "user-approval": ["request"],
     "user-questions": ["ask"],
     "workspace": ["create"],
 }

@@ -9,9 +9,9 @@ from outrider.base.errors import ToolError
 from outrider.base.rights import Writes
 from outrider.config.catalog.notices import notice
 from outrider.core.agent import Agent, State
+from outrider.core.approvals import Approval
 from outrider.core.edits import apply
 from outrider.core.feature import Command, Feature, Step
-from outrider.core.results import ALLOW, REFUSE, Question
 from outrider.core.session import Session
 from outrider.core.tool import Call, Tool, description
 from outrider.workspace.editing.change import Change, Planned
@@ -85,11 +85,12 @@ class PlanMode(Feature):
         plan = args.plan.strip()
         if not 0 < len(plan) <= MAX_PLAN:
             raise ToolError(f"Give the whole plan in Markdown, in at most {MAX_PLAN} characters.")
-        question = Question("Carry out this plan?", [ALLOW, REFUSE], plan, "approval")
-        answers = await self.session.user.ask([question])
-        if answers is not None and answers != [ALLOW]:
-            said = "" if answers == [REFUSE] else "".join(answers)
-            step = f"Revise it. They say: {said}" if said.strip() else "Ask what should change."
+        approved = await self.session.user.approve(
+            Approval("Carry out this plan?", plan, "markdown")
+        )
+        if approved.answered and not approved:
+            said = approved.said
+            step = f"Revise it. They say: {said}" if said else "Ask what should change."
             raise ToolError(f"The user did not approve the plan, so plan mode stays on. {step}")
         try:
             name = await self._save(call, plan)
@@ -97,13 +98,14 @@ class PlanMode(Feature):
         except (ToolError, OSError) as error:
             saved, hint = f"The plan was not saved. {error}", ""
             call.agent.warn(saved)
-        if answers is None:
+        if not approved.answered:
             self._unanswered = f"{plan}\n\n{saved}{hint}"
             return (
                 f"{saved} Nobody is there to approve it, so plan mode stays on. End your turn in "
                 "one sentence; the user is shown the plan."
             )
         await self.turn(on=False)
+        saved = f"{saved} {approved.words}".strip()
         if call.agent.policy.permission == "read-only":
             return f"Approved. {saved} You cannot carry it out yourself: tell the user so.{hint}"
         return f"Approved. {saved} Carry it out now, ticking each task's box when it is done."

@@ -7,6 +7,7 @@ import msgspec
 
 from outrider.base.errors import ToolError
 from outrider.core.agent import Agent
+from outrider.core.approvals import Approval
 from outrider.core.arguments import HIDDEN
 from outrider.core.edits import refuse_placeholders
 from outrider.core.tool import Call, Tool, ToolResult, description
@@ -123,9 +124,13 @@ async def _ask_to_leave(call: Call, args: Args) -> None:
         )
     if args.run_in_background:
         raise ToolError("A background job cannot leave the sandbox. Run it in the foreground.")
-    question = " ".join(["Run this outside the sandbox?", *args.justification[:500].split()])
-    allowed = await call.session.user.approve("bash", question, args.command)
-    if allowed is None:
+    folder = call.path(args.workdir) if args.workdir else call.agent.terminal.cwd
+    place = "" if folder == call.session.workspace.root else f" in {folder}"
+    covers = (f"run outside the sandbox{place}: {args.command}",)
+    question = f"Run this outside the sandbox{place}?"
+    approval = Approval(question, args.command, "bash", args.justification, covers)
+    allowed = await call.session.user.approve(approval, call.agent)
+    if not allowed.answered:
         raise ToolError(
             "Not run: leaving the sandbox needs the user's approval, and nobody is there to ask. "
             "Stay inside it, or tell the user to rerun with --permission full-access."

@@ -16,6 +16,7 @@ from outrider.core.loop.steps import Loop
 from outrider.core.models.route import Offer
 from outrider.core.results import Question, Said
 from outrider.hosts.dsh.mcp import client
+from outrider.hosts.dsh.questions import answer, item
 from outrider.hosts.dsh.rows import HOST_TOOLS, Plugins, Row
 from outrider.hosts.dsh.workflows import Workflows
 
@@ -117,22 +118,13 @@ class DshHost:
     async def models(self) -> list[Offer]:
         return msgspec.convert(await self._call("models"), list[Offer])
 
-    async def approve(self, agent: str, tool: str, reason: str) -> bool | None:
-        outcome = await self._call("approve", agent=agent, tool=tool, reason=reason)
-        return None if outcome in (None, "unavailable") else outcome == "allowed-once"
-
     async def ask(self, agent: str, questions: Sequence[Question]) -> list[str] | None:
-        items = [
-            {"id": str(number), "question": question.text}
-            | ({"options": [{"label": o} for o in question.options]} if question.options else {})
-            | ({"detail": question.detail} if question.detail else {})
-            for number, question in enumerate(questions)
-        ]
+        items = [item(number, question) for number, question in enumerate(questions)]
         try:
             answers = await self._call("ask", agent=agent, questions=items)
         except RemoteError:
             return None
         if answers is None:
             return None
-        given = {a["id"]: a.get("custom") or ", ".join(a["selected"]) for a in answers}
-        return [given.get(str(number), "") for number in range(len(questions))]
+        given = {reply["id"]: reply for reply in answers}
+        return [answer(asked, given.get(str(n), {})) for n, asked in enumerate(questions)]

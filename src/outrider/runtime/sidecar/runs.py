@@ -16,7 +16,6 @@ from outrider.core.agent import Turn
 from outrider.core.results import CommandInfo, Question, Result, RunRequest, Said
 from outrider.core.session import Session
 from outrider.core.sessions import Sessions
-from outrider.core.user import User
 from outrider.features.limits.stop import Stop
 from outrider.workspace.redact import redact
 from outrider.workspace.workspace import Workspace
@@ -46,11 +45,11 @@ class Runs:
         if session.request:
             raise UsageError("That session is busy with another task. Wait for it, or stop it.")
         session.request = request
-        session.user = User(functools.partial(self._ask, session) if request.interactive else None)
+        session.user.reach = functools.partial(self._ask, session) if request.interactive else None
         try:
             return await self._turn(session, request)
         finally:
-            session.request, session.user = None, User()
+            session.request = session.user.reach = None
             self._stopping.discard(session.id)
 
     async def stop(self, ref: SessionRef) -> None:

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from outrider.base.methods import Methods
 from outrider.config.load import load
+from outrider.core.approvals import Approval, decide
 from outrider.core.messages import AgentInfo
-from outrider.core.results import ALLOW, REFUSE, Question
 from outrider.core.session import Services
 from outrider.features.delegation.feature import OPENCODE, delegates
 
@@ -55,12 +55,7 @@ class Guests:
         return {"text": text or "(no answer)", "failed": result.status != "done"}
 
     async def _ask(self, agent: AgentInfo, request: "PermissionRequest") -> bool:
-        # dsh's approvals need an open turn, and the parent's has often ended by now.
-        question = Question(request.question, [ALLOW, REFUSE], _as_code(request.detail))
+        question = Approval(request.question, request.detail).as_question()
         async with self._asking:
-            return await self._services.host.ask(agent.parent or agent.id, [question]) == [ALLOW]
-
-
-def _as_code(text: str) -> str:
-    """A question's detail is shown as Markdown, in which a command could hide a part of itself."""
-    return "\n".join(f"    {line}" for line in text.splitlines())
+            answers = await self._services.host.ask(agent.parent or agent.id, [question])
+        return bool(answers and decide(answers[0]))

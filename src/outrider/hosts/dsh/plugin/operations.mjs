@@ -135,9 +135,6 @@ export function operations(ctx, bridge) {
       }))
     },
 
-    approve: ({ agent, tool, reason }, signal) =>
-      ctx.get('approval')?.request({ agent: live(agent), toolName: tool, reason, signal }),
-
     async ask({ agent, questions }, signal) {
       return (await ctx.get('userQuestions')?.ask({ agent: live(agent), questions, signal }))?.answers
     },
