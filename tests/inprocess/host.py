@@ -79,9 +79,6 @@ class InProcessHost:
         offers = [Offer(DEEPSEEK, model, DEEPSEEK_EFFORTS) for model in DEEPSEEK_MODELS]
         return offers + [Offer(name, m) for name, p in self.providers.items() for m in p.models]
 
-    async def approve(self, agent, tool, reason):
-        return None
-
     async def ask(self, agent, questions):
         return None
 

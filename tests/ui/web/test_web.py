@@ -295,7 +295,7 @@ def test_the_access_mode_chosen_in_dsh_holds(site):
     chat.sees("Write asked.txt?")
     assert not (site.world.project / "asked.txt").exists()
     chat.page.get_by_text("Allow", exact=True).click()
-    chat.page.get_by_role("button", name="Submit").click()
+    chat.submit_answer()
     chat.sees("Done.")
     assert site.world.read("asked.txt") == "b" and not (site.world.project / "shell.txt").exists()
 
