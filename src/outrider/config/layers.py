@@ -18,6 +18,7 @@ MAX_BYTES = 256 * 1024
 # These start programs, send data elsewhere or loosen the sandbox or the budget.
 USER_ONLY = (
     "commands.allow",
+    "no_check",
     "providers",
     "agents",
     "mcp",

@@ -212,9 +212,16 @@ class Config(Table, frozen=True):
     ] = 20_000_000
     check: Annotated[
         Text | None,
-        _doc("The command that must pass after files change. Unset: the agent's last test run."),
+        _doc("The command that must pass after files change. Unset: the project's tests."),
     ] = None
     check_timeout: Annotated[Seconds, _doc("Seconds that the check may take.")] = 600
+    no_check: Annotated[bool, _doc("Run no check, so that nothing is `verified`.")] = False
+    known_failures: Annotated[
+        list[Text], _doc("Ids of tests that may fail. `*` stands for any text.")
+    ] = []
+    slow_suite: Annotated[
+        Seconds, _doc("Seconds past which the agent's tests stand in for the project's suite.")
+    ] = 120
     edit_format: Annotated[
         Literal["auto", "replace", "hashline", "patch"],
         _doc("The edit tool. `auto` is `patch` for GPT models and `replace` for the rest."),

@@ -23,7 +23,7 @@ from outrider.core.feature import Feature, Halt, Step
 from outrider.core.messages import History, Note
 from outrider.core.models.roles import role_settings
 from outrider.core.models.route import Route
-from outrider.core.results import CheckResult, Status
+from outrider.core.results import Status, Verdict
 from outrider.core.terminal import Terminal
 from outrider.core.tool import Tool
 from outrider.workspace.editing.seen import Seen
@@ -74,7 +74,7 @@ class Turn:
     halt: Halt | None = None  # once set, no tool runs and no request is sent
     warnings: list[str] = field(default_factory=list)
     files_changed: list[str] = field(default_factory=list)
-    check: CheckResult | None = None
+    check: Verdict | None = None
     output: Any = None
     sent_back: Counter[Feature] = field(default_factory=Counter)
     ending: bool = False

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from outrider.core.results import CheckResult, Status, Todo, Usage
+from outrider.core.results import Status, Todo, Usage, Verdict
 
 
 class _Event(Struct, tag_field="kind", kw_only=True):
@@ -58,7 +58,7 @@ class Spent(_Event, tag="usage"):
 
 
 class Checked(_Event, tag="check"):
-    result: CheckResult
+    result: Verdict
 
 
 class TodosSet(_Event, tag="todos"):

@@ -4,7 +4,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-Status = Literal["verified", "done", "error", "check-failed", "limit", "stalled", "stopped"]
+Status = Literal[
+    "verified", "done", "error", "check-failed", "limit", "stalled", "needs-review", "stopped"
+]
 EXIT_CODES: dict[Status, int] = {
     "verified": 0,
     "done": 0,
@@ -12,6 +14,7 @@ EXIT_CODES: dict[Status, int] = {
     "check-failed": 3,
     "limit": 4,
     "stalled": 4,
+    "needs-review": 5,
     "stopped": 130,
 }
 
@@ -39,11 +42,24 @@ class AgentUsage(Struct):
     usage: Usage
 
 
-class CheckResult(Struct):
+class Verdict(Struct):
+    """What the check showed about the files of one snapshot. Every interface shows this."""
+
     command: str
-    passed: bool
+    passed: bool  # the command did, known failures aside; that alone does not make it `verified`
     exit_code: int | None  # None after a time-out
     output: str = ""  # the part that matters, if it failed
+    status: Literal["verified", "done", "check-failed", "needs-review"] = "done"
+    summary: str = ""  # why, in a sentence or two
+    snapshot: str = ""
+    basis: Literal["tests", "exit-code"] = "exit-code"  # the runner's report, or no more than this
+    passed_tests: int = 0
+    fixed: list[str] = []  # failed before or, for a new test, fails on the old code
+    broken: list[str] = []  # passed before, or is new, and fails
+    already_failing: list[str] = []
+    changed: list[str] = []  # original tests that pass only as edited, are gone or newly skipped
+    prove_nothing: list[str] = []  # new tests that pass on the old code too
+    doubts: list[str] = []  # other reasons why a person must look
 
 
 class Result(Struct):
@@ -51,7 +67,7 @@ class Result(Struct):
     status: Status
     answer: str
     files_changed: list[str]
-    check: CheckResult | None
+    check: Verdict | None
     warnings: list[str]
     usage: Usage  # of the whole session, subagents included
     agents: list[AgentUsage]

@@ -45,6 +45,7 @@ class Outrider(BlockingClient):
         model: str | None = None,
         base_url: str | None = None,
         check: str | None = None,
+        no_check: bool = False,
         budget: float | None = None,
         max_steps: int | None = None,
         permission: str | None = None,

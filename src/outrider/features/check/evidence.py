@@ -9,7 +9,7 @@ import msgspec
 from outrider.core.agent import Agent, State
 from outrider.core.arguments import parse
 from outrider.core.feature import RunTool
-from outrider.core.results import CheckResult
+from outrider.core.results import Verdict
 from outrider.core.session import Session
 from outrider.core.tool import Call, ToolResult
 from outrider.features.check.bytecode import drop_stale_bytecode
@@ -49,7 +49,7 @@ class Evidence(State):
     cwd: str = ""
     pinned: bool = False  # set by the mode, so later test commands do not replace it
     failing: bool = False  # its latest run did not clearly pass
-    last: CheckResult | None = None
+    last: Verdict | None = None
     files: str | None = None  # the snapshot that `last` was run on
     built: str | None = None  # for a command that does not build: the snapshot when it last ran
     toolchain: dict[str, str] = msgspec.field(default_factory=dict)  # as its virtual environment
@@ -109,7 +109,7 @@ class Witness:
         cwd = str(self._session.workspace.root)
         self._session.lead.save(Evidence(command, cwd, pinned=True, toolchain=self._found))
 
-    def record(self, result: CheckResult, files: str | None) -> None:
+    def record(self, result: Verdict, files: str | None) -> None:
         self.update(last=result, files=files, failing=not result.passed)
         if result.passed and self.check:
             self._settle(self.check)
@@ -232,7 +232,7 @@ class Witness:
         files = await changes.now()
         stale = await asyncio.to_thread(drop_stale_bytecode, await changes.touched(files))
         if not stale and begun == changes.writes_begun and not self._disturbed():
-            self.record(CheckResult(check.command, True, 0), files)
+            self.record(Verdict(check.command, True, 0), files)
 
 
 def _failed(test: TestRun, code: int | None, output: str) -> bool:

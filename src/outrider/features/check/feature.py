@@ -7,7 +7,7 @@ from pathlib import Path
 from outrider.core import events
 from outrider.core.agent import Agent
 from outrider.core.feature import Feature, Halt, RunTool
-from outrider.core.results import CheckResult
+from outrider.core.results import Verdict
 from outrider.core.session import Session
 from outrider.core.tool import Call, ToolResult
 from outrider.features.check.bytecode import drop_stale_bytecode
@@ -47,7 +47,7 @@ class Check(Feature):
         """Make this the check, unless the user gave one."""
         self._witness.pin(command)
 
-    async def verify(self) -> CheckResult | None:
+    async def verify(self) -> Verdict | None:
         """The check's result on the files as they are now. It runs only if no pass is on record."""
         check, known, lead = self._witness.check, self.evidence, self.session.lead
         if check is None:
@@ -83,11 +83,11 @@ class Check(Feature):
         await self._record(result)
         return result
 
-    async def _record(self, result: CheckResult) -> None:
+    async def _record(self, result: Verdict) -> None:
         self._witness.record(result, None if self._doubt else await self.session.changes.current())
         self.session.lead.emit(events.Checked(result, text=result.command))
 
-    async def _run_until_settled(self, check: TestRun) -> CheckResult:
+    async def _run_until_settled(self, check: TestRun) -> Verdict:
         """A pass says nothing of code that changed while it ran. Reports and logs may change."""
         session, changes = self.session, self.session.changes
         for first in (True, False):
@@ -100,7 +100,7 @@ class Check(Feature):
         self._doubt = f"{session.workspace.name(code[0])} changes whenever the check runs."
         return result
 
-    async def _run(self, test: TestRun) -> CheckResult:
+    async def _run(self, test: TestRun) -> Verdict:
         session, changes, lead = self.session, self.session.changes, self.session.lead
         await asyncio.to_thread(drop_stale_bytecode, await changes.touched(await changes.current()))
         lead.emit(events.Notice(text=f"Checking: {test.command}"))
@@ -115,7 +115,7 @@ class Check(Feature):
             output += f"\n[Stopped after check_timeout, {seconds:g} s.]"
         elif ran.exit_code and sandbox_hint(lead, output):
             output += "\n[The sandbox may have refused a write; the user can set `writable`.]"
-        return CheckResult(test.command, ran.exit_code == 0, ran.exit_code, output)
+        return Verdict(test.command, ran.exit_code == 0, ran.exit_code, output)
 
     async def turn_started(self, agent: Agent) -> None:
         if agent.is_lead:
@@ -162,7 +162,7 @@ class Check(Feature):
 
     async def _due(self, agent: Agent) -> bool:
         changes, turn, known = self.session.changes, agent.turn, self.evidence
-        if agent.writes != "workspace":
+        if agent.writes != "workspace" or self.session.config.no_check:
             return False
         if self.insist or turn.sent_back[self] or await self._changed() or changes.untracked:
             return True
@@ -186,7 +186,7 @@ class Check(Feature):
         locks = await changes.snapshots.changes(changes.before, await changes.current())
         return any(lock.before is not None for lock in locks)
 
-    async def _regression(self) -> CheckResult | None:
+    async def _regression(self) -> Verdict | None:
         """Tests that the agent ran earlier and has broken since. They become the check."""
         for test in self._witness.unconfirmed(await self.session.changes.current()):
             result = await self._run(test)

@@ -17,6 +17,8 @@ class Options:
     """An OpenAI-compatible server. Its key, if it needs one, is OUTRIDER_API_KEY."""
     check: str | None = None
     """A command that must pass before the work counts as done."""
+    no_check: bool = False
+    """Run no check at all. The work is then never `verified`."""
     budget: float | None = None
     """The most US dollars for the session, subagents included. The default is 10."""
     max_steps: int | None = None

@@ -75,6 +75,7 @@ def flags(options: Options) -> dict[str, Any]:
         "role": options.role,
         "model": options.model,
         "check": options.check,
+        "no_check": options.no_check or (False if options.check else None),
         "budget_usd": options.budget,
         "permission": options.permission,
     }
@@ -127,6 +128,8 @@ def _check_task(task: str) -> None:
 
 
 def _check(options: Options) -> None:
+    if options.no_check and options.check:
+        raise UsageError("--check and --no-check contradict each other. Give one of them.")
     if options.max_steps is not None and options.max_steps < 1:
         raise UsageError("--max-steps must be 1 or more.")
     if options.resume is not None and options.continue_last:

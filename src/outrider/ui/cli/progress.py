@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 DIFF_LINES = 40
 _EXIT_CODE = re.compile(r"^\[(exit code [1-9]\d*|Stopped after \d+ ms)", re.MULTILINE)
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
-_STATUS_STYLES = {"verified": "bold green", "done": "bold"}
+_STATUS_STYLES = {"verified": "bold green", "done": "bold", "needs-review": "bold yellow"}
 _MARKS = {"completed": "x", "in_progress": ">", "blocked": "!", "cancelled": "-"}
 
 

@@ -40,7 +40,7 @@ def run(
     ```
 
     Exit codes: 0 verified or done, 1 error, 2 wrong usage, 3 the check fails, 4 a limit was
-    reached or no progress was made, 130 stopped.
+    reached or no progress was made, 5 the work needs your review, 130 stopped.
 
     Parameters
     ----------

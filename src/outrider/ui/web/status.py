@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from msgspec import Struct
 
 from outrider.base.errors import OutriderError
-from outrider.core.results import CheckResult, Todo
+from outrider.core.results import Todo, Verdict
 from outrider.core.session import Session
 from outrider.features.check.feature import Check
 from outrider.features.plans.plan_mode import Planning
@@ -59,7 +59,7 @@ def _undo(session: Session) -> Literal["undo", "redo"] | None:
 class Statuses:
     def __init__(self) -> None:
         # A check's result, and how many writes had begun when it was last known to hold.
-        self._held: WeakKeyDictionary[Session, tuple[CheckResult, int]] = WeakKeyDictionary()
+        self._held: WeakKeyDictionary[Session, tuple[Verdict, int]] = WeakKeyDictionary()
 
     async def of(self, session: Session) -> Status:
         lead, check = session.lead, await self._check(session)
@@ -89,7 +89,7 @@ class Statuses:
         weakened = session.lead.state(TurnEnding).weakened
         return CheckState("weakened" if weakened else "verified", command, "")
 
-    async def _fresh(self, session: Session, result: CheckResult, files: str | None) -> bool:
+    async def _fresh(self, session: Session, result: Verdict, files: str | None) -> bool:
         """While agents work their writes are counted: a snapshot for each view is too dear."""
         changes, held = session.changes, self._held.get(session)
         if held is None or held[0] is not result:
