@@ -31,6 +31,7 @@ def options(
     opened: Sequence[Path],
     closed: Sequence[Path],
     hidden: Sequence[Path],
+    shown: Sequence[Path],  # readable although they lie in a hidden folder
     cwd: Path,
     env: Mapping[str, str],
 ) -> int:
@@ -49,10 +50,15 @@ def options(
                 mounts[parent] = "--bind"
 
     words = [*_common(), "--chdir", str(cwd)]
-    for path in sorted(mounts):  # outer folders first
-        words += [mounts[path], str(path), str(path)]
-    for path in hidden:
-        words += ["--ro-bind", os.devnull, str(path)]
+    steps = {path: ["--ro-bind-try", str(path)] for path in shown}
+    steps |= {path: [how, str(path)] for path, how in mounts.items()}
+    emptied = [path for path in hidden if path.is_dir()]
+    steps |= {path: ["--ro-bind", os.devnull] for path in hidden if path.is_file()}
+    steps |= {path: ["--tmpfs"] for path in emptied}
+    for path in sorted(steps):  # outer folders first
+        words += [*steps[path], str(path)]
+    for path in emptied:
+        words += ["--remount-ro", str(path)]
     for name, value in env.items():
         words += ["--setenv", name, value]
     descriptor = os.memfd_create("bwrap-options")

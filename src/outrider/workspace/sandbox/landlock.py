@@ -35,10 +35,12 @@ def devices(closed: Sequence[Path]) -> list[Path]:
     return [device for device in found if not any(device in path.parents for path in closed)]
 
 
-def ruleset(opened: Sequence[Path], closed: Sequence[Path], hidden: Sequence[Path]) -> int:
+def ruleset(
+    opened: Sequence[Path], closed: Sequence[Path], hidden: Sequence[Path], shown: Sequence[Path]
+) -> int:
     """A descriptor of the rules, for the supervisor to enforce on its child."""
     version = _version()
-    on_files = _WRITE | (_TRUNCATE if version >= 3 else 0) | (_READ if hidden else 0)
+    on_files = _WRITE | (_TRUNCATE if version >= 3 else 0) | _READ
     handled = on_files | _CHANGE_ENTRIES
     attributes = struct.pack("QQQ", handled, 0, _SCOPE_SIGNALS if version >= 6 else 0)
     rules = _syscall(_CREATE_RULESET, attributes, len(attributes), 0)
@@ -46,7 +48,7 @@ def ruleset(opened: Sequence[Path], closed: Sequence[Path], hidden: Sequence[Pat
         raise OSError("The kernel refused to create a Landlock ruleset.")
 
     ours = [path for path in closed if path == real(home())]
-    grants = [(Path("/"), hidden, _READ)] if hidden else []
+    grants = [(root, hidden, _READ) for root in (Path("/"), *shown)]
     grants += [(root, [*ours, *hidden], handled & ~_MAKE_DEVICES) for root in opened]
     for root, holes, granted in grants:
         for path in _around(root, holes):

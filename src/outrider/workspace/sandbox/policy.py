@@ -19,6 +19,8 @@ class Policy:
     permission: Permission
     workspace: Path
     also_writable: tuple[Path, ...] = ()  # such as the planner's folder, under read-only too
+    original: Path | None = None  # the folder that `workspace` is a copy of: closed to reading too
+    borrowed: tuple[Path, ...] = ()  # what stays readable in `original`, such as dependencies
 
     @property
     def writable(self) -> tuple[Path, ...]:

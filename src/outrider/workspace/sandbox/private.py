@@ -1,4 +1,4 @@
-"""The files that hold the keys of Outrider and dsh. No agent may read them."""
+"""What no agent may read: the keys of Outrider and dsh, and other tools' credentials."""
 
 import os
 import re
@@ -9,16 +9,20 @@ from typing import Any, NamedTuple
 
 from outrider.base.errors import ToolError
 from outrider.base.paths import home
+from outrider.workspace.sandbox.credentials import credential_places
 
 # A process's variables, arguments, memory and open files. File tools run outside the sandbox.
 _PROCESS = re.compile(r"/proc/\d+/")
 _ASSIGNMENT = re.compile(r"""([\w.-]+)["']?[ \t]*[:=][ \t]*["']?([^\s"',{}]+)""")
 _MAX_BYTES = 2**20
+# In Outrider's home: saved keys and tokens, and copies of every project's ignored files.
+OWN_FOLDERS = ("private", "snapshots", "displaced")
 
 
 class Stored(NamedTuple):
     values: tuple[tuple[str, str], ...] = ()  # names, and values that may be keys
     variables: tuple[str, ...] = ()  # the environment variables that hold providers' keys
+    readable: tuple[str, ...] = ()  # the credentials that the user has opened to agents
 
 
 def stored() -> dict[Path, Stored]:
@@ -38,12 +42,18 @@ def stored() -> dict[Path, Stored]:
 
 
 def private_files() -> list[Path]:
-    return [path for path, held in stored().items() if held.values]
+    """Files and folders, by their real paths."""
+    ours = stored()
+    opened = [os.path.realpath(Path(p).expanduser()) for s in ours.values() for p in s.readable]
+    theirs = [path for path in credential_places() if not any(map(path.is_relative_to, opened))]
+    folders = [Path(os.path.realpath(home() / name)) for name in OWN_FOLDERS]
+    return [*(path for path, held in ours.items() if held.values), *folders, *theirs]
 
 
 def is_private(path: Path, files: list[Path]) -> bool:
     real = os.path.realpath(path)
-    return bool(_PROCESS.match(real)) or Path(real) in files
+    inside = f"{real}/".casefold()  # on macOS, ~/.SSH is ~/.ssh
+    return bool(_PROCESS.match(real)) or inside.startswith(tuple(f"{f}/".casefold() for f in files))
 
 
 def require_public(path: Path) -> None:
@@ -71,4 +81,5 @@ def _from_settings(settings: dict[str, Any]) -> Stored:
         for name, value in table.get(part, {}).items()
     )
     named = (provider.get("api_key_env") for provider in settings.get("providers", {}).values())
-    return Stored(tuple(values), tuple(str(name) for name in named if name))
+    readable = (path for path in settings.get("readable", ()) if path.startswith(("/", "~/")))
+    return Stored(tuple(values), tuple(str(name) for name in named if name), tuple(readable))

@@ -21,7 +21,7 @@ from outrider.workspace.sandbox.caches import cache_variables
 from outrider.workspace.sandbox.git import worktree_storage
 from outrider.workspace.sandbox.options import extra_options, with_options
 from outrider.workspace.sandbox.policy import Policy, real
-from outrider.workspace.sandbox.private import private_files
+from outrider.workspace.sandbox.private import OWN_FOLDERS, private_files
 
 Stream = int | IO[Any] | None  # as for subprocess.Popen
 _SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
@@ -136,21 +136,22 @@ async def spawn(
         options: dict[str, str] = {}
         if policy.permission != "full-access":
             name = backend()
-            opened, closed, hidden = _openings(policy, own), policy.protected, private_files()
+            opened, closed, hidden = _openings(policy, own), policy.protected, _hidden(policy)
+            shown = [real(path) for path in policy.borrowed]
             if own:
                 env |= cache_variables(own[-1])
                 options = extra_options(own[0], own[-1], policy)
                 env = with_options(env, options)
             if name == "bubblewrap":
-                descriptor = bubblewrap.options(opened, closed, hidden, cwd, env)
+                descriptor = bubblewrap.options(opened, closed, hidden, shown, cwd, env)
                 program = str(bubblewrap.program(os.environ.get("PATH")))
                 command, env = [program, "--args", str(descriptor), "--", *command], {}
             elif name == "landlock":
                 devices = landlock.devices(closed)
-                descriptor = ruleset = landlock.ruleset([*opened, *devices], closed, hidden)
+                descriptor = ruleset = landlock.ruleset([*opened, *devices], closed, hidden, shown)
                 guarded = [str(path) for path in (*opened, *filter(Path.is_dir, devices))]
             else:
-                command = [*seatbelt.prefix(opened, closed, hidden), *command]
+                command = [*seatbelt.prefix(opened, closed, hidden, shown), *command]
         if descriptor is not None:
             passed.callback(os.close, descriptor)
         # `env` may come from an agent. Sent this way, an LD_PRELOAD in it acts only once confined.
@@ -186,6 +187,14 @@ def _locate(program: str, cwd: Path, env: Mapping[str, str]) -> str:
     if found is None:
         raise FileNotFoundError(errno.ENOENT, "No such program", program)
     return str(Path(found).absolute())
+
+
+def _hidden(policy: Policy) -> list[Path]:
+    for name in OWN_FOLDERS:  # now, so that what is saved there later is closed too
+        with suppress(OSError):
+            home().mkdir(mode=0o700, parents=True, exist_ok=True)
+            (home() / name).mkdir(mode=0o700, exist_ok=True)
+    return [*private_files(), *([real(policy.original)] if policy.original else [])]
 
 
 def _openings(policy: Policy, own: list[Path]) -> list[Path]:

@@ -15,14 +15,18 @@ def usable() -> bool:
     return Path(_PROGRAM).exists()
 
 
-def prefix(opened: Sequence[Path], closed: Sequence[Path], hidden: Sequence[Path]) -> list[str]:
+def prefix(
+    opened: Sequence[Path], closed: Sequence[Path], hidden: Sequence[Path], shown: Sequence[Path]
+) -> list[str]:
     """The words that go before a command. Paths travel as parameters, so need no quoting."""
     verdicts = dict.fromkeys(opened, "allow") | dict.fromkeys(closed, "deny")
     profile, words = _BASE, [_PROGRAM]
     for number, path in enumerate(sorted(verdicts)):  # the last matching rule wins
         profile += f'({verdicts[path]} file-write* (subpath (param "P{number}")))\n'
         words += ["-D", f"P{number}={path}"]
-    for number, path in enumerate(hidden):
-        profile += f'(deny file-read* file-write* (literal (param "H{number}")))\n'
+    reading = dict.fromkeys((*opened, *shown), "allow file-read-data")
+    reading |= dict.fromkeys(hidden, "deny file-read-data file-write*")
+    for number, path in enumerate(sorted(reading)):
+        profile += f'({reading[path]} (subpath (param "H{number}")))\n'
         words += ["-D", f"H{number}={path}"]
     return [*words, "-p", profile]
