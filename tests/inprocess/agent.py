@@ -22,7 +22,6 @@ class Failed(Exception):
 class HostedAgent:
     def __init__(self, host, info, log):
         self.host, self.loop, self.info, self.log = host, host.loop, info, log
-        self.offer, self.system = None, ""
         self._turn = None
         self._sent = []  # the context of the last request
 
@@ -46,7 +45,7 @@ class HostedAgent:
         await self.idle()
 
     async def compact(self):
-        if len(self.log.context) < 2:
+        if len(self.log.context) < 2 or not self.log.offer:
             return False
         reply = await self._request([*self.log.context, Entry.of(p.USER, SUMMARISE)], "compaction")
         if not reply.failure:
@@ -77,12 +76,12 @@ class HostedAgent:
 
     async def _step(self, number, incoming):
         """Whether the model called tools."""
-        window = self.host.window(self.offer)
+        window = self.host.window(self.log.offer)
         if window and _size(self.log.context) // 4 > window * 3 // 4:
             await self.compact()
         messages = [p.Incoming(entry.kind, entry.text) for entry in incoming]
         plan = await self.loop.step(p.StepEvent(self.info, number, messages, self.log.history()))
-        self.offer, self.system = plan.offer, plan.system
+        self.log.offer, self.log.system = plan.offer, plan.system
         self.log.add(*(incoming[m] if isinstance(m, int) else _entry(m) for m in plan.messages))
         reply = await self._reply()
         entry = Entry.of("assistant", reply.text) if reply.text else Entry("assistant", [])
@@ -101,7 +100,7 @@ class HostedAgent:
                 failure.code, failure.message, failure.status, agent=self.info.id
             )
             if offer := await self.loop.failure(event):
-                self.offer = offer
+                self.log.offer = offer
             elif failure.code in RETRIED and retries < RETRIES:
                 retries += 1
             elif failure.code != "CONTEXT_WINDOW_EXCEEDED" or compacted:
@@ -112,8 +111,8 @@ class HostedAgent:
         return reply
 
     async def _request(self, context, purpose=None):
-        route, tools = self.offer.route, self.offer.listed
-        body = provider.body(route, self.system, tools, context)
+        route, tools = self.log.offer.route, self.log.offer.listed
+        body = provider.body(route, self.log.system, tools, context)
         rewritten = context[: len(self._sent)] != self._sent
         self._sent = self._sent if purpose else [*context]
         event = p.RequestEvent(
@@ -154,7 +153,9 @@ class HostedAgent:
                 replies[call["id"]] = p.ToolReply(f"Error: {error}", True, {})
 
         try:
-            for _, batch in itertools.groupby(calls, lambda c: self.offer.own.get(c["name"]) or c):
+            for _, batch in itertools.groupby(
+                calls, lambda c: self.log.offer.own.get(c["name"]) or c
+            ):
                 async with asyncio.TaskGroup() as group:
                     for call in batch:
                         group.create_task(run(call))

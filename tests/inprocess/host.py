@@ -36,7 +36,7 @@ class InProcessHost:
 
     async def open_session(self, id, cwd, *, resume):
         if resume and id not in self._logs:
-            raise RemoteError(f"Session {id} was not stored by the in-process host.")
+            raise RemoteError(f"Session {id} began in the real dsh, so it needs `world`")
         self._logs.setdefault(id, Log())
         self._open(AgentInfo(id, str(cwd)))
 
@@ -59,7 +59,7 @@ class InProcessHost:
         return list(self._logs[agent].transcript())
 
     async def compact(self, agent):
-        return bool(self._agents[agent].offer) and await self._agents[agent].compact()
+        return await self._agents[agent].compact()
 
     async def run_child(self, parent, id, label, text, start):
         if start != "resume":

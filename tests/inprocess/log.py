@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
-from outrider.core.messages import USER, History
+from outrider.core.messages import USER, History, Offering
 from outrider.core.results import Said
 
 
@@ -34,6 +34,8 @@ class Log:
     settled: list = field(default_factory=list)  # the context when the last turn ended
     epoch: int = 0
     replied: bool = False
+    offer: Offering | None = None  # this and `system` are those of the latest step
+    system: str = ""
 
     def add(self, *entries):
         self.entries += entries

@@ -95,7 +95,7 @@ def test_team_members_change_only_their_own_files(world):
     assert world.run(resume=result.session_id).files_changed == ["api/a.py"]
 
 
-def test_a_running_members_files_are_closed_to_other_workers(world):
+def test_a_running_members_files_are_closed_to_other_workers(quick):
     begun, tried = threading.Event(), threading.Event()
 
     def member(request):
@@ -111,10 +111,10 @@ def test_a_running_members_files_are_closed_to_other_workers(world):
         call("task", prompt="OUTSIDER", run_in_background=True),
         call("team", members=[{"prompt": "MEMBER", "files": ["a.txt"]}]),
     ]
-    world.serve({"OUTSIDER": outsider, "MEMBER": [member], "": lead})
-    world.run()
-    assert world.read("a.txt") == "member"
-    assert "belongs to a team member" in world.of("OUTSIDER")[-1].last
+    quick.serve({"OUTSIDER": outsider, "MEMBER": [member], "": lead})
+    quick.run()
+    assert quick.read("a.txt") == "member"
+    assert "belongs to a team member" in quick.of("OUTSIDER")[-1].last
 
 
 def test_ralph_is_complete_only_when_the_check_passes(world):
@@ -133,33 +133,33 @@ def test_ralph_is_complete_only_when_the_check_passes(world):
     assert "After round 3: complete" in world.requests[-1].last
 
 
-def test_ralph_is_bounded(world):
-    def ralph(objective, **more):
-        return call("ralph", objective=objective, **more)
+BUSY = [
+    step
+    for n in range(3)
+    for step in (Write(f"{n}.txt", "x"), result(status="continue"), Say("More to do."))
+]
 
-    busy = [
-        step
-        for n in range(3)
-        for step in (Write(f"{n}.txt", "x"), result(status="continue"), Say("More to do."))
-    ]
-    world.serve(
-        {
-            "IDLE": lambda request: Say("All done. <promise>DONE</promise>"),
-            "BUSY": busy,
-            "STUCK": [result(status="blocked"), Say("I need the password.")],
-            "": [
-                ralph("BUSY", maxRounds=65),
-                ralph("IDLE", maxRounds=64),
-                ralph("BUSY", max_rounds=2),
-                ralph("STUCK"),
-            ],
-        }
-    )
-    assert world.run(check="test -f invoice.csv").status == "check-failed"
-    results = [request.last for request in world.of("Do the task.")[1:5]]
-    expected = ["<= 64", "round 2: stalled", "round 2: out of rounds", "round 1: blocked"]
-    assert all(text in result for text, result in zip(expected, results, strict=True)), results
-    assert len(world.of("IDLE")) == 2 * 3 and not (world.project / "2.txt").exists()
+
+@pytest.mark.parametrize(
+    ("worker", "limit", "ending", "requests"),
+    [
+        (BUSY, {"maxRounds": 65}, "<= 64", 0),
+        (
+            lambda _: Say("All done. <promise>DONE</promise>"),
+            {"maxRounds": 64},
+            "round 2: stalled",
+            6,
+        ),
+        (BUSY, {"max_rounds": 2}, "round 2: out of rounds", 6),
+        ([result(status="blocked"), Say("I need the password.")], {}, "round 1: blocked", 2),
+    ],
+    ids=["too many rounds", "idle", "busy", "blocked"],
+)
+def test_ralph_is_bounded(quick, worker, limit, ending, requests):
+    quick.serve({"WORK": worker, "": [call("ralph", objective="WORK", **limit)]})
+    assert quick.run(check="test -f invoice.csv").status == "check-failed"
+    assert ending in quick.of("Do the task.")[1].last
+    assert len(quick.of("WORK")) == requests and not (quick.project / "2.txt").exists()
 
 
 def test_a_workflows_agents_are_ordinary_children(world):

@@ -1,4 +1,4 @@
-"""Delegation with `task`, through the real dsh."""
+"""Delegation with `task`."""
 
 import threading
 
@@ -86,9 +86,9 @@ def test_a_silent_child_times_out_with_its_partial_text_and_frees_its_slot(world
     assert world.of("WORKS")[0].received - world.of("STALLS")[0].received > 1
 
 
-def test_a_searcher_is_read_only_by_the_sandbox_and_keeps_its_shell(world):
-    world.write({"a.txt": "a\n"})
-    world.commit()
+def test_a_searcher_is_read_only_by_the_sandbox_and_keeps_its_shell(quick):
+    quick.write({"a.txt": "a\n"})
+    quick.commit()
     attempts = [
         Bash("printf hi > memo.txt"),
         Bash("python -c \"open('memo.txt', 'w').write('hi')\""),
@@ -98,25 +98,25 @@ def test_a_searcher_is_read_only_by_the_sandbox_and_keeps_its_shell(world):
         call("task", prompt="Write memo.txt"),
         Bash("git log -1"),
     ]
-    world.serve({"SEARCH": attempts, "": [call("task", subagent_type="explore", prompt="SEARCH")]})
-    world.run(permission="full-access", ask=lambda question: "Allow")
-    assert world.git("status", "--porcelain") == ""
-    assert "Start" in world.of("SEARCH")[-1].last
+    quick.serve({"SEARCH": attempts, "": [call("task", subagent_type="explore", prompt="SEARCH")]})
+    quick.run(permission="full-access", ask=lambda question: "Allow")
+    assert quick.git("status", "--porcelain") == ""
+    assert "Start" in quick.of("SEARCH")[-1].last
 
 
-def test_a_planners_child_writes_only_plans(world):
+def test_a_planners_child_writes_only_plans(quick):
     child = [Write("code.py", "x"), Bash("echo x > shell.py"), Write(".omo/plans/p.md", "# P")]
-    world.serve({"WORK": child, "": [call("task", category="quick", prompt="WORK")]})
-    world.run(role="prometheus")
-    assert [path.name for path in world.project.rglob("*.*") if path.is_file()] == ["p.md"]
+    quick.serve({"WORK": child, "": [call("task", category="quick", prompt="WORK")]})
+    quick.run(role="prometheus")
+    assert [path.name for path in quick.project.rglob("*.*") if path.is_file()] == ["p.md"]
 
 
-def test_a_child_is_not_finished_while_its_job_runs(world):
+def test_a_child_is_not_finished_while_its_job_runs(quick):
     job = call("bash", command="sleep 1; echo job-output", run_in_background=True)
     child = [job, Say("early"), Say("collected")]
-    world.serve({"WORK": child, "": [call("task", prompt="WORK")]})
-    world.run()
-    assert "job-output" in world.of("WORK")[-1].last and "collected" in world.requests[-1].last
+    quick.serve({"WORK": child, "": [call("task", prompt="WORK")]})
+    quick.run()
+    assert "job-output" in quick.of("WORK")[-1].last and "collected" in quick.requests[-1].last
 
 
 def test_a_fork_has_seen_the_conversation(world):
@@ -127,8 +127,8 @@ def test_a_fork_has_seen_the_conversation(world):
     assert "fork" in world.requests[4].last
 
 
-def test_parallel_workers_keep_each_others_edits(world):
-    world.write({"a.txt": "one\ntwo\n"})
+def test_parallel_workers_keep_each_others_edits(quick):
+    quick.write({"a.txt": "one\ntwo\n"})
     all_have_read, edited = threading.Barrier(3), threading.Semaphore(0)
 
     def edit(old, new):
@@ -150,29 +150,29 @@ def test_parallel_workers_keep_each_others_edits(world):
         return Write("a.txt", "one\ntwo\nthree\n")
 
     scripts = {"W-1": edit("one", "1"), "W-2": edit("two", "2"), "W-3": [Read("a.txt"), overwrite]}
-    world.serve(scripts | {"": [Calls(*(call("task", prompt=name) for name in scripts))]})
-    world.run()
-    assert world.read("a.txt") == "1\n2\n" and "changed since" in world.of("W-3")[-1].last
+    quick.serve(scripts | {"": [Calls(*(call("task", prompt=name) for name in scripts))]})
+    quick.run()
+    assert quick.read("a.txt") == "1\n2\n" and "changed since" in quick.of("W-3")[-1].last
 
 
-def test_depth_is_limited_and_one_slot_does_not_deadlock(world):
-    world.configure("max_parallel = 1")
+def test_depth_is_limited_and_one_slot_does_not_deadlock(quick):
+    quick.configure("max_parallel = 1")
 
     def delegate(prompt):
         return [call("task", subagent_type="hephaestus", prompt=prompt)]
 
-    world.serve(
+    quick.serve(
         {"LEVEL-2": delegate("LEVEL-3"), "LEVEL-1": delegate("LEVEL-2"), "": delegate("LEVEL-1")}
     )
-    assert len(world.run().agents) == 3
-    assert "task is not available" in world.of("LEVEL-2")[-1].last
+    assert len(quick.run().agents) == 3
+    assert "task is not available" in quick.of("LEVEL-2")[-1].last
 
 
-def test_skills_own_categories_and_mistakes(world):
-    world.configure(
+def test_skills_own_categories_and_mistakes(quick):
+    quick.configure(
         '[categories.sql]\ndescription = "Queries"\nprompt_append = "Mind the indexes."'
     )
-    world.write({".claude/skills/tuning/SKILL.md": "---\ndescription: Tune\n---\nUse EXPLAIN."})
+    quick.write({".claude/skills/tuning/SKILL.md": "---\ndescription: Tune\n---\nUse EXPLAIN."})
     mistakes = Calls(
         call("task", category="quik", prompt="x"),
         call("task", subagent_type="prometheus", prompt="x"),
@@ -187,30 +187,30 @@ def test_skills_own_categories_and_mistakes(world):
         load_skills=["tuning"],
         prompt="WORK",
     )
-    world.serve({"WORK": [], "": [mistakes, work]})
-    world.run()
-    first, corrected, child, _ = world.requests
+    quick.serve({"WORK": [], "": [mistakes, work]})
+    quick.run()
+    first, corrected, child, _ = quick.requests
     assert "category sql: Queries" in first.text
     for hint in ("quick, ", "explore, ", "no task '123'", "no skill 'absent'", "prompt is empty"):
         assert hint in corrected.last
     assert child.system.endswith("Mind the indexes.") and "Use EXPLAIN." in child.text
 
 
-def test_background_work_that_ends_with_a_failed_turn_is_told_after_a_restart(world):
+def test_background_work_that_ends_with_a_failed_turn_is_told_after_a_restart(quick):
     fast_may_end, ended = threading.Event(), threading.Event()
 
     def fail(request):
         fast_may_end.set()
-        world.model.wait_for(lambda request: world.of("SLOW"))
+        quick.model.wait_for(lambda request: quick.of("SLOW"))
         assert ended.wait(timeout=60)
         return HttpError(400)
 
     starts = [call("task", prompt=name, run_in_background=True) for name in ("FAST", "SLOW")]
     fast = [Stall(until=fast_may_end, then=Say("fast-result"))]
-    world.serve({"FAST": fast, "SLOW": [Stall()], "": [Calls(*starts), fail]})
-    first = world.run(on_event=lambda event: event.kind == "ended" and ended.set())
-    world.restart()
-    world.run(resume=first.session_id)
-    told = world.requests[-1].text
+    quick.serve({"FAST": fast, "SLOW": [Stall()], "": [Calls(*starts), fail]})
+    first = quick.run(on_event=lambda event: event.kind == "ended" and ended.set())
+    quick.restart()
+    quick.run(resume=first.session_id)
+    told = quick.requests[-1].text
     assert first.status == "error" and told.count("will send no result") == 1
     assert told.count("fast-result") == 1

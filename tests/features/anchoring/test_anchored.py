@@ -1,4 +1,4 @@
-"""`--mode anchored`, through the real dsh."""
+"""`--mode anchored`."""
 
 from pathlib import Path
 
@@ -97,35 +97,35 @@ def test_a_subagent_keeps_its_own_prompt_and_a_fork_keeps_the_phase(world):
     assert promoted(world.requests[-1])
 
 
-def test_only_matching_models_are_anchored_and_a_fallback_stays_minimal(world):
-    local = world.another_model([])
+def test_only_matching_models_are_anchored_and_a_fallback_stays_minimal(quick):
+    local = quick.another_model([])
     fallback = '[roles.sisyphus]\nfallbacks = ["local/DeepSeek-V4-Mini"]\n'
-    world.configure(LOCAL.format(local.url) + fallback)
-    world.serve([HttpError(429)])
+    quick.configure(LOCAL.format(local.url) + fallback)
+    quick.serve([HttpError(429)])
     for mode in ("anchored", "opencode-omo"):
-        world.run(mode=mode, model="local/qwen")
+        quick.run(mode=mode, model="local/qwen")
     assert local.steps[0].prompt == local.steps[1].prompt
 
-    world.run(mode="anchored")
-    assert opens(world.requests[0]) and opens(local.steps[2])
+    quick.run(mode="anchored")
+    assert opens(quick.requests[0]) and opens(local.steps[2])
     assert local.steps[2].messages == ["<user>Do the task."]
 
-    world.configure(LOCAL.format(local.url) + '[anchoring]\nmodels = ["QW*"]')
-    world.run(mode="anchored", model="local/qwen")
+    quick.configure(LOCAL.format(local.url) + '[anchoring]\nmodels = ["QW*"]')
+    quick.run(mode="anchored", model="local/qwen")
     assert opens(local.steps[3])
 
 
-def test_a_chosen_role_and_a_command_reach_request_one(world):
-    world.write({".outrider/commands/greet.md": "Greet $ARGUMENTS warmly.", "AGENTS.md": RULE})
-    world.serve([Say("Hi."), editor("create", "x.txt", file_text="x")])
-    world.run("/greet Ann", mode="anchored")
-    world.run(mode="anchored", role="oracle")
-    command, role, refused = world.requests
+def test_a_chosen_role_and_a_command_reach_request_one(quick):
+    quick.write({".outrider/commands/greet.md": "Greet $ARGUMENTS warmly.", "AGENTS.md": RULE})
+    quick.serve([Say("Hi."), editor("create", "x.txt", file_text="x")])
+    quick.run("/greet Ann", mode="anchored")
+    quick.run(mode="anchored", role="oracle")
+    command, role, refused = quick.requests
     assert opens(command) and "Greet Ann warmly." in command.text and RULE not in command.text
     assert opens(role) and "You are Oracle" in role.text
-    assert "may not edit" in refused.last and not (world.project / "x.txt").exists()
-    world.run("/plan a greeting", mode="anchored")
-    assert opens(world.requests[-1]) and "Plan mode is on" in world.requests[-1].text
+    assert "may not edit" in refused.last and not (quick.project / "x.txt").exists()
+    quick.run("/plan a greeting", mode="anchored")
+    assert opens(quick.requests[-1]) and "Plan mode is on" in quick.requests[-1].text
 
 
 @pytest.mark.parametrize("api", ["openai-completions", "openai-responses", "anthropic-messages"])

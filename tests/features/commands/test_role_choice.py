@@ -89,18 +89,18 @@ def test_no_child_has_more_rights_than_its_parent(world):
     assert sum("sandbox may have refused" in request.last for request in world.requests) == 4
 
 
-def test_denials_hold_beside_an_unknown_name_and_bind_children(world):
-    world.configure('[roles.sisyphus]\ndeny_tools = ["retired_tool", "Bash", "oracle"]')
+def test_denials_hold_beside_an_unknown_name_and_bind_children(quick):
+    quick.configure('[roles.sisyphus]\ndeny_tools = ["retired_tool", "Bash", "oracle"]')
     child = [call("bash", command="touch memo.txt"), Say("child-ran")]
     lead = [
         call("task", prompt="WORK"),
         call("task", subagent_type="oracle", prompt="x"),
         call("workflow", script="return 1"),
     ]
-    world.serve({"WORK": child, "": lead})
-    world.run()
-    assert not any("bash" in request.tool_names for request in world.requests)
-    assert "bash is not available" in world.requests[2].last
-    assert "child-ran" in world.requests[3].last and "Use one of" in world.requests[4].last
-    assert "workflow is not available" in world.requests[5].last
-    assert list(world.project.iterdir()) == []
+    quick.serve({"WORK": child, "": lead})
+    quick.run()
+    assert not any("bash" in request.tool_names for request in quick.requests)
+    assert "bash is not available" in quick.requests[2].last
+    assert "child-ran" in quick.requests[3].last and "Use one of" in quick.requests[4].last
+    assert "workflow is not available" in quick.requests[5].last
+    assert list(quick.project.iterdir()) == []

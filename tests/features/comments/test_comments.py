@@ -1,7 +1,8 @@
-"""The comment checker on every edit path, through the real dsh."""
+"""The comment checker on every edit path."""
 
 import re
 
+import pytest
 from world import call, patch
 
 from outrider.testing import Calls, Edit, Read, Say, Write
@@ -43,12 +44,10 @@ def test_filler_is_named_on_every_edit_path_and_nothing_else_is(world):
         assert named in world.requests[-1].last
 
 
-def test_reject_refuses_the_whole_edit_and_off_says_nothing(world):
-    both = patch(f"*** Add File: a.py\n+a = 1\n*** Add File: b.py\n+{FILLER}\n+b = 1")
-    world.serve([both, Say("."), both])
-    world.configure('comments = "reject"\nedit_format = "patch"')
-    assert world.run().files_changed == [] and not list(world.project.iterdir())
-    assert "Nothing was written" in world.requests[-1].last and FILLER in world.requests[-1].last
-    world.configure('comments = "off"\nedit_format = "patch"')
-    assert world.run().files_changed == ["a.py", "b.py"]
-    assert "filler" not in world.requests[-1].last
+@pytest.mark.parametrize(("setting", "written"), [("reject", []), ("off", ["a.py", "b.py"])])
+def test_reject_refuses_the_whole_edit_and_off_says_nothing(quick, setting, written):
+    quick.configure(f'comments = "{setting}"\nedit_format = "patch"')
+    quick.serve([patch(f"*** Add File: a.py\n+a = 1\n*** Add File: b.py\n+{FILLER}\n+b = 1")])
+    assert quick.run().files_changed == written == sorted(p.name for p in quick.project.iterdir())
+    said = [text in quick.requests[-1].last for text in ("Nothing was written", FILLER, "filler")]
+    assert said == [setting == "reject"] * 3

@@ -1,10 +1,12 @@
 """Outside agents as a session's subagents, and from the shell."""
 
+import itertools
 import json
 import os
 import re
 import shlex
 import signal
+import threading
 
 import msgspec
 import pexpect
@@ -14,7 +16,7 @@ import tomlkit
 from peers import MODELS, opencode, scripted_agent, stock_dsh
 from world import COMMAND, call, task_id
 
-from outrider.testing import Bash, Billed, Calls, Say
+from outrider.testing import Bash, Billed, Calls, Say, Stall
 
 
 def configure(world, top="", **agents):
@@ -91,42 +93,73 @@ def test_a_named_agent_stays_warm_and_is_followed_up_after_a_restart(world):
     assert first.usage.unpriced_tokens == 2 * 109  # it reported no cost
 
 
-def test_ask_goes_to_the_user_and_read_only_work_is_refused(world):
+def attempt(world, **options):
+    """The result, and all that the lead saw, when opencode asks before it writes it.txt."""
     configure(world, opencode=scripted_agent())
-    asked = []
+    world.serve([call("subagent_opencode", prompt="ask touch it; write it.txt; say Touched")])
+    return world.run(**options), world.requests[-1].text
 
-    def attempt(**options):
-        world.model.requests.clear()
-        result = world.run(**options)
-        return result, world.requests[-1].text
 
-    start = call("subagent_opencode", prompt="ask touch it; write it.txt; say Touched")
-    world.serve(lambda request: Say("So.") if "touch it" in request.text else start)
-    for options in ({"permission": "read-only"}, {"role": "prometheus"}):
-        assert "runs outside the sandbox" in attempt(**options)[1]
-    result, seen = attempt()
+@pytest.mark.parametrize(
+    ("options", "why"),
+    [
+        ({"permission": "read-only"}, "runs outside the sandbox"),
+        ({"role": "prometheus"}, "runs outside the sandbox"),
+        ({"ask": lambda question: "Refuse"}, "did not allow it"),
+    ],
+)
+def test_read_only_work_and_what_the_user_refuses_are_not_done(quick, options, why):
+    assert why in attempt(quick, **options)[1] and not (quick.project / "it.txt").exists()
+
+
+def test_with_nobody_to_ask_the_setting_is_named(quick):
+    result, seen = attempt(quick)
     assert "nobody to ask" in seen and "agents.opencode.permission" in result.warnings[0]
-    assert "did not allow it" in attempt(ask=lambda question: "Refuse")[1]
-    assert not (world.project / "it.txt").exists()
-    result, _ = attempt(ask=lambda question: asked.append(question) or "Allow")
+    assert not (quick.project / "it.txt").exists()
+
+
+def test_ask_goes_to_the_user(quick):
+    asked = []
+    result, _ = attempt(quick, ask=lambda question: asked.append(question) or "Allow")
     assert result.files_changed == ["it.txt"]
     assert asked[0].kind == "approval" and "touch it" in asked[0].text
 
 
-def test_a_denied_tool_is_not_regained_through_an_outside_agent(world):
-    start = call("task", subagent_type="opencode", prompt="write it.txt")
-    world.serve(lambda request: Say("So.") if "it.txt" in request.text else start)
-    refusals = {"bash": "may not do", "edit": "may not do", "subagent_opencode": "not available"}
-    for tool, refusal in refusals.items():
-        denial = f'[roles.sisyphus]\ndeny_tools = ["{tool}"]'
-        configure(world, denial, opencode=scripted_agent(permission="allow"))
-        assert world.run().files_changed == [] and refusal in world.requests[-1].last
+@pytest.mark.parametrize(
+    ("tool", "refusal"),
+    [("bash", "may not do"), ("edit", "may not do"), ("subagent_opencode", "not available")],
+)
+def test_a_denied_tool_is_not_regained_through_an_outside_agent(quick, tool, refusal):
+    denial = f'[roles.sisyphus]\ndeny_tools = ["{tool}"]'
+    configure(quick, denial, opencode=scripted_agent(permission="allow"))
+    quick.serve([call("task", subagent_type="opencode", prompt="write it.txt")])
+    assert quick.run().files_changed == [] and refusal in quick.requests[-1].last
 
 
-def test_the_budget_and_a_stop_end_a_delegation(world):
+@pytest.mark.parametrize("most", [1, 2])
+def test_outside_agents_and_subagents_share_max_parallel(quick, most):
+    configure(quick, f"max_parallel = {most}", opencode=scripted_agent())
+    inside = call("task", prompt="CHILD", run_in_background=True)
+    outside = call("subagent_opencode", prompt="say Answered")
+    all_asked = threading.Event()  # until then the subagents keep their slots
+
+    def release(request):
+        all_asked.set()
+        return Say("Waiting.")
+
+    lead = [Calls(*[inside] * most), Calls(outside, inside, outside), release]
+    quick.serve({"CHILD": lambda request: Stall(until=all_asked), "": lead})
+    assert quick.run().status == "done"
+    children = [event for event in quick.events if event.agent != event.session_id]
+    moves = [{"started": 1, "ended": -1}.get(event.kind, 0) for event in children]
+    assert max(itertools.accumulate(moves)) == most and moves.count(1) == most + 3
+    assert quick.requests[-1].text.count("[opencode on") == 2
+
+
+def test_the_budget_and_a_stop_end_a_delegation(quick):
     def stop_once_working(event):
         if event.kind == "tool" and event.role == "opencode":
-            world.outrider.stop()
+            quick.outrider.stop()
 
     def start(request):
         task = re.search("TASK (.*)", request.text)[1]
@@ -136,15 +169,15 @@ def test_the_budget_and_a_stop_end_a_delegation(world):
             else call("subagent_opencode", prompt=task)
         )
 
-    configure(world, opencode=scripted_agent())
-    world.serve(start)
-    spent = world.run("TASK say so-far; spend 2; stall", budget=1)
+    configure(quick, opencode=scripted_agent())
+    quick.serve(start)
+    spent = quick.run("TASK say so-far; spend 2; stall", budget=1)
     assert spent.status == "limit" and "Partial result: so-far" in spent.answer
-    assert outside_runs(world, spent.session_id)[0]["status"] == "limit"
+    assert outside_runs(quick, spent.session_id)[0]["status"] == "limit"
 
-    stopped = world.run("TASK spend 0.5; write half.txt; stall", on_event=stop_once_working)
+    stopped = quick.run("TASK spend 0.5; write half.txt; stall", on_event=stop_once_working)
     assert stopped.status == "stopped" and stopped.usage.cost_usd >= 0.5
-    assert outside_runs(world, stopped.session_id)[0]["status"] == "stopped"
+    assert outside_runs(quick, stopped.session_id)[0]["status"] == "stopped"
 
 
 def test_the_command_prints_the_answer_alone_resumes_and_is_undone(world):
@@ -171,20 +204,27 @@ def test_the_command_prints_the_answer_alone_resumes_and_is_undone(world):
 
 
 def test_the_command_explains_failures(world):
-    missing = msgspec.structs.replace(scripted_agent(), command=["no-such-agent"])
-    configure(world, opencode=scripted_agent(), missing=missing)
+    configure(world, opencode=scripted_agent())
     failed = world.cli("delegate", "say half; fail free-limit", "--json")
     report = json.loads(failed.stdout)
     assert (failed.returncode, report["category"], report["answer"]) == (1, "free-limit", "half")
-    for arguments, code, words in [
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "words"),
+    [
         (["ask rm it"], 1, "--permission allow"),
         (["x", "--agent", "missing"], 2, "agents.missing.command"),
         (["x", "--agent", "other"], 2, "there are: opencode, missing"),
         (["x", "--health"], 2, "Give a task, or"),
         ([" "], 2, "The task is empty"),
-    ]:
-        done = world.cli("delegate", *arguments)
-        assert (done.returncode, done.stdout) == (code, "") and words in done.stderr
+    ],
+)
+def test_the_command_explains_what_to_change(world, arguments, code, words):
+    missing = msgspec.structs.replace(scripted_agent(), command=["no-such-agent"])
+    configure(world, opencode=scripted_agent(), missing=missing)
+    done = world.cli("delegate", *arguments)
+    assert (done.returncode, done.stdout) == (code, "") and words in done.stderr
 
 
 def test_health_model_test_and_the_cached_list(world, tmp_path):

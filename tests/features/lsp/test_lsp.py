@@ -1,4 +1,4 @@
-"""The `lsp` tool with real language servers, through the real dsh."""
+"""The `lsp` tool with real language servers."""
 
 import json
 import sys
@@ -65,30 +65,30 @@ def test_every_operation_and_the_errors_of_an_edit(world, kind):
     assert world.survivors() == []
 
 
-def test_a_server_has_its_users_rights_and_a_broken_one_blocks_nothing(world):
+def test_a_server_has_its_users_rights_and_a_broken_one_blocks_nothing(quick):
     toy = [sys.executable, str(TOY)]
     writer = ["sh", "-c", 'env >> planted.txt; exec "$@" fine "$TMPDIR/log"', "-", *toy]
-    world.configure(
+    quick.configure(
         server("toy", writer)
         + server("crash", [*toy, "crash", "/dev/null"])
         + server("gone", ["no-such-server"])
     )
-    world.write(dict.fromkeys(["a.toy", "a.crash", "a.gone"], "word\n"))
+    quick.write(dict.fromkeys(["a.toy", "a.crash", "a.gone"], "word\n"))
     at = {"line": 1, "symbol": "word"}
     hover = lsp("hover", "a.toy", **at)
     broken = Calls(
         lsp("hover", "a.crash", **at), lsp("hover", "a.gone", **at), lsp("hover", "a.toy")
     )
-    world.serve(
+    quick.serve(
         {
             "SEARCH": [hover, lsp("rename", "a.toy", newName="other", **at), Say("Looked.")],
             "": [hover, call("explore", prompt="SEARCH"), broken, Write("b.crash", "fine\n")],
         }
     )
-    assert world.run().status == "done"
-    _, _, _, hovered, refused, _, failures, written = (request.last for request in world.requests)
+    assert quick.run().status == "done"
+    _, _, _, hovered, refused, _, failures, written = (request.last for request in quick.requests)
     assert "word" in hovered and "which you may not do" in refused
-    planted = world.read("planted.txt")  # by the lead's server, and not by the searcher's
+    planted = quick.read("planted.txt")  # by the lead's server, and not by the searcher's
     assert planted.count("TEST_WORLD=") == 1 and "DEEPSEEK_API_KEY" not in planted
     assert "licence expired" in failures and "no-such-server, which is not installed" in failures
     assert "needs line" in failures and "Created b.crash" in written

@@ -1,4 +1,4 @@
-"""Plan mode, `/start-work` and the other commands, through the real dsh."""
+"""Plan mode, `/start-work` and the other commands."""
 
 import itertools
 import shlex
@@ -16,6 +16,10 @@ PRESENT = call("tool", name="exit_plan_mode", arguments={"plan": PLAN})
 
 def tick(number, path=SAVED, mark="x"):
     return Edit(path, f"[ ] {number}.", f"[{mark}] {number}.")
+
+
+def vote(verdict):
+    return call("structured_output", verdict=verdict)
 
 
 def unbroken(requests):
@@ -83,18 +87,18 @@ def test_an_unanswered_plan_is_saved_and_start_work_approves_it(world):
     assert "1 of its 2 tasks" in world.requests[9].last and unbroken(world.requests[2:])
 
 
-def test_start_work_leaves_alone_what_waits_for_a_person(world):
+def test_start_work_leaves_alone_what_waits_for_a_person(quick):
     path = ".opencode/plans/1700000000000-ses_1.md"
-    world.write({path: PLAN.replace("\n", "\r\n"), ".omo/plans/done.md": "- [x] Done"})
-    world.serve([Say("Which currency?"), tick(1, path), Say("One."), tick(2, path, "~")])
-    assert "ticked already" in world.run("/start-work done").answer
+    quick.write({path: PLAN.replace("\n", "\r\n"), ".omo/plans/done.md": "- [x] Done"})
+    quick.serve([Say("Which currency?"), tick(1, path), Say("One."), tick(2, path, "~")])
+    assert "ticked already" in quick.run("/start-work done").answer
     for arguments, message in {"absent": "No plan matches", "--worktree": "PATH"}.items():
         with pytest.raises(UsageError, match=message):
-            world.run(f"/start-work {arguments}")
-    asking = world.run("/start-work")
-    assert (asking.status, len(world.requests)) == ("done", 1)
-    result = world.run("Euros.", resume=asking.session_id)
-    assert (result.status, len(world.requests)) == ("done", 5)
+            quick.run(f"/start-work {arguments}")
+    asking = quick.run("/start-work")
+    assert (asking.status, len(quick.requests)) == ("done", 1)
+    result = quick.run("Euros.", resume=asking.session_id)
+    assert (result.status, len(quick.requests)) == ("done", 5)
     assert result.warnings == [f"Blocked in {path}: 2. Run the tests"]
 
 
@@ -128,95 +132,115 @@ def test_work_in_a_worktree_is_delivered_only_once_it_is_verified(world):
     assert "--ship was not carried out" in unchecked.warnings[0] and len(world.requests) == 8
 
 
-def test_hyperplan_only_plans_and_team_mode_carries_the_plan_out(world):
-    world.write(SHOP)
+def test_hyperplan_only_plans_and_team_mode_carries_the_plan_out(quick):
+    quick.write(SHOP)
     early = Calls(Edit("prices.py", BUG, FIX), Bash("echo x > shell.txt"))
     council = call("tool", name="council", arguments={"question": PLAN})
     members = [{"prompt": "CODE", "files": ["prices.py"]}, {"prompt": "TEXT", "files": ["a.md"]}]
     team = call("tool", name="team", arguments={"members": members})
-    world.serve(
+    quick.serve(
         {
-            "Your angle": [
-                Say("Verdict: reject"),
-                Say("Verdict: approve"),
-                Say("Verdict: approve"),
-            ],
+            "Your angle: false": [vote("reject")],
+            "Your angle: needless": [vote("approve")],
+            "Your angle: security": [vote("approve")],
             "CODE": [Edit("prices.py", BUG, FIX)],
             "TEXT": [Write("a.md", "Percent means per hundred.\n")],
             "": [early, council, Write(SAVED, PLAN), Say("Planned."), team, Bash(TEST)],
         }
     )
-    planned = world.run("/hyperplan fix the discount")
-    assert planned.files_changed == [SAVED] and "council disagrees" in world.requests[-1].text
-    done = world.run("/team-mode carry it out", resume=planned.session_id)
+    planned = quick.run("/hyperplan fix the discount")
+    assert planned.files_changed == [SAVED] and "council disagrees" in quick.requests[-1].text
+    done = quick.run("/team-mode carry it out", resume=planned.session_id)
     assert (done.status, done.files_changed) == ("verified", ["a.md", "prices.py"])
-    assert unbroken([request for request in world.requests if "/hyperplan" in request.text])
-    for command, options in {
-        "hyperplan": {"mode": "solo"},
-        "team-mode": {"role": "oracle"},
-    }.items():
-        with pytest.raises(UsageError, match="Choose another role or mode"):
-            world.run(f"/{command} again", **options)
+    assert unbroken([request for request in quick.requests if "/hyperplan" in request.text])
 
 
-def test_the_planners_plan_is_the_one_started(world):
-    world.serve([Write(SAVED, PLAN), Say("Planned."), Say("Shall I?"), Say("Still here?")])
-    id = world.run(role="prometheus").session_id
-    world.run("/start-work", resume=id)
-    world.run("Wait.", resume=id)
-    assert SAVED in world.requests[2].last
-    assert all("You are Atlas" in request.system for request in world.requests[2:])
+@pytest.mark.parametrize(
+    ("command", "options"), [("hyperplan", {"mode": "solo"}), ("team-mode", {"role": "oracle"})]
+)
+def test_a_command_is_refused_where_its_tool_is_missing(quick, command, options):
+    with pytest.raises(UsageError, match="Choose another role or mode"):
+        quick.run(f"/{command} again", **options)
 
 
-def test_plan_mode_can_be_entered_first_and_left_and_respects_read_only(world):
-    world.serve([PRESENT, Say("."), Write("a.txt", "a"), PRESENT])
-    entered = world.run("/plan", permission="read-only")
-    assert "Plan mode is on" in entered.answer and world.requests == []
-    world.restart()
-    unsaved = world.run("Plan it.", continue_last=True)
+def test_the_planners_plan_is_the_one_started(quick):
+    quick.serve([Write(SAVED, PLAN), Say("Planned."), Say("Shall I?"), Say("Still here?")])
+    id = quick.run(role="prometheus").session_id
+    quick.run("/start-work", resume=id)
+    quick.run("Wait.", resume=id)
+    assert SAVED in quick.requests[2].last
+    assert all("You are Atlas" in request.system for request in quick.requests[2:])
+
+
+def test_plan_mode_can_be_entered_first_and_left_and_respects_read_only(quick):
+    quick.serve([PRESENT, Say("."), Write("a.txt", "a"), PRESENT])
+    entered = quick.run("/plan", permission="read-only")
+    assert "Plan mode is on" in entered.answer and quick.requests == []
+    quick.restart()
+    unsaved = quick.run("Plan it.", continue_last=True)
     assert PLAN in unsaved.answer and "not saved" in unsaved.answer
-    assert not list(world.project.iterdir())
-    assert world.run("/plan off", continue_last=True).answer == "Plan mode is off."
-    assert world.run(continue_last=True, permission="workspace-write").files_changed == ["a.txt"]
-    assert "nothing to approve" in world.requests[-1].last
+    assert not list(quick.project.iterdir())
+    assert quick.run("/plan off", continue_last=True).answer == "Plan mode is off."
+    assert quick.run(continue_last=True, permission="workspace-write").files_changed == ["a.txt"]
+    assert "nothing to approve" in quick.requests[-1].last
 
 
-def test_commands_take_arguments_and_cannot_replace_the_controls(world):
+@pytest.fixture
+def commands(quick):
+    """A project with commands of its own, some of which are named like the controls."""
     controls = ("undo", "role", "stop-continuation", "plan", "start-work")
-    world.write({f".outrider/commands/{name}.md": "SHADOW" for name in controls})
-    world.write({f".claude/skills/{name}/SKILL.md": "SHADOW" for name in controls})
-    world.write(
+    quick.write({f".outrider/commands/{name}.md": "SHADOW" for name in controls})
+    quick.write({f".claude/skills/{name}/SKILL.md": "SHADOW" for name in controls})
+    quick.write(
         {
             ".opencode/command/ask.md": "---\nagent: oracle\n---\nAdvise on $ARGUMENTS briefly.",
             ".claude/commands/build.md": "---\nagent: hephaestus\n---\nBuild.",
             ".claude/commands/empty.md": "",
         }
     )
-    world.serve([])
-    expected = {
-        "refactor": "Skill refactor",
-        "remove-ai-slops": "Skill remove-ai-slops",
-        "handoff": "Write a handoff",
-        "hyperplan": "`council`",
-        "team-mode": "`team`",
-        "debugging": "Skill debugging",
-        "ask": "Advise on src/a.py --scope=file briefly.",
-    }
-    id = None
-    for name, text in expected.items():
-        id = world.run(f"/{name} src/a.py --scope=file", resume=id).session_id
-        sent = world.requests[-1].last
-        assert text in sent and "src/a.py --scope=file" in sent and "ultrawork" not in sent
-    assert unbroken(world.requests[:-1]) and "Oracle" in world.requests[-1].system
-    refusals = {
-        "build": "Type /role hephaestus",
-        "empty": "needs a prompt",
-        "start-work": "no plan",
-    }
-    for name, message in refusals.items():
-        with pytest.raises(UsageError, match=message):
-            world.run(f"/{name}", resume=id)
-    replies = {"role": "* oracle", "stop-continuation now": "Stopped", "plan": "Plan mode is on"}
-    for line, reply in replies.items():
-        assert reply in world.run(f"/{line}", resume=id).answer
-    assert len(world.requests) == len(expected)
+    quick.serve([])
+    return quick
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("refactor", "Skill refactor"),
+        ("remove-ai-slops", "Skill remove-ai-slops"),
+        ("handoff", "Write a handoff"),
+        ("hyperplan", "`council`"),
+        ("team-mode", "`team`"),
+        ("debugging", "Skill debugging"),
+    ],
+)
+def test_a_command_takes_arguments_and_keeps_the_prefix(commands, name, text):
+    commands.run(f"/{name} src/a.py --scope=file", resume=commands.run().session_id)
+    sent = commands.requests[-1].last
+    assert text in sent and "src/a.py --scope=file" in sent and "ultrawork" not in sent
+    assert len(commands.requests) == 2 and unbroken(commands.requests)
+
+
+def test_a_command_can_name_the_role_that_leads(commands):
+    id = commands.run("/ask src/a.py --scope=file").session_id
+    (request,) = commands.requests
+    assert "Advise on src/a.py --scope=file briefly." in request.last and "Oracle" in request.system
+    assert "* oracle" in commands.run("/role", resume=id).answer
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("build", "Type /role hephaestus"), ("empty", "needs a prompt"), ("start-work", "no plan")],
+)
+def test_a_command_that_cannot_run_is_refused(commands, name, message):
+    id = commands.run("/ask this").session_id
+    with pytest.raises(UsageError, match=message):
+        commands.run(f"/{name}", resume=id)
+    assert len(commands.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("line", "reply"),
+    [("role", "* sisyphus"), ("stop-continuation now", "Stopped"), ("plan", "Plan mode is on")],
+)
+def test_a_project_cannot_replace_the_controls(commands, line, reply):
+    assert reply in commands.run(f"/{line}").answer and commands.requests == []
