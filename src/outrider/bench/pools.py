@@ -20,9 +20,7 @@ _CONNECT_S = 15
 @dataclass(frozen=True)
 class Workers:
     size: int
-    submit: Callable[
-        [Assignment], Future[Attempted | None]
-    ]  # None: the worker died during the attempt
+    submit: Callable[[Assignment], Future[Attempted | None]]  # None if its worker died
     stop: Callable[[], object]  # running attempts end early, and still report what they spent
 
 

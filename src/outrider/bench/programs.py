@@ -30,8 +30,11 @@ def _version(folder: Path, package: str) -> str | None:
 def ensure(programs: Iterable[str], root: Path, *, install: bool = False) -> None:
     """Check that `programs` are under `root` at their pinned versions; install only if asked."""
     for name in dict.fromkeys(_FOLDERS.get(program, program) for program in programs):
-        if name == "dsh":
-            _check_bubblewrap(root)
+        if name == "dsh" and sys.platform == "linux" and not bubblewrap(root):
+            raise UsageError(
+                "Stock dsh runs no command without bubblewrap. Install the system's `bubblewrap` "
+                f"package, or run `micromamba create -p {root}/bwrap -c conda-forge bubblewrap`."
+            )
         pins = PACKAGES.get(name, {})
         if all(_version(root / name, package) == pin for package, pin in pins.items()):
             continue
@@ -52,11 +55,3 @@ def bubblewrap(root: Path) -> Path | None:
     """The folder that holds `bwrap`."""
     found = shutil.which("bwrap") or shutil.which(root / "bwrap/bin/bwrap")
     return Path(found).parent if found else None
-
-
-def _check_bubblewrap(root: Path) -> None:
-    if sys.platform == "linux" and not bubblewrap(root):
-        raise UsageError(
-            "Stock dsh runs no command without bubblewrap. Install the system's `bubblewrap` "
-            f"package, or run `micromamba create -p {root / 'bwrap'} -c conda-forge bubblewrap`."
-        )

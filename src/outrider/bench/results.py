@@ -143,12 +143,11 @@ class Results:
         instances, files = set(self.plan().swebench), dict[str, str]()
         for attempt in self.attempts():
             if attempt.task in instances and attempt.passed is not None:
+                patch = self.file(attempt, "patch").read_bytes().decode(errors="replace")
                 prediction = {
                     "instance_id": attempt.task,
                     "model_name_or_path": attempt.arm,
-                    "model_patch": self.file(attempt, "patch")
-                    .read_bytes()
-                    .decode(errors="replace"),
+                    "model_patch": patch,
                 }
                 name = f"predictions.{attempt.arm}.{attempt.repeat + 1}.jsonl"
                 files[name] = files.get(name, "") + json.dumps(prediction) + "\n"

@@ -91,12 +91,6 @@ async def test_a_wrong_setting_is_named(run, settings, named):
     assert named in failure.message
 
 
-async def test_read_only_work_is_not_delegated(run, tmp_path):
-    outcome = await run("write made.txt", scripted_agent(permission="allow"), read_only=True)
-    assert outcome.failure.category == "permission"
-    assert not list(tmp_path.iterdir())
-
-
 async def test_the_agent_gets_only_its_own_keys_and_cannot_show_them(run, monkeypatch):
     monkeypatch.setenv("DEEPSEEK_API_KEY", "sk-ours-alone")
     monkeypatch.setenv("LENT", "sk-lent-to-it")

@@ -51,3 +51,9 @@ async def test_a_run_ends_when_its_parent_may_no_longer_write(recorded):
 
     run, _ = await recorded("tool first; stall", on_event=events.append, may_write=may_write)
     assert run.status == "error" and "read-only work cannot go to it" in run.reason
+
+
+async def test_read_only_work_is_not_delegated(recorded, tmp_path):
+    run, total = await recorded("write made.txt", may_write=lambda: False)
+    assert (run.outcome.failure.category, total.requests) == ("permission", 0)
+    assert not list(tmp_path.iterdir())

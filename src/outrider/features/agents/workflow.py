@@ -89,11 +89,8 @@ class Workflow(Feature):
         offers = await self.session.routing.reachable()
         names = [f"{offer.provider}/{offer.model}" for offer in offers]
         for name, offer in zip(names, offers, strict=True):
-            if asked.provider in (None, offer.provider) and asked.model in (
-                None,
-                offer.model,
-                name,
-            ):
+            fits = asked.model in (None, offer.model, name)
+            if fits and asked.provider in (None, offer.provider):
                 return name
         raise ToolError(f"There is no such model. Use one of: {', '.join(names[:20])}.")
 

@@ -1,5 +1,6 @@
-"""The commands of `str_replace_editor`, on the editing core."""
+"""The editor of dsh's minimal preset. Its description and schema come from the runtime."""
 
+import asyncio
 import contextlib
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
@@ -7,6 +8,10 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 
 from outrider.base.errors import ToolError
+from outrider.core.edits import apply
+from outrider.core.messages import ToolSchema
+from outrider.core.tool import Call, Tool, ToolResult
+from outrider.features.tools.edit import EDIT
 from outrider.workspace.editing.change import Planned
 from outrider.workspace.editing.files import load
 from outrider.workspace.editing.replace import plan_insert, plan_replace, plan_write
@@ -24,6 +29,29 @@ class Args(msgspec.Struct):
     new_str: str | None = None
     insert_line: int | None = None
     view_range: Annotated[list[int], msgspec.Meta(min_length=2, max_length=2)] | None = None
+
+
+def str_replace_editor(schema: ToolSchema) -> Tool[Args]:
+    """Whoever may read may call it, since an anchored request lists it for every role."""
+    return Tool(
+        schema.name,
+        schema.description,
+        Args,
+        _run,
+        writes=True,
+        groups=("read",),
+        parameters=schema.parameters,
+    )
+
+
+async def _run(call: Call, args: Args) -> ToolResult:
+    path, agent = call.path(args.path), call.agent
+    if args.command == "view":
+        text = await asyncio.to_thread(view, path, args, agent.seen)
+        return ToolResult(text, paths=[] if path.is_dir() else [path])
+    if not agent.may_use(EDIT):
+        raise ToolError(f"{agent.role.name} may not edit files. Only view is open to you.")
+    return await apply(call, lambda: plan(path, args, agent.seen))
 
 
 def view(path: Path, args: Args, seen: Seen) -> str:

@@ -9,6 +9,7 @@ from outrider.core.feature import ALL, Feature, Step
 from outrider.core.messages import Minimal
 from outrider.core.session import Session
 from outrider.core.tool import Call, Tool
+from outrider.features.anchoring.editor import str_replace_editor
 from outrider.features.anchoring.phase import (
     EDITOR,
     INSTRUCTIONS_FIRST,
@@ -16,7 +17,6 @@ from outrider.features.anchoring.phase import (
     phase_of,
     prompt_for,
 )
-from outrider.features.anchoring.tool import str_replace_editor
 from outrider.features.context.feature import INSTRUCTIONS
 from outrider.workspace.editing.change import Change
 

@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from outrider.core.events import ToolEnded, ToolStarted
+
 Category = Literal[
     "setup",  # a setting is wrong, so nothing ran
     "permission",
@@ -29,16 +31,16 @@ class DelegationFailure:
 
 
 class Failed(Exception):
-    """Ends a run early. Callers see it as `Outcome.failure`."""
+    """Ends a run early. Callers see it as `RunOutcome.failure`."""
 
     def __init__(self, category: Category, message: str) -> None:
         super().__init__(message)
-        self.category: Category = category
+        self.failure = DelegationFailure(category, message)
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunTotals:
-    """The totals of this run so far. Earlier runs in the same session are not in them."""
+class RunOutcome:
+    """What this run has done so far. Earlier runs in the same session are not in them."""
 
     remote_session: str | None = None
     model: str | None = None
@@ -49,10 +51,6 @@ class RunTotals:
     cost_usd: float | None = None  # None when the agent reports no cost
     context_tokens: int = 0  # its context's size, summed over its reports: a stand-in for input
     prompted: bool = False  # whether the task was sent, and so may have cost something
-
-
-@dataclass(frozen=True, kw_only=True)
-class RunOutcome(RunTotals):
     answer: str = ""  # the agent's last message; partial after a failure
     seconds: float = 0
     failure: DelegationFailure | None = None
@@ -71,16 +69,6 @@ class PermissionRequest:
         return f"Let {self.agent} do this outside the sandbox? {self.kind}: {self.title}"
 
 
-@dataclass(frozen=True)
-class ToolUse:
-    """Reported when the agent's tool starts, and again when it ends."""
-
-    id: str
-    kind: str
-    title: str
-    status: Literal["started", "completed", "failed"]
-
-
 Ask = Callable[[PermissionRequest], Awaitable[bool]]
-OnProgress = Callable[[RunTotals], None]
-OnTool = Callable[[ToolUse], None]
+OnProgress = Callable[[RunOutcome], None]
+OnTool = Callable[[ToolStarted | ToolEnded], None]

@@ -9,14 +9,7 @@ from typing import Self
 from outrider.config.schema import AgentSettings
 from outrider.features.delegation.agent import AgentProcess
 from outrider.features.delegation.launch import directory, prepare
-from outrider.features.delegation.outcome import (
-    Ask,
-    DelegationFailure,
-    Failed,
-    OnProgress,
-    OnTool,
-    RunOutcome,
-)
+from outrider.features.delegation.outcome import Ask, Failed, OnProgress, OnTool, RunOutcome
 from outrider.features.delegation.run import Run
 
 
@@ -42,19 +35,16 @@ class Delegates:
         cwd: Path,
         *,
         resume: str | None = None,
-        read_only: bool = False,
         ask: Ask | None = None,
-        on_progress: OnProgress | None = None,
-        on_tool: OnTool | None = None,
+        on_progress: OnProgress = lambda progress: None,
+        on_tool: OnTool = lambda event: None,
     ) -> RunOutcome:
-        """Whatever goes wrong with the agent or its settings comes back as `Outcome.failure`.
+        """Whatever goes wrong with the agent or its settings comes back as `RunOutcome.failure`.
 
         `resume` is an earlier outcome's `remote_session`. `ask` is None when there is nobody to
-        ask. Cancelling stops the agent's turn; `on_progress` then gets its `Outcome` so far.
+        ask. Cancelling stops the agent's turn; `on_progress` then gets its outcome so far.
         """
         try:
-            if read_only:
-                raise Failed("permission", read_only_refusal(name))
             if not task.strip():
                 raise Failed("setup", f"The task is empty. Say what {name} should do.")
             if not (folder := directory(settings, cwd)).is_dir():
@@ -69,9 +59,7 @@ class Delegates:
                 finally:
                     self._runs.remove(run)
         except Failed as failed:
-            return RunOutcome(
-                remote_session=resume, failure=DelegationFailure(failed.category, str(failed))
-            )
+            return RunOutcome(remote_session=resume, failure=failed.failure)
 
     @asynccontextmanager
     async def lease(self, name: str, settings: AgentSettings) -> AsyncIterator[AgentProcess]:

@@ -37,7 +37,7 @@ async def health(name: str, settings: AgentSettings) -> Health:
             run = Run(agent, settings)
             outcome = await run.perform(None, workroom())
     except Failed as failed:
-        return Health(failure=DelegationFailure(failed.category, str(failed)))
+        return Health(failure=failed.failure)
     if run.models:
         with suppress(OSError):
             _cache(name, settings).write_bytes(msgspec.json.encode(run.models))

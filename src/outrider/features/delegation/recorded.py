@@ -16,14 +16,7 @@ from outrider.core.store.history import AgentRecord
 from outrider.core.store.ledger import Entry
 from outrider.core.store.store import Store
 from outrider.features.delegation.launch import directory
-from outrider.features.delegation.outcome import (
-    Ask,
-    DelegationFailure,
-    Failed,
-    RunOutcome,
-    RunTotals,
-    ToolUse,
-)
+from outrider.features.delegation.outcome import Ask, Failed, RunOutcome
 from outrider.features.delegation.pool import Delegates, read_only_refusal
 from outrider.workspace.redact import redact
 
@@ -50,10 +43,9 @@ class Recorded:
     parent: str | None = None
     task_id: str = ""
     label: str = ""
-    read_only: bool = False
-    may_write: Callable[[], bool] | None = None  # asked whenever the agent acts
+    may_write: Callable[[], bool] = lambda: True  # asked first, and whenever the agent acts
     ask: Ask | None = None
-    on_event: Callable[[events.RunEvent], None] | None = None
+    on_event: Callable[[events.RunEvent], None] = lambda event: None
     budget: Callable[[], float] | None = None  # the session's, in dollars, if not the setting
 
     def __post_init__(self) -> None:
@@ -78,21 +70,20 @@ class Recorded:
         self._emit(events.TurnStarted(self.parent, text=label))
         try:
             self._require_budget(tokens=True)
+            self._require_rights()
             self.outcome = await delegates.run(
                 self.name,
                 self.settings,
                 self.task,
                 self.cwd,
                 resume=self.outcome.remote_session,
-                read_only=self.read_only,
                 ask=self.ask,
                 on_progress=self._progressed,
                 on_tool=self._used,
             )
             self.status = "error" if self.outcome.failure else "done"
         except Failed as failed:
-            failure = DelegationFailure(failed.category, str(failed))
-            self.outcome = RunOutcome(remote_session=self.outcome.remote_session, failure=failure)
+            self.outcome = replace(self.outcome, failure=failed.failure)
         except asyncio.CancelledError:
             self.status = "stopped"
             raise
@@ -117,15 +108,18 @@ class Recorded:
         self.store.history.end_agent(self.id, self.status)
         self._emit(events.TurnEnded(self.status, text=self.reason or ""))
 
-    def _progressed(self, progress: RunTotals) -> None:
+    def _progressed(self, progress: RunOutcome) -> None:
         # Written as it goes, so that a killed run can be resumed and hides no spend.
-        self.outcome = replace(RunOutcome(**vars(progress)), seconds=time.time() - self._began)
+        self.outcome = replace(progress, seconds=time.time() - self._began)
         self._describe()
         self._charge("unfinished")
-        if self.may_write and not self.may_write():  # plan mode began meanwhile
-            raise Failed("permission", read_only_refusal(self.name))
+        self._require_rights()  # plan mode may have begun meanwhile
         if progress.cost_usd:
             self._require_budget(tokens=False)
+
+    def _require_rights(self) -> None:
+        if not self.may_write():
+            raise Failed("permission", read_only_refusal(self.name))
 
     def _require_budget(self, *, tokens: bool) -> None:
         total = self.store.ledger.total(self.session)
@@ -184,15 +178,11 @@ class Recorded:
         self.store.ledger.write(self._entry)
         self._emit(events.Spent(self.store.ledger.total(self.session), self._entry.model))
 
-    def _used(self, use: ToolUse) -> None:
-        id = f"{self.id}:{use.id}"
-        if use.status == "started":
-            self._emit(events.ToolStarted(id, use.kind, "{}", text=use.title))
-        else:
-            self._emit(events.ToolEnded(id, use.kind, use.status == "failed", text=use.title))
+    def _used(self, event: events.ToolStarted | events.ToolEnded) -> None:
+        event.id = f"{self.id}:{event.id}"
+        self._emit(event)
 
     def _emit(self, event: events.RunEvent) -> None:
         event.session_id, event.agent, event.role = self.session, self.id, self.name
         event.text = redact(event.text)
-        if self.on_event:
-            self.on_event(event)
+        self.on_event(event)

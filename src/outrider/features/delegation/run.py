@@ -28,7 +28,6 @@ from outrider.features.delegation.outcome import (
     OnTool,
     PermissionRequest,
     RunOutcome,
-    RunTotals,
 )
 from outrider.features.delegation.transcript import Transcript
 
@@ -41,13 +40,13 @@ class Run:
     settings: AgentSettings
     session: str | None = None  # given, to resume one
     ask: Ask | None = None
-    on_progress: OnProgress | None = None
-    on_tool: OnTool | None = None
+    on_progress: OnProgress = lambda progress: None
+    on_tool: OnTool = lambda event: None
     models: list[str] = field(default_factory=list)  # those that the agent offers
 
     def __post_init__(self) -> None:
         self._name, self._redact = self.agent.name, self.agent.launch.redact
-        self._progress, self._transcript = RunTotals(remote_session=self.session), Transcript()
+        self._progress, self._transcript = RunOutcome(remote_session=self.session), Transcript()
         self._started = self._heard = time.monotonic()
         self._answered = False
         self._questions: set[asyncio.Future[bool]] = set()
@@ -70,15 +69,15 @@ class Run:
         failure = None
         if isinstance(problem, Failed):
             # opencode reports its cost as it ends, when there is nothing left to stop.
-            if not (problem.category == "budget" and self._answered):
-                failure = DelegationFailure(problem.category, self._redact(str(problem)))
+            if not (problem.failure.category == "budget" and self._answered):
+                failure = replace(problem.failure, message=self._redact(str(problem)))
         elif problem:
             raise problem
         return self._outcome(failure)
 
     def _outcome(self, failure: DelegationFailure | None) -> RunOutcome:
-        return RunOutcome(
-            **vars(self._progress),
+        return replace(
+            self._progress,
             answer=self._redact(self._transcript.answer)[:_MAX_ANSWER],
             seconds=time.monotonic() - self._started,
             failure=failure,
@@ -161,15 +160,14 @@ class Run:
             if work.cancel() and self._progress.prompted:
                 self.agent.retired = True
 
-    def _report(self, progress: RunTotals) -> None:
+    def _report(self, progress: RunOutcome) -> None:
         if progress != self._progress:
             self._progress = progress
             self._announce(progress)
 
-    def _announce(self, progress: RunTotals) -> None:
+    def _announce(self, progress: RunOutcome) -> None:
         try:
-            if self.on_progress:
-                self.on_progress(progress)
+            self.on_progress(progress)
         except Exception as problem:  # spending that cannot be recorded must stop
             self._end(problem)
 
@@ -177,8 +175,8 @@ class Run:
         self._heard, transcript = time.monotonic(), self._transcript
         transcript.add(update)
         for use in transcript.tool_uses(update):
-            if self.on_tool:
-                self.on_tool(replace(use, title=self._redact(use.title)))
+            use.text = self._redact(use.text)
+            self.on_tool(use)
         if update.cost and transcript.cost and self.session:
             costs.remember(self._name, self.session, transcript.session_cost)
         if transcript.length > _MAX_ANSWER:

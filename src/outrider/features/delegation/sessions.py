@@ -34,7 +34,7 @@ async def enter(agent: AgentProcess, cwd: Path, resume: str | None) -> tuple[str
                 method, RemoteSession, sessionId=resume, cwd=str(cwd), mcpServers=[]
             )
         except Failed as failed:
-            if failed.category != "error":
+            if failed.failure.category != "error":
                 raise
             message = f"Session {resume} could not be resumed; start a new task. {failed}"
             raise Failed("session", message) from None

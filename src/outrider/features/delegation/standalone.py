@@ -37,7 +37,7 @@ class Standalone:
         store.history.begin(run.session, run.folder, DELEGATED, redact(run.task))
         before = record = None
         try:
-            if run.folder.is_dir() and not run.read_only and (before := await self._snapshot()):
+            if run.folder.is_dir() and run.may_write() and (before := await self._snapshot()):
                 record = store.changes.begin(run.session, run.folder, "turn", before)
             await run.run(delegates)
         except asyncio.CancelledError:

@@ -1,12 +1,12 @@
 """Boils a turn's updates down to its last message, tool calls and cost."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import msgspec
 
+from outrider.core.events import ToolEnded, ToolStarted
 from outrider.features.delegation.messages import Content, ToolCall, Update
-from outrider.features.delegation.outcome import ToolUse
 
 _SUBAGENT = "opencode/child-session"
 
@@ -45,7 +45,7 @@ class Transcript:
             call.raw_input or known.raw_input,
         )
 
-    def tool_uses(self, update: Update) -> Iterator[ToolUse]:
+    def tool_uses(self, update: Update) -> Iterator[ToolStarted | ToolEnded]:
         """A call is announced once it runs: while pending, opencode has not yet named it."""
         id = update.tool_call_id
         if update.session_update == "tool_call":
@@ -53,14 +53,14 @@ class Transcript:
         if not update.session_update.startswith("tool_call") or id not in self._tools:
             return
         call = self._tools[id] = self.completed(update)
-        use = ToolUse(id, call.kind or "other", call.title or "", "started")
+        kind, title = call.kind or "other", call.title or ""
         if update.status != "pending" and id not in self._announced:
             self._announced.add(id)
-            yield use
+            yield ToolStarted(id, kind, "{}", text=title)
         if update.status in ("completed", "failed"):
             del self._tools[id]
             self._announced.remove(id)
-            yield replace(use, status="failed" if update.status == "failed" else "completed")
+            yield ToolEnded(id, kind, update.status == "failed", text=title)
 
     def add(self, update: Update) -> None:
         self.context_tokens += update.used or 0

@@ -25,7 +25,7 @@ _ACKNOWLEDGED = {
 class Connection:
     def __init__(self, spec: Spec, process: Confined, workspace: Path, timeout: float) -> None:
         assert process.stdin and process.stdout and process.stderr
-        self.spec = spec
+        self.spec, self.workspace = spec, workspace
         self.capabilities: dict[str, Any] = {}
         self.on_diagnostics: Callable[[Any], None] = lambda params: None
         self._process, self._timeout = process, timeout

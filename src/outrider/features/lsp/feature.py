@@ -66,18 +66,13 @@ class Lsp(Feature):
     def _servers_for(self, agent: Agent) -> LanguageServers:
         from outrider.features.lsp.servers import LanguageServers
 
-        session, policy = self.session, agent.policy
+        workspace, policy = self.session.workspace, agent.policy
         if not self._servers:
             self._started_under = self._conditions
         if policy not in self._servers:
-            env, cache = agent.terminal.clean_environment(), session.workspace.cache
+            env, configured = agent.terminal.clean_environment(), self.session.config.lsp
             self._servers[policy] = LanguageServers(
-                session.workspace.root,
-                policy,
-                session.config.lsp,
-                env,
-                session.workspace.scratch,
-                cache=cache,
+                workspace.root, policy, configured, env, workspace.scratch, cache=workspace.cache
             )
         return self._servers[policy]
 
@@ -90,9 +85,8 @@ class Lsp(Feature):
             await self.close()
 
     async def after_edit(self, call: Call, changes: Sequence[Change]) -> str | None:
-        for policy in dict.fromkeys(
-            [call.agent.policy, self.session.workspace.policy("read-only")]
-        ):
+        read_only = self.session.workspace.policy("read-only")
+        for policy in dict.fromkeys([call.agent.policy, read_only]):
             if policy in self._servers and (new := await self._servers[policy].introduced(changes)):
                 return new
         return None

@@ -25,12 +25,12 @@ _T = TypeVar("_T")
 
 
 class LanguageServer:
-    def __init__(self, connection: Connection, workspace: Path) -> None:
+    def __init__(self, connection: Connection) -> None:
         self.connection, self.spec = connection, connection.spec
         self.lock = asyncio.Lock()  # one conversation at a time, as each sets the files' state
         self.slow = False  # edits stop waiting for it until it answers a question again
         self.open: dict[Path, ServedFile] = {}  # the most recently used last
-        self._workspace = workspace
+        self._workspace = connection.workspace
         self._stamps: dict[str, tuple[int, int]] = {}
         self._counter = itertools.count(1)
         self._versions: dict[Path, int] = {}
@@ -50,10 +50,10 @@ class LanguageServer:
         except msgspec.ValidationError as error:
             raise ToolError(f"{self.spec.name} gave an unusable answer: {error}.") from None
 
-    def require(self, capability: str) -> object:
-        if (offer := self.connection.capabilities.get(f"{capability}Provider")) in (None, False):
-            raise ToolError(f"{self.spec.name} does not offer {capability}. Use grep and read.")
-        return offer
+    def offer(self, capability: str) -> dict[str, Any] | None:
+        """The capability's options, if the server has it."""
+        offer = self.connection.capabilities.get(f"{capability}Provider")
+        return offer if isinstance(offer, dict) else {} if offer else None
 
     def show(self, path: Path, document: ServedFile) -> None:
         """Make this the text that the server has for `path`."""
@@ -104,20 +104,15 @@ class LanguageServer:
     @property
     def answers_diagnostics(self) -> bool:
         """Otherwise it publishes them when it likes."""
-        return self._has_tsserver or self._has_pull
-
-    @property
-    def _has_pull(self) -> bool:
-        return self.connection.capabilities.get("diagnosticProvider") not in (None, False)
+        return self._has_tsserver or self.offer("diagnostic") is not None
 
     @property
     def _has_tsserver(self) -> bool:
-        provider = self.connection.capabilities.get("executeCommandProvider") or {}
-        return _TSSERVER in provider.get("commands", ())
+        return _TSSERVER in (self.offer("executeCommand") or {}).get("commands", ())
 
     async def diagnostics(self, path: Path, patience: float) -> list[Diagnostic] | None:
         """For an open file. None if the server has never said anything about it."""
-        if self._has_pull:
+        if self.offer("diagnostic") is not None:
             report = await self.ask(
                 "textDocument/diagnostic", about(path), protocol.DiagnosticReport
             )

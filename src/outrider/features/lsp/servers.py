@@ -57,15 +57,13 @@ class LanguageServers:
         self._starting: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def definition(self, path: Path, line: int, symbol: str) -> str:
-        async with self._using(path) as (server, path):
-            server.require("definition")
+        async with self._using(path, "definition") as (server, path):
             found = await _ask_at(server, "definition", path, line, symbol, _ONE_OR_MORE)
         places = [found] if isinstance(found, Location) else found or ()
         return wording.locations(places, self._workspace) or f"No definition of {symbol} found."
 
     async def references(self, path: Path, line: int, symbol: str) -> str:
-        async with self._using(path) as (server, path):
-            server.require("references")
+        async with self._using(path, "references") as (server, path):
             context = {"includeDeclaration": True}
             found = await _ask_at(
                 server, "references", path, line, symbol, list[Location], context=context
@@ -74,8 +72,7 @@ class LanguageServers:
         return (wording.locations(found or (), self._workspace) or "No references found.") + caveat
 
     async def hover(self, path: Path, line: int, symbol: str) -> str:
-        async with self._using(path) as (server, path):
-            server.require("hover")
+        async with self._using(path, "hover") as (server, path):
             found = await _ask_at(server, "hover", path, line, symbol, Hover)
         return (wording.hover(found) if found else "") or f"Nothing is known about {symbol}."
 
@@ -84,14 +81,12 @@ class LanguageServers:
         if not query:
             if path is None:
                 raise ToolError("Give a file for its outline, or a query to search the project.")
-            async with self._using(path) as (server, path):
-                server.require("documentSymbol")
+            async with self._using(path, "documentSymbol") as (server, path):
                 found = await server.ask("textDocument/documentSymbol", about(path), list[Symbol])
             return wording.outline(found or ()) or "No symbols found."
         if path is None or (self._workspace / path).is_dir():
             path = await self._typical_file(self._workspace / (path or ""))
-        async with self._using(path) as (server, path):
-            server.require("workspaceSymbol")
+        async with self._using(path, "workspaceSymbol") as (server, path):
             found = await server.ask("workspace/symbol", {"query": query}, list[Symbol])
         nothing = f"No symbol in {path.suffix} files matches. For another language, give a file."
         return wording.matches(found or (), query, self._workspace) or nothing
@@ -110,9 +105,8 @@ class LanguageServers:
         """The changes that would do it. Nothing is written."""
         if not re.fullmatch(r"(?!\d)[\w$#@'?!-]+", new_name):
             raise ToolError(f"`{new_name}` is not an identifier. Give the new name alone.")
-        async with self._using(path) as (server, path):
-            offer = server.require("rename")
-            prepares = isinstance(offer, dict) and offer.get("prepareProvider")
+        async with self._using(path, "rename") as (server, path):
+            prepares = (server.offer("rename") or {}).get("prepareProvider")
             if prepares and not await _ask_at(server, "prepareRename", path, line, symbol, object):
                 raise ToolError(f"`{symbol}` cannot be renamed: it is not this project's own name.")
             while True:
@@ -157,11 +151,15 @@ class LanguageServers:
         await asyncio.gather(*(server.connection.close() for server in running.values()))
 
     @contextlib.asynccontextmanager
-    async def _using(self, path: Path) -> AsyncIterator[tuple[LanguageServer, Path]]:
+    async def _using(
+        self, path: Path, needs: str = ""
+    ) -> AsyncIterator[tuple[LanguageServer, Path]]:
         """The file's server, up to date and ours alone, and the file's real path."""
         path = (self._workspace / path).resolve()
         ServedFile.read(path)  # a bad path should not start anything
         server = await self._server_for(path)
+        if needs and server.offer(needs) is None:
+            raise ToolError(f"{server.spec.name} does not offer {needs}. Use grep and read.")
         async with server.lock:
             await server.catch_up()
             server.show(path, ServedFile.read(path))
@@ -202,9 +200,7 @@ class LanguageServers:
             )
         except OSError as error:
             raise ToolError(f"Cannot start {spec.name}: {error}. Use grep and read.") from None
-        server = LanguageServer(
-            Connection(spec, process, self._workspace, self._timeout), self._workspace
-        )
+        server = LanguageServer(Connection(spec, process, self._workspace, self._timeout))
         self._running[spec.name] = server  # already, so that closing ends it too
         try:
             if self._closed:

@@ -5,6 +5,7 @@ from itertools import groupby
 from pathlib import Path
 
 from outrider.base.errors import ToolError
+from outrider.base.paths import relative
 from outrider.base.phrases import capped
 from outrider.features.lsp.document import ServedFile
 from outrider.features.lsp.protocol import Diagnostic, Hover, Location, Symbol, path_of
@@ -26,7 +27,7 @@ def locations(found: Iterable[Location], workspace: Path) -> str:
             document = ServedFile.read(path)
         except ToolError:  # such as a class inside an archive
             document = ServedFile(b"")
-        lines.append(_name(path, workspace))
+        lines.append(relative(path, workspace))
         lines += [f"{line + 1}|{document.line(line)[:200]}" for _, line in in_file]
     if len(places) > MAX_LINES:
         lines.append(f"[{len(places) - MAX_LINES} more]")
@@ -49,7 +50,7 @@ def matches(symbols: Sequence[Symbol], query: str, workspace: Path) -> str:
     ranked = sorted(
         (
             symbol.name != query,
-            _name(path_of(symbol.location.uri), workspace),
+            relative(path_of(symbol.location.uri), workspace),
             symbol.location.range.start.line + 1,
             f"{_kind(symbol)} {symbol.name}",
         )
@@ -60,7 +61,7 @@ def matches(symbols: Sequence[Symbol], query: str, workspace: Path) -> str:
 
 
 def problem(diagnostic: Diagnostic, path: Path, workspace: Path) -> str:
-    place = f"{_name(path, workspace)}:{diagnostic.range.start.line + 1}"
+    place = f"{relative(path, workspace)}:{diagnostic.range.start.line + 1}"
     message = " ".join(diagnostic.message.split())[:300]
     return f"{place}: {'error' if diagnostic.is_error else 'warning'}: {message}"
 
@@ -77,8 +78,3 @@ def _nested(symbols: Sequence[Symbol], indent: str) -> Iterator[str]:
 
 def _kind(symbol: Symbol) -> str:
     return _KINDS[symbol.kind - 1] if 0 < symbol.kind <= len(_KINDS) else "symbol"
-
-
-def _name(path: Path, workspace: Path) -> str:
-    name = path.relative_to(workspace) if path.is_relative_to(workspace) else path
-    return bytes(name).decode(errors="replace")

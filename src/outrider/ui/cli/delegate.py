@@ -28,6 +28,7 @@ from outrider.ui.cli.text import plain, print_json
 
 app = App()
 Switch = Annotated[bool, Parameter(show_default=False)]
+_Probed = tuple[object, str, DelegationFailure | None]  # as JSON, as text, and what went wrong
 
 
 @app.default
@@ -84,7 +85,11 @@ def delegate(
     name = agent or "opencode"
     settings = _config(cwd, name, changes).agents[name]
     probe = _health if health else _test_model if test_model else _models
-    failure = asyncio.run(probe(name, settings, json=json))
+    found, text, failure = asyncio.run(probe(name, settings))
+    if json and found is not None:
+        print_json(found)
+    elif not failure:
+        print(plain(text))
     if failure:
         kind = UsageError if failure.category == "setup" else OutriderError
         raise kind(f"{failure.category}: {failure.message}")
@@ -135,7 +140,7 @@ def _delegate(
                 cwd=cwd,
                 session=session,
                 task_id=task_id,
-                read_only=config.permission == "read-only",
+                may_write=lambda: config.permission != "read-only",
                 on_event=lambda event: (
                     None if isinstance(event, events.TurnEnded) else progress.show(event)
                 ),
@@ -181,37 +186,24 @@ async def _perform(standalone: Standalone, progress: Progress) -> None:
             await work
 
 
-async def _health(name: str, settings: AgentSettings, *, json: bool) -> DelegationFailure | None:
+async def _health(name: str, settings: AgentSettings) -> _Probed:
     found = await probes.health(name, settings)
-    if json:
-        print_json(found)
-    elif not found.failure:
-        model = f"would use {found.model}, one of {len(found.models)}" if found.model else None
-        print(plain(f"{found.version or name} starts and {model or 'offers no choice of'} models."))
-    return found.failure
+    model = f"would use {found.model}, one of {len(found.models)}" if found.model else None
+    text = f"{found.version or name} starts and {model or 'offers no choice of'} models."
+    return found, text, found.failure
 
 
-async def _test_model(
-    name: str, settings: AgentSettings, *, json: bool
-) -> DelegationFailure | None:
-    outcome = await probes.try_model(name, settings)
-    if json:
-        print_json(outcome)
-    elif not outcome.failure:
-        print(plain(f"{outcome.model or name} answered in {outcome.seconds:.1f} s:"))
-        print(plain(outcome.answer[:200]))
-    return outcome.failure
+async def _test_model(name: str, settings: AgentSettings) -> _Probed:
+    tried = await probes.try_model(name, settings)
+    text = f"{tried.model or name} answered in {tried.seconds:.1f} s:\n{tried.answer[:200]}"
+    return tried, text, tried.failure
 
 
-async def _models(name: str, settings: AgentSettings, *, json: bool) -> DelegationFailure | None:
+async def _models(name: str, settings: AgentSettings) -> _Probed:
     models = probes.cached_models(name, settings)
     if models is None:
         found = await probes.health(name, settings)
         if found.failure and not found.models:  # a wrong model setting must not hide the right ones
-            return found.failure
+            return None, "", found.failure
         models = found.models
-    if json:
-        print_json(models)
-    else:
-        print(plain("\n".join(models)))
-    return None
+    return models, "\n".join(models), None

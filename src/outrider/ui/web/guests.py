@@ -47,7 +47,7 @@ class Guests:
             session=id,
             task_id=id,
             label=task.label,
-            read_only=task.agent.permission == "read-only",
+            may_write=lambda: task.agent.permission != "read-only",
             ask=functools.partial(self._ask, task.agent),
         )
         result = await Standalone(run).perform(delegates(self._services))

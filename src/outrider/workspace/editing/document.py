@@ -13,7 +13,7 @@ from outrider.workspace.editing.linediff import differences, shared_start
 
 
 class Splice(NamedTuple):
-    """Put `lines` in place of `Document.lines[start:stop]`."""
+    """Put `lines` in place of `EditedText.lines[start:stop]`."""
 
     start: int
     stop: int

@@ -1,5 +1,5 @@
 // dsh's workflow engine in a scope of its own, where the sidecar confines the script and runs
-// its children. `host/workflows.py` is the other end.
+// its children. `hosts/dsh/workflows.py` is the other end.
 const OWN = ['subprocess', 'ptcRuntime', 'workflowEngine']
 const META = { name: 'workflow', description: 'workflow' }
 
