@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import outrider
-from outrider.testing import Write
+from outrider.testing import Say, Write
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -26,12 +26,18 @@ def test_the_api_example(world, number):
     assert (done.returncode, done.stderr.decode()) == (0, "") and "\nassert " in code
 
 
+def test_the_example_of_a_test(quick):
+    names = {"Say": Say}
+    exec(examples("architecture.md")[0], names)
+    names["test_the_answer_is_the_last_reply"](quick)
+
+
 def test_the_worked_example_of_a_feature(world):
-    (code,) = examples("architecture.md")
+    _, code = examples("architecture.md")
     package = shutil.copytree(Path(outrider.__file__).parent, world.folder / "src" / "outrider")
     (package / "features" / "lock_files.py").write_text(code)
     listing = package / "config" / "catalog" / "features.toml"
-    listing.write_text(f'"features.lock_files" = "core"\n{listing.read_text()}')
+    listing.write_text(listing.read_text().replace("# Tools.", '"features.lock_files" = "core"'))
     world.setenv(PYTHONPATH=str(package.parent))
     model = world.serve([Write("uv.lock", "x\n"), Write("notes.txt", "x\n")])
     assert world.json("run", "Write both.")["files_changed"] == ["notes.txt"]

@@ -6,13 +6,13 @@ import pytest
 
 from outrider.base.errors import OutriderError
 from outrider.core.agent import Turn
+from outrider.core.host import Host
 from outrider.core.messages import AgentInfo
 from outrider.core.session import Services
 from outrider.core.sessions import MAX_IDLE, Sessions
 from outrider.core.store.store import Store
 from outrider.features.limits.stop import Stopped
 from outrider.features.plans.plan_mode import Planning
-from outrider.hosts.dsh.operations import DshHost
 from outrider.workspace.workspace import Workspace
 
 
@@ -20,7 +20,7 @@ from outrider.workspace.workspace import Workspace
 def sessions(tmp_path, monkeypatch):
     monkeypatch.setenv("OUTRIDER_HOME", str(tmp_path / "home"))
     with Store() as store:
-        yield Sessions(Services(AsyncMock(DshHost), store))
+        yield Sessions(Services(AsyncMock(Host), store))
 
 
 async def test_a_session_that_wakes_while_others_are_retired_stays_open(sessions, tmp_path):

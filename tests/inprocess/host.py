@@ -67,7 +67,10 @@ class InProcessHost:
         elif id not in self._logs:
             raise RemoteError(f"Subagent {id} has no log.")
         child = self._open(AgentInfo(id, self._agents[parent].info.cwd, parent))
-        await child.say("parent" if start == "resume" else USER, text)
+        if start == "resume":
+            await child.say("parent", f"Agent {parent} sent a message: \n{text}")
+        else:
+            await child.say(USER, text)
 
     async def tools(self, agent):
         return []

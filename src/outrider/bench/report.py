@@ -72,7 +72,7 @@ class Comparison(Struct):
     holm_p: float
     tost_p: float
     tost_interval: Interval
-    verdict: stats.Verdict
+    verdict: stats.Conclusion
     disagreement: float  # the share of paired attempts with different outcomes
     ratios: dict[str, Ratio]
     trace_distance: float

@@ -14,7 +14,7 @@ _BATCH = 1000
 _EDGE = 1e-9
 
 Interval = tuple[float, float]
-Verdict = Literal["better", "worse", "equivalent", "too little data"]
+Conclusion = Literal["better", "worse", "equivalent", "too little data"]
 
 
 def _bootstrap(samples: tuple[Sequence[float], ...], seed: int) -> Interval | None:
@@ -133,7 +133,7 @@ def tally(differences: Sequence[float]) -> tuple[int, int]:
     return sum(d > 0 for d in differences), sum(d < 0 for d in differences)
 
 
-def verdict(differences: Sequence[float], p_different: float, p_equivalent: float) -> Verdict:
+def verdict(differences: Sequence[float], p_different: float, p_equivalent: float) -> Conclusion:
     wins, losses = tally(differences)
     # Many narrow wins and a few heavy losses point both ways, which settles nothing.
     if p_different <= ALPHA and (wins - losses) * math.fsum(differences) > 0:

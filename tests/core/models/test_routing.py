@@ -78,11 +78,18 @@ def test_one_model_serves_everything_and_that_is_said_once(world):
     world.setenv(DEEPSEEK_API_KEY="")
     tasks = [call("task", category=name, prompt=f"WORK {name}") for name in ("ultrabrain", "Quick")]
     tasks.append(call("task", subagent_type="general-purpose", prompt="WORK"))
-    only = world.another_model({"WORK": [], "": [*tasks, call("council", question="WORK?")]})
+    vote = call("structured_output", verdict="approve")
+    only = world.another_model(
+        {
+            "Your angle": lambda request: Say("Voted.") if "Recorded" in request.last else vote,
+            "WORK": [],
+            "": [*tasks, call("council", question="WORK?")],
+        }
+    )
     world.configure(provider("lab", only, "org/small"))
     assert world.run().status == "done"
     final = only.steps[-1].text
-    assert {request.model for request in only.steps} == {"org/small"} and len(only.steps) == 11
+    assert {request.model for request in only.steps} == {"org/small"} and len(only.steps) == 14
     assert final.count("[sisyphus-junior on") == 3
     assert final.count("only model") == 1 and "on lab/org/small" in final and "same model" in final
     assert sum("only model" in event.text for event in world.events if event.kind == "notice") == 1

@@ -1,4 +1,4 @@
-"""A stop ends everything, and holds until the user speaks. Through the real dsh."""
+"""A stop ends everything, and holds until the user speaks."""
 
 import json
 import os
@@ -100,16 +100,16 @@ def test_a_stop_holds_past_a_late_child_and_a_restart(world):
     assert len(world.requests) == 4 and "Say something." in world.requests[3].last
 
 
-def test_a_stop_that_cannot_be_recorded_still_stops_everything(world):
-    os.mkfifo(world.project / "gate")
-    world.serve([Calls(call("bash", command="sleep 600", run_in_background=True), Bash(BLOCK))])
+def test_a_stop_that_cannot_be_recorded_still_stops_everything(quick):
+    os.mkfifo(quick.project / "gate")
+    quick.serve([Calls(call("bash", command="sleep 600", run_in_background=True), Bash(BLOCK))])
     with ThreadPoolExecutor() as pool:
-        running = pool.submit(world.run)
-        world.read("gate")
-        with closing(sqlite3.connect(world.home / "outrider.db")) as database:
+        running = pool.submit(quick.run)
+        quick.read("gate")
+        with closing(sqlite3.connect(quick.home / "outrider.db")) as database:
             full = "SELECT RAISE(FAIL, 'the disk is full')"
             database.execute(f"CREATE TRIGGER full BEFORE INSERT ON state BEGIN {full}; END")
-        world.outrider.stop()
+        quick.outrider.stop()
         result = running.result(timeout=30)
     assert result.status == "stopped" and "the disk is full" in result.warnings[0]
-    assert [p for p in world.processes() if p.name() == "sleep"] == []
+    assert [p for p in quick.processes() if p.name() == "sleep"] == []

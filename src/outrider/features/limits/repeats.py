@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Literal
 
-Verdict = Literal["ok", "warn", "stalled"]
+Repetition = Literal["ok", "warn", "stalled"]
 
 LONGEST_CYCLE = 4
 ROUNDS = 3  # identical rounds that earn the warning
@@ -59,7 +59,7 @@ class Cycles:
         self._recent: deque[_Call] = deque(maxlen=LONGEST_CYCLE)  # newest first
         self._streaks = [0] * LONGEST_CYCLE  # calls in a row that equal the one 1, 2, … before
 
-    def observe(self, tool: str, arguments: object, result: str) -> Verdict:
+    def observe(self, tool: str, arguments: object, result: str) -> Repetition:
         waits = bool(_WAITING_TOOL.search(tool))
         if isinstance(arguments, Mapping):
             waits = waits or bool(_WAITING_COMMAND.search(str(arguments.get("command", ""))))
@@ -67,7 +67,7 @@ class Cycles:
             arguments = {key: value for key, value in arguments.items() if key != "description"}
         call = _Call(json.dumps([tool, arguments], sort_keys=True, default=str), result, waits)
 
-        verdict: Verdict = "ok"
+        verdict: Repetition = "ok"
         for index, earlier in enumerate(self._recent):
             length = index + 1
             streak = self._streaks[index] + 1 if call.repeats(earlier) else 0
