@@ -48,7 +48,7 @@ class InProcessHost:
     async def close_session(self, id):
         await self.cancel(id)
 
-    async def prompt(self, agent, text):
+    async def prompt(self, agent, text, images=()):
         await self._agents[agent].say(USER, text)
 
     async def cancel(self, agent):
@@ -58,7 +58,7 @@ class InProcessHost:
     async def transcript(self, agent):
         return list(self._logs[agent].transcript())
 
-    async def compact(self, agent):
+    async def compact(self, agent, wish=""):
         return await self._agents[agent].compact()
 
     async def run_child(self, parent, id, label, text, start):
@@ -89,3 +89,4 @@ class InProcessHost:
         raise RemoteError("The in-process host cannot do this. Use the `world` fixture.")
 
     run_tool = start_mcp = run_workflow = _needs_dsh
+    fork_session = store_images = steer = context = _needs_dsh

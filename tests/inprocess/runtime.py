@@ -27,8 +27,8 @@ class InProcessRuntime:
         self._listeners, self._running = {}, set()
 
     @property
-    def busy(self):
-        return bool(self._listeners)
+    def running(self):
+        return list(self._listeners)
 
     async def run(self, request, listener, after=None):
         if request.session_id in self._listeners:

@@ -1,5 +1,6 @@
 """Counts, lists and labels as messages word them."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 
@@ -25,3 +26,9 @@ def short(text: str) -> str:
 
 def clipped(text: str, most: int) -> str:
     return text[:most] + "…" * (len(text) > most)
+
+
+def fenced(text: str, language: str = "") -> str:
+    """A Markdown code block that nothing in `text` can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

@@ -201,6 +201,7 @@ class Config(Table, frozen=True):
     mode: Annotated[Mode, _doc("The mode of a new session.")] = "opencode-omo"
     role: Annotated[Text | None, _doc("The role that leads. Unset: the mode's own.")] = None
     permission: Annotated[Permission, _doc("What agents may write.")] = "workspace-write"
+    prompt_append: Annotated[str, _doc("Text added to the system prompt of whoever leads.")] = ""
     budget_usd: Annotated[
         float,
         Meta(

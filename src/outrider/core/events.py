@@ -28,6 +28,10 @@ class Notice(_Event, tag="notice"):
     """Something that the user should know."""
 
 
+class Steered(_Event, tag="steered"):
+    """What the user said during the turn has reached the model."""
+
+
 class ToolStarted(_Event, tag="tool"):
     """The text is what the call is about, such as a command or a path."""
 
@@ -81,6 +85,7 @@ RunEvent = (
     Text
     | Thinking
     | Notice
+    | Steered
     | ToolStarted
     | ToolEnded
     | Diff

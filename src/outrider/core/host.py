@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from outrider.config.schema import McpServer
-from outrider.core.messages import AgentCall, Answer, Minimal, ScriptResult, ToolSchema
-from outrider.core.models.route import Offer
-from outrider.core.results import Question, Said
+from outrider.core.messages import AgentCall, Answer, Minimal, Part, ScriptResult, ToolSchema
+from outrider.core.models.route import Offer, Route
+from outrider.core.results import Branch, Image, Question, Said
 
 Start = Literal["spawn", "fork", "resume"]
 RunAgent = Callable[[AgentCall], Awaitable[Answer]]
@@ -20,8 +20,17 @@ class Host(Protocol):
 
     async def close_session(self, id: str) -> None: ...
 
-    async def prompt(self, agent: str, text: str) -> None:
+    async def fork_session(self, id: str, branch: Branch) -> None:
+        """Open a new session with a copy of another's log."""
+
+    async def store_images(self, images: Sequence[Image], route: Route) -> list[object]:
+        """For `prompt` and `steer`. Raises UsageError if the model cannot see them."""
+
+    async def prompt(self, agent: str, text: str, images: Sequence[object] = ()) -> None:
         """Say `text` as the user, and wait until the agent is idle and its log is saved."""
+
+    async def steer(self, agent: str, text: str, images: Sequence[object] = ()) -> bool:
+        """Say `text` as the user before the next step. False if no turn is under way."""
 
     async def cancel(self, agent: str) -> None:
         """Abort the agent's turn, drop its queued messages and wait until it is idle."""
@@ -29,8 +38,11 @@ class Host(Protocol):
     async def transcript(self, agent: str) -> list[Said]:
         """The whole conversation as the user saw it, what has been compacted included."""
 
-    async def compact(self, agent: str) -> bool:
-        """Whether there was enough to summarise."""
+    async def context(self, agent: str) -> list[Part]:
+        """What its next request would hold."""
+
+    async def compact(self, agent: str, wish: str = "") -> bool:
+        """Whether there was enough to summarise. `wish` is told to the model that summarises."""
 
     async def run_child(self, parent: str, id: str, label: str, text: str, start: Start) -> None:
         """Returns when the child has ended, and stops it when cancelled."""

@@ -61,6 +61,15 @@ class History(Message):
     topics: dict[str, str] = {}  # topic -> digest of the text last given under it
     epoch: int = 0  # grows with each compaction
     replied: bool = False  # whether the model has completed a reply in this epoch
+    pruned: int = 0  # tool results that have been shortened to make room
+
+
+class Part(Message):
+    """One message of the model's context, or its list of tools."""
+
+    kind: str  # system, tools, assistant, tool, or the source kind of a user message
+    size: int  # characters
+    topic: str = ""
 
 
 class StepEvent(Message):

@@ -121,6 +121,21 @@ class Said(Struct):
     name: str = ""
     failed: bool = False
     diffs: list[dict[str, str]] = []  # each with `path` and `diff`
+    turn: int = 0  # how many turns had ended before the user said it
+    time: float = 0  # when they did
+
+
+class Image(Struct, rename="camel"):
+    data: bytes
+    media_type: str
+    name: str = "image"
+
+
+class Branch(Struct):
+    """A new session that begins as a copy of another."""
+
+    source: str
+    turns: int | None = None  # how many of its turns to keep; None is all
 
 
 class RunRequest(Struct, kw_only=True):
@@ -134,3 +149,7 @@ class RunRequest(Struct, kw_only=True):
     max_steps: int | None = None
     output_schema: dict[str, Any] | None = None
     interactive: bool = False
+    images: list[Image] = []
+    attached: list[str] = []  # texts that follow the task, such as files
+    branch: Branch | None = None
+    keeps_jobs: bool = False  # a stop spares the background jobs of earlier turns

@@ -51,13 +51,13 @@ class Sessions:
             return child
         mode = info.mode or self.find(info.id).session.mode.name
         if info.source and info.id not in self.open:
-            features_of(load_modes()[mode])  # which defines their states
-            self._inherit(info.id, info.source)
+            self.inherit(info.id, info.source, mode)
         session = await self.session(info.id, Workspace(Path(info.cwd).resolve()), mode)
         session.info = info
         return session.lead
 
-    def _inherit(self, branch: str, source: str) -> None:
+    def inherit(self, branch: str, source: str, mode: str) -> None:
+        features_of(load_modes()[mode])  # which defines their states
         history = self.services.store.history
         if history.load(branch, Sent.key):
             return

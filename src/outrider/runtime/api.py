@@ -1,6 +1,7 @@
 """The Python API."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -51,6 +52,11 @@ class Outrider(BlockingClient):
         permission: str | None = None,
         resume: str | None = None,
         continue_last: bool = False,
+        fork: bool = False,
+        images: Sequence[str | os.PathLike[str] | bytes] = (),
+        files: Sequence[str | os.PathLike[str]] = (),
+        add_dirs: Sequence[str | os.PathLike[str]] = (),
+        append_system_prompt: str | None = None,
         output_schema: dict[str, Any] | None = None,
         on_event: Callable[[Event], None] | None = None,
         ask: Ask | None = None,

@@ -19,6 +19,7 @@ from outrider.core.loop.calls import run_call
 from outrider.core.loop.turns import end_turn, start_turn
 from outrider.core.models.route import family
 from outrider.core.sessions import Restarted, Sessions
+from outrider.workspace.redact import redact
 
 # What dsh adds for its own prompt and tools. Outrider says these things itself, once.
 DROPPED = {
@@ -55,6 +56,9 @@ class Loop:
             if agent.turn.halt:
                 raise agent.turn.halt
             agent.turn.steps += 1
+            for message in event.messages if event.number > 1 and agent.is_lead else ():
+                if message.kind == p.USER:
+                    agent.emit(events.Steered(text=redact(message.text)))
             await agent.terminal.enforce()
             for feature in session.features:
                 if words and agent.is_lead:
@@ -170,7 +174,9 @@ def _after(agent: Agent, request: ModelRequest, response: p.ResponseEvent) -> No
 
 def _system(agent: Agent) -> str:
     category = CATEGORIES.get(agent.identity.category or "")
-    added = f"{category.prompt if category else ''}\n\n{agent.settings.prompt_append}".strip()
+    for_lead = agent.session.config.prompt_append if agent.is_lead else ""
+    parts = (category.prompt if category else "", agent.settings.prompt_append, for_lead)
+    added = "\n\n".join(filter(None, parts)).strip()
     return system_prompt(agent.role, family(agent.route.model), added)
 
 

@@ -68,6 +68,8 @@ def _environment(agent: Agent) -> str:
     git = "not in git" if root is None else "git root" if root == cwd else f"git root {root}"
     opened = agent.writes == "plans" and policy.also_writable
     sandbox = policy.permission + (f", except {PLANS}/" if opened else "")
+    if policy.permission == "workspace-write" and (added := agent.session.flags.get("writable")):
+        sandbox += f", also in {', '.join(added)}"
     text = (
         f"Environment: model {agent.route.name}; directory {cwd} ({git}); platform {sys.platform}; "
         f"date {date.today()}; sandbox {sandbox}."

@@ -1,9 +1,10 @@
 """A stop stays a stop, across restarts too, until the user speaks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from outrider.core.agent import Agent, State
 from outrider.core.feature import ALL, Command, Feature, Halt, Step
+from outrider.workspace.shell.jobs import Job
 
 
 class Stopped(State):
@@ -13,6 +14,12 @@ class Stopped(State):
 
 class Stop(Feature):
     precedes = (ALL,)  # so that a stopped session does nothing else
+    _spared: Sequence[Job] = ()  # such as a dev server that the user had started a turn ago
+
+    async def turn_started(self, agent: Agent) -> None:
+        if agent.is_lead:
+            request = self.session.request
+            self._spared = agent.terminal.jobs.running() if request and request.keeps_jobs else ()
 
     def commands(self) -> Iterable[Command]:
         about = "Stop all agents until you speak again"
@@ -26,9 +33,10 @@ class Stop(Feature):
         finally:  # the command to be stopped may be what filled the disk
             await self.session.host.cancel(lead.id)
             await lead.turn.ended.wait()
-            await lead.terminal.jobs.close()
+            await lead.terminal.jobs.close(self._spared)
 
     async def _command(self, agent: Agent, arguments: str) -> str:
+        self._spared = ()
         await self.stop()
         return "Stopped. Nothing more runs until you send a message."
 
@@ -42,5 +50,5 @@ class Stop(Feature):
 
     async def turn_ended(self, agent: Agent) -> None:
         if agent.is_lead and agent.turn.status == "stopped":
-            await agent.terminal.jobs.close()
+            await agent.terminal.jobs.close(self._spared)
             agent.save(Stopped(True))

@@ -5,9 +5,11 @@ from typing import Annotated
 import msgspec
 
 from outrider.base.errors import ToolError
+from outrider.base.images import media_type
 from outrider.core.arguments import HIDDEN
 from outrider.core.models.route import edit_format
 from outrider.core.tool import Call, Tool, ToolResult, description
+from outrider.features.tools.read_image import READ_IMAGE
 from outrider.workspace.editing.files import load
 from outrider.workspace.reading.pages import listing, page
 
@@ -24,6 +26,9 @@ async def read(call: Call, args: Args) -> ToolResult:
     if path.is_dir():
         return ToolResult(await asyncio.to_thread(listing, path))
     data = await asyncio.to_thread(contents, path, args.file_path)
+    if media_type(data) and READ_IMAGE.name in agent.tools:
+        given = {"file_path": str(path)}
+        return ToolResult(*await call.session.host.run_tool(agent.id, call.id, "read_image", given))
     tagged = edit_format(call.session.config.edit_format, agent.route.model) == "hashline"
     limit = args.end_line - (args.offset or 1) + 1 if args.end_line > 0 else args.limit
     shown = await asyncio.to_thread(

@@ -7,14 +7,15 @@ from typing import Any
 
 import msgspec
 
+from outrider.base.errors import UsageError
 from outrider.base.methods import Methods
 from outrider.base.rpc import Peer, RemoteError
 from outrider.config.schema import McpServer
 from outrider.core import messages as p
 from outrider.core.host import RunAgent, Start
 from outrider.core.loop.steps import Loop
-from outrider.core.models.route import Offer
-from outrider.core.results import Question, Said
+from outrider.core.models.route import Offer, Route
+from outrider.core.results import Branch, Image, Question, Said
 from outrider.hosts.dsh.mcp import client
 from outrider.hosts.dsh.questions import answer, item
 from outrider.hosts.dsh.rows import HOST_TOOLS, Plugins, Row
@@ -50,8 +51,22 @@ class DshHost:
         self._forget(id)
         await self._call("session.close", id=id)
 
-    async def prompt(self, agent: str, text: str) -> None:
-        await self._call("prompt", agent=agent, text=text)
+    async def fork_session(self, id: str, branch: Branch) -> None:
+        await self._call("session.fork", id=id, source=branch.source, turns=branch.turns)
+
+    async def store_images(self, images: Sequence[Image], route: Route) -> list[object]:
+        if not await self._call("sees", provider=route.provider, model=route.model):
+            raise UsageError(f"{route.name} cannot see images. Choose a model that can.")
+        try:
+            return list(await self._call("images", images=images))
+        except RemoteError as error:
+            raise UsageError(f"The images were not sent. {error}") from None
+
+    async def prompt(self, agent: str, text: str, images: Sequence[object] = ()) -> None:
+        await self._call("prompt", agent=agent, text=text, images=images)
+
+    async def steer(self, agent: str, text: str, images: Sequence[object] = ()) -> bool:
+        return bool(await self._call("steer", agent=agent, text=text, images=images))
 
     async def cancel(self, agent: str) -> None:
         await self._call("cancel", agent=agent)
@@ -59,8 +74,11 @@ class DshHost:
     async def transcript(self, agent: str) -> list[Said]:
         return msgspec.convert(await self._call("transcript", agent=agent), list[Said])
 
-    async def compact(self, agent: str) -> bool:
-        return bool(await self._call("compact", agent=agent))
+    async def context(self, agent: str) -> list[p.Part]:
+        return msgspec.convert(await self._call("context", agent=agent), list[p.Part])
+
+    async def compact(self, agent: str, wish: str = "") -> bool:
+        return bool(await self._call("compact", agent=agent, wish=wish))
 
     async def run_child(self, parent: str, id: str, label: str, text: str, start: Start) -> None:
         try:

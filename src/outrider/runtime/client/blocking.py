@@ -71,6 +71,17 @@ class BlockingClient:
             raise
         return work.result()
 
+    def steer(self, text: str, session_id: str | None = None) -> bool:
+        """Say `text` to a running session, before its next step. False if none is running.
+
+        Safe from any thread and from a callback. A `steered` event follows once the model has it.
+        """
+        with self._lock:
+            if self._closed:
+                return False
+            work = asyncio.run_coroutine_threadsafe(self._pool.steer(session_id, text), self._loop)
+        return work.result() is not False
+
     def stop(self, session_id: str | None = None) -> None:
         """Stop one running session, or all. Safe from any thread and from a callback."""
         with self._lock:

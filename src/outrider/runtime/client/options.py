@@ -1,5 +1,7 @@
 """The options of a task. Each field is a flag of `run` and `chat`, and its docstring the help."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,4 +29,11 @@ class Options:
     resume: str | None = None
     """Go on with this session; `outrider runs` lists them."""
     continue_last: bool = False
+    fork: bool = False
+    """With --resume or --continue: go on in a copy, and leave that session as it is."""
+    images: Sequence[str | os.PathLike[str] | bytes] = ()
+    files: Sequence[str | os.PathLike[str]] = ()
+    add_dirs: Sequence[str | os.PathLike[str]] = ()
+    append_system_prompt: str | None = None
+    """Text to add to the lead's system prompt."""
     output_schema: dict[str, Any] | None = None

@@ -1,9 +1,13 @@
 """Keeps a runtime warm between runs, and replaces it when it dies or the providers change."""
 
 import asyncio
+from collections.abc import Sequence
 
+from outrider.base.errors import UsageError
+from outrider.base.rpc import Disconnected
 from outrider.config.schema import Config
-from outrider.core.results import Result, RunRequest
+from outrider.core.results import Image, Result, RunRequest
+from outrider.runtime.client.prepare import check_task
 from outrider.runtime.client.runtime import Listener, Runtime
 
 
@@ -23,13 +27,30 @@ class Pool:
     async def run(self, request: RunRequest, config: Config, listener: Listener) -> Result:
         runtime = self.runtime(config)
         # An idle one may hold this very session open, and dsh lets only one process do that.
-        for stale in [r for r in self._runtimes if r is not runtime and not r.busy]:
+        for stale in [r for r in self._runtimes if r is not runtime and not r.running]:
             self._runtimes.remove(stale)
             closing = asyncio.create_task(stale.close())
             self._closing.add(closing)
             closing.add_done_callback(self._closing.discard)
         after = asyncio.shield(asyncio.gather(*self._closing)) if self._closing else None
         return await runtime.run(request, listener, after)
+
+    async def steer(
+        self,
+        session_id: str | None,
+        text: str,
+        attached: Sequence[str] = (),
+        images: Sequence[Image] = (),
+    ) -> str | bool:
+        """A command's reply, or else whether a turn took the words. None is the only session."""
+        check_task(text)
+        found = [(r, id) for r in self._runtimes for id in r.running if session_id in (None, id)]
+        if len(found) > 1:
+            raise UsageError("Several sessions are running. Give the session_id of one.")
+        try:
+            return await found[0][0].steer(found[0][1], text, attached, images) if found else False
+        except Disconnected:  # its `run` reports that
+            return False
 
     def stop(self, session_id: str | None = None) -> None:
         for runtime in self._runtimes:

@@ -11,9 +11,10 @@ from outrider.config.load import load
 from outrider.config.names import check_names
 from outrider.config.schema import Config
 from outrider.core.models.default import DEEPSEEK_OFFERS, require_usable
-from outrider.core.results import RunRequest
+from outrider.core.results import Branch, RunRequest
 from outrider.core.store.history import DELEGATED, SessionRecord
 from outrider.core.store.store import Store
+from outrider.runtime.client.attachments import attach
 from outrider.runtime.client.options import Options
 from outrider.workspace.sandbox.backend import backend
 
@@ -42,24 +43,42 @@ def new_session_id() -> str:
 
 def prepare(task: str | None, cwd: Path, options: Options) -> tuple[RunRequest, Config]:
     """Without a task, an earlier session goes on with the one that it has."""
+    if task is not None:
+        check_task(task)
+    request, config = prepare_session(cwd, options)
+    if task is None:
+        check_task(request.task)
+    else:
+        request.task = task.encode(errors="replace").decode()
+    require_model(config)
+    require_tools(config)
+    return request, config
+
+
+def prepare_session(cwd: Path, options: Options) -> tuple[RunRequest, Config]:
+    """All but the task, and whether the model can be called."""
     _check(options)
+    attached, images = attach(cwd, options.files, options.images)
+    added = [str(workspace(cwd / Path(folder).expanduser())) for folder in options.add_dirs]
     with Store() as store:
         earlier = _earlier(store, cwd, options)
-        if task is None:
-            task = GO_ON if earlier and store.history.agents(earlier.id) else ""
+        task = GO_ON if earlier and store.history.agents(earlier.id) else ""
         settings = store.history.flags(earlier.id) if earlier else {}
-    _check_task(task)
     if earlier:
         cwd = workspace(earlier.cwd)
     settings |= flags(options)
     config = load(cwd, settings)
+    if added:
+        settings["writable"] = list(dict.fromkeys([*config.writable, *added]))
+        config = load(cwd, settings)
     check_names(config, cwd)
-    require_model(config)
-    require_tools(config)
     request = RunRequest(
-        session_id=earlier.id if earlier else new_session_id(),
+        session_id=earlier.id if earlier and not options.fork else new_session_id(),
         resume=earlier is not None,
-        task=task.encode(errors="replace").decode(),
+        branch=Branch(earlier.id) if earlier and options.fork else None,
+        task=task,
+        images=images,
+        attached=attached,
         cwd=str(cwd),
         settings=settings,
         max_steps=options.max_steps,
@@ -78,6 +97,7 @@ def flags(options: Options) -> dict[str, Any]:
         "no_check": options.no_check or (False if options.check else None),
         "budget_usd": options.budget,
         "permission": options.permission,
+        "prompt_append": options.append_system_prompt,
     }
     if options.base_url is not None:  # an empty one must not send the work to DeepSeek instead
         from outrider.runtime.client.server import server_settings  # urllib is slow to import
@@ -118,7 +138,7 @@ def require_tools(config: Config) -> None:
             raise UsageError(f"Outrider needs {program}, which is not on PATH. Install it.")
 
 
-def _check_task(task: str) -> None:
+def check_task(task: str) -> None:
     if not task.strip():
         raise UsageError('The task is empty. Say what to do: outrider run "Fix the failing test"')
     if len(task) > MAX_TASK:
@@ -134,6 +154,10 @@ def _check(options: Options) -> None:
         raise UsageError("--max-steps must be 1 or more.")
     if options.resume is not None and options.continue_last:
         raise UsageError("Give either --resume or --continue, not both.")
+    if options.fork and options.resume is None and not options.continue_last:
+        raise UsageError("--fork needs a session to copy. Add --resume ID or --continue.")
+    if any(isinstance(given, str) for given in (options.images, options.files, options.add_dirs)):
+        raise UsageError("images, files and add_dirs each take a list.")
     if options.output_schema is not None:
         from outrider.base.json_schema import require_valid
 

@@ -21,7 +21,7 @@ from outrider.base.rpc import INVALID_PARAMS, MAX_MESSAGE_BYTES, Peer, RemoteErr
 from outrider.config.load import load
 from outrider.config.schema import Provider
 from outrider.core import events
-from outrider.core.results import Question, Result, RunRequest, Status
+from outrider.core.results import Image, Question, Result, RunRequest, Status
 from outrider.core.store.store import Store
 from outrider.hosts.dsh.launch import start_headless
 from outrider.workspace.redact import redact
@@ -78,8 +78,9 @@ class Runtime:
         return not ended and self._dsh.poll() is None and self._sidecar.poll() is None
 
     @property
-    def busy(self) -> bool:
-        return bool(self._listeners)
+    def running(self) -> list[str]:
+        """The sessions that have a task."""
+        return list(self._listeners)
 
     async def run(
         self, request: RunRequest, listener: Listener, after: Awaitable[object] | None = None
@@ -120,6 +121,14 @@ class Runtime:
             raise OutriderError(
                 f"{who} did not start. Reinstall Outrider. {said or error}"
             ) from None
+
+    async def steer(
+        self, session_id: str, text: str, attached: Sequence[str], images: Sequence[Image]
+    ) -> str | bool:
+        """A command's reply, or else whether a turn was there to take the words."""
+        said = {"session_id": session_id, "text": text, "attached": attached, "images": images}
+        reply: str | bool = await self.call("steer", said)
+        return reply
 
     def stop(self, session_id: str | None = None) -> None:
         """Stop one session, or all. Its `run` then returns with the status `stopped`."""

@@ -1,9 +1,11 @@
 """Serves a client that drives sessions itself: the command line, the Python API or an editor."""
 
+import asyncio
 import contextlib
 import functools
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -13,7 +15,7 @@ from outrider.base.rpc import Disconnected, Peer, RemoteError
 from outrider.config.catalog.modes import load_modes
 from outrider.config.load import load
 from outrider.core.agent import Turn
-from outrider.core.results import CommandInfo, Question, Result, RunRequest, Said
+from outrider.core.results import Branch, CommandInfo, Image, Question, Result, RunRequest, Said
 from outrider.core.session import Session
 from outrider.core.sessions import Sessions
 from outrider.features.limits.stop import Stop
@@ -25,19 +27,30 @@ class SessionRef(msgspec.Struct):
     session_id: str
 
 
+class Steering(msgspec.Struct):
+    session_id: str
+    text: str
+    images: list[Image] = []
+    attached: list[str] = []
+
+
 class Runs:
     def __init__(self, sessions: Sessions, client: Peer) -> None:
         self._sessions, self._client = sessions, client
         self._opened: set[Session] = set()
         self._stopping: set[str] = set()
+        self._begun: dict[str, asyncio.Event] = {}  # set once a run's prompt is on its way
+        self._steering = asyncio.Lock()  # messages keep their order
         sessions.services.listeners.append(functools.partial(client.notify, "event"))
 
     def register(self, methods: Methods) -> None:
         methods.add("run", RunRequest, self.run)
+        methods.add("steer", Steering, self.steer)
         methods.add("stop", SessionRef, self.stop)
         methods.add("ping", dict, lambda _: self._sessions.services.host.models())
         methods.add("commands", RunRequest, self.commands)
         methods.add("replay", RunRequest, self.replay)
+        methods.add("transcript", SessionRef, self.transcript)
         methods.add("close", SessionRef, self.close)
 
     async def run(self, request: RunRequest) -> Result:
@@ -45,12 +58,28 @@ class Runs:
         if session.request:
             raise UsageError("That session is busy with another task. Wait for it, or stop it.")
         session.request = request
+        self._begun[session.id] = asyncio.Event()
         session.user.reach = functools.partial(self._ask, session) if request.interactive else None
         try:
             return await self._turn(session, request)
         finally:
             session.request = session.user.reach = None
             self._stopping.discard(session.id)
+            self._begun.pop(session.id).set()
+
+    async def steer(self, said: Steering) -> str | bool:
+        """A command's reply, or else whether a turn was there to take the words."""
+        async with self._steering:
+            if said.session_id not in self._begun:
+                return False
+            await self._begun[said.session_id].wait()
+            session = self._sessions.open.get(said.session_id)
+            if session is None or session.request is None:
+                return False
+            if (reply := await session.command(said.text)) is not None:
+                return reply
+            images = await _stored(session, said.images)
+            return await session.host.steer(session.id, _message(said.text, said.attached), images)
 
     async def stop(self, ref: SessionRef) -> None:
         session = self._sessions.open.get(ref.session_id)
@@ -70,9 +99,14 @@ class Runs:
 
     async def replay(self, request: RunRequest) -> list[Said]:
         session = await self._session(request)
-        if session not in self._opened:
-            await self._open(session, resume=True)
-        pieces = await session.host.transcript(session.id)
+        await self._open(session, request)
+        return await self.transcript(SessionRef(session.id))
+
+    async def transcript(self, ref: SessionRef) -> list[Said]:
+        services = self._sessions.services
+        if not services.store.history.agents(ref.session_id):  # no turn, no log
+            return []
+        pieces = await services.host.transcript(ref.session_id)
         return [msgspec.structs.replace(said, text=redact(said.text)) for said in pieces]
 
     async def close(self, ref: SessionRef) -> None:
@@ -83,10 +117,13 @@ class Runs:
 
     async def _session(self, request: RunRequest) -> Session:
         cwd, id = Path(request.cwd), request.session_id
-        known = self._sessions.services.store.history.get(id) if request.resume else None
+        earlier = request.branch.source if request.branch else id if request.resume else None
+        known = self._sessions.services.store.history.get(earlier) if earlier else None
         mode = known.mode if known else load(cwd, request.settings).mode
         if request.settings.get("mode") not in (None, mode):
             raise UsageError(f"That session is in {mode} mode. Start a new one to change mode.")
+        if request.branch:
+            self._sessions.inherit(id, request.branch.source, mode)
         return await self._sessions.session(id, Workspace(cwd), mode)
 
     async def _turn(self, session: Session, request: RunRequest) -> Result:
@@ -95,17 +132,18 @@ class Runs:
         session.store.history.save_flags(session.id, request.settings)
         if role := request.settings.get("role"):
             await session.command(f"/role {role}")
-        if session not in self._opened:
-            await self._open(session, request.resume)
+        await self._open(session, request)
         lead.turn = idle = Turn()
         idle.ended.set()
+        images = await _stored(session, request.images)
         if (reply := await session.command(request.task)) is not None:
             idle.answer = reply
         elif session.id in self._stopping:
             idle.status, idle.reason = "stopped", "Stopped."
         else:
             with contextlib.suppress(Disconnected):  # the turn is then ended as an error
-                await host.prompt(session.id, request.task)
+                self._begun[session.id].set()
+                await host.prompt(session.id, _message(request.task, request.attached), images)
             if lead.turn is idle:
                 idle.status = "stopped" if session.id in self._stopping else "error"
                 idle.reason = idle.reason or "The turn ended before it began."
@@ -117,10 +155,16 @@ class Runs:
             session.store.history.end(session.id, "stopped")
         return session.result()
 
-    async def _open(self, session: Session, resume: bool) -> None:
-        resume = resume and bool(session.store.history.agents(session.id))  # no turn, no log
+    async def _open(self, session: Session, request: RunRequest) -> None:
+        if session in self._opened:
+            return
+        history, branch = session.store.history, request.branch
+        logged = bool(history.agents(session.id))  # no turn, no log
         try:
-            await session.host.open_session(session.id, session.workspace.root, resume=resume)
+            if branch and not logged and history.agents(branch.source):
+                await _fork(session, branch, request.settings)
+            else:
+                await session.host.open_session(session.id, session.workspace.root, resume=logged)
         except RemoteError as error:
             raise OutriderError(
                 f"dsh could not open session {session.id}: {error}. If another Outrider has it "
@@ -131,3 +175,26 @@ class Runs:
     async def _ask(self, session: Session, questions: Sequence[Question]) -> list[str] | None:
         answers = await self._client.call("ask", {"session_id": session.id, "questions": questions})
         return None if answers is None else msgspec.convert(answers, list[str])
+
+
+async def _fork(session: Session, branch: Branch, settings: dict[str, Any]) -> None:
+    """It is listed, and can be resumed, before it has a turn of its own."""
+    await session.host.fork_session(session.id, branch)
+    history, id = session.store.history, session.id
+    title = history.find(branch.source).title
+    history.begin(id, session.workspace.project, session.mode.name, title)
+    history.begin_agent(id, id, None, session.lead.role.name, "")
+    history.end_agent(id, "done")
+    history.end(id, "done")
+    history.save_flags(id, settings)
+
+
+async def _stored(session: Session, images: Sequence[Image]) -> list[object]:
+    if not images:
+        return []
+    chain = await session.routing.chain(session.lead, session.lead.role)
+    return await session.host.store_images(images, chain.routes[0])
+
+
+def _message(words: str, attached: Sequence[str]) -> str:
+    return "\n\n".join([words, *map(redact, attached)])

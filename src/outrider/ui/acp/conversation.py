@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import acp
 import msgspec
 from acp import RequestError, schema
 
@@ -12,6 +13,7 @@ from outrider.base.errors import OutriderError, UsageError
 from outrider.base.rpc import INTERNAL
 from outrider.config.load import load
 from outrider.core.results import CommandInfo, Question, Result, RunRequest, Said
+from outrider.runtime.client.attachments import attach
 from outrider.runtime.client.options import Options
 from outrider.runtime.client.pool import Pool
 from outrider.runtime.client.prepare import prepare
@@ -37,10 +39,19 @@ class Conversation:
         self._sender = asyncio.create_task(self._send())
 
     async def prompt(self, blocks: Sequence[object]) -> schema.PromptResponse:
-        if self._turn and not self._turn.done():
-            raise UsageError("This session is still working. Wait for it, or cancel it.")
-        self._cancelled = False
-        self._turn = asyncio.create_task(self._run(task_of(blocks, self.cwd)))
+        """One that is sent during a turn steers it, and is answered when that turn ends."""
+        task, images = task_of(blocks, self.cwd)
+        while self._turn and not self._turn.done():
+            reply = await self._pool.steer(self.id, task, *attach(self.cwd, images=images))
+            if isinstance(reply, str):
+                self.post([acp.update_agent_message_text(f"\n\n{reply}\n\n")])
+                return schema.PromptResponse(stop_reason="end_turn")
+            if reply:
+                break
+            await asyncio.wait([self._turn])
+        else:
+            self._cancelled = False
+            self._turn = asyncio.create_task(self._run(task, images))
         try:
             result = await asyncio.shield(self._turn)
         except asyncio.CancelledError:  # the request was withdrawn, or the editor has gone
@@ -60,9 +71,10 @@ class Conversation:
         meta = {"outrider": msgspec.to_builtins(result)}
         return schema.PromptResponse(stop_reason=reason, field_meta=meta)
 
-    async def _run(self, task: str) -> Result:
+    async def _run(self, task: str, images: Sequence[bytes]) -> Result:
         choices = self.choices
         options = Options(
+            images=images,
             mode=choices.mode,
             role=choices.role,
             model=choices.flags.get("model"),

@@ -1,6 +1,7 @@
-"""An editor's prompt as the text of a task."""
+"""An editor's prompt as a task."""
 
-import re
+import base64
+import binascii
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -9,11 +10,12 @@ from acp import schema
 
 from outrider.base.errors import UsageError
 from outrider.base.paths import relative
+from outrider.base.phrases import fenced
 
 
-def task_of(blocks: Sequence[object], cwd: Path) -> str:
-    """Mentions stay in the sentence, and attached files follow it."""
-    words, attached = [], []
+def task_of(blocks: Sequence[object], cwd: Path) -> tuple[str, list[bytes]]:
+    """The text and the pictures. Mentions stay in the sentence, and attached files follow it."""
+    words, attached, images = [], [], []
     for block in blocks:
         match block:
             case schema.TextContentBlock():
@@ -25,17 +27,21 @@ def task_of(blocks: Sequence[object], cwd: Path) -> str:
                 words.append(f" {name} ")
                 if isinstance(resource, schema.TextResourceContents):
                     attached.append(f"{name}:\n{fenced(resource.text)}")
+                elif (resource.mime_type or "").startswith("image/"):
+                    images.append(_decoded(resource.blob))
+            case schema.ImageContentBlock():
+                images.append(_decoded(block.data))
             case _:
-                raise UsageError(
-                    "Outrider takes text and files. Save an image in the project and mention it."
-                )
-    return "\n\n".join(["".join(words).strip(), *attached])
+                raise UsageError("Outrider takes text, files and images, but no audio.")
+    text = "\n\n".join(["".join(words).strip(), *attached])
+    return text or ("Look at this." if images else ""), images
 
 
-def fenced(text: str, language: str = "") -> str:
-    """A Markdown code block that nothing in `text` can close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+def _decoded(data: str) -> bytes:
+    try:
+        return base64.b64decode(data)
+    except binascii.Error:
+        raise UsageError("The image is not in base64. Attach it again.") from None
 
 
 def _name(uri: str, cwd: Path) -> str:

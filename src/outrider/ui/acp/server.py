@@ -65,7 +65,7 @@ class EditorServer:
             self._pool.runtime(load(Path("/")))  # providers are the same in every folder
         able = {
             "loadSession": True,
-            "promptCapabilities": {"embeddedContext": True},
+            "promptCapabilities": {"embeddedContext": True, "image": True},
             "mcpCapabilities": {"http": True},
             "sessionCapabilities": {"list": {}, "resume": {}, "close": {}},
         }

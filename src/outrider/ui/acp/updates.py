@@ -10,11 +10,10 @@ from typing import Any, Literal
 import msgspec
 from acp import schema
 
-from outrider.base.phrases import counted
+from outrider.base.phrases import counted, fenced
 from outrider.config.schema import Config
 from outrider.core import events
 from outrider.core.results import Result, Said, Todo
-from outrider.ui.acp.prompts import fenced
 
 Update = Any  # one of the library's twenty-odd update classes, whose union it does not name
 Content = schema.ContentToolCallContent | schema.FileEditToolCallContent

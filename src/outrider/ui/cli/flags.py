@@ -19,12 +19,20 @@ class Flags(Options):
     """What the agents may write. The default is workspace-write."""
     continue_last: Annotated[bool, Parameter(name="--continue")] = False
     """Go on with the latest session in this directory."""
+    images: Annotated[tuple[Path, ...], Parameter(name="--image")] = ()
+    """A picture to send with the task. May be repeated."""
+    files: Annotated[tuple[Path, ...], Parameter(name="--file")] = ()
+    """A file to send with the task. May be repeated."""
+    add_dirs: Annotated[tuple[Path, ...], Parameter(name="--add-dir")] = ()
+    """Another folder that the agents may write. May be repeated."""
     output_schema: Path | None = None  # type: ignore[assignment]
     """A JSON Schema file that the answer must match."""
 
     def options(self) -> Options:
         schema = self.output_schema and _read_schema(self.output_schema)
         given: dict[str, Any] = vars(self) | {"output_schema": schema}
+        for name in ("images", "files", "add_dirs"):  # as the shell completed them, whatever -C is
+            given[name] = [path.expanduser().absolute() for path in given[name]]
         return Options(**given)
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import count
@@ -112,9 +112,10 @@ class Jobs:
         start, entry.seen = entry.seen, entry.capture.size
         return await entry.capture.copy(start, entry.seen)
 
-    async def close(self) -> None:
-        """Kill and forget every job."""
-        entries, self._entries = list(self._entries.values()), {}
+    async def close(self, spared: Sequence[Job] = ()) -> None:
+        """Kill and forget every other job."""
+        doomed = [id for id, entry in self._entries.items() if entry.job not in spared]
+        entries = [self._entries.pop(id) for id in doomed]
         await asyncio.gather(*(entry.process.kill() for entry in entries))
         for entry in entries:
             await entry.ended

@@ -21,7 +21,8 @@ export async function apply(ctx, config) {
     calls: new Map(),
     /** Children whose follow-up the sidecar is waiting for. */
     awaited: new Set(),
-    message: (text, source) => createUserMessage({ content: [{ type: 'text', text }], source }),
+    message: (text, source, images = []) =>
+      createUserMessage({ content: [{ type: 'text', text }, ...images], source }),
     call: (method, params, signal) => connection().call(method, params, signal),
     notify: (method, params) => peer?.notify(method, params),
     modeOf: agent => config.modes?.[ctx.get('agentPresets')?.composedPreset(agent.ctx)],

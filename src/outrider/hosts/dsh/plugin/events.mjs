@@ -37,6 +37,7 @@ function history(session) {
     topics: Object.fromEntries(told.map(source => [source.topic, source.digest])),
     epoch: compacted + 1,
     replied: replied > compacted,
+    pruned: events.filter(event => event.type === 'compaction/prune').length,
   }
 }
 

@@ -1,24 +1,9 @@
 // What the sidecar may ask of dsh. `host/operations.py` is the other end.
+import { conversationOperations } from './conversation.mjs'
 import { textOf } from './events.mjs'
 import { workflowOperation } from './workflows.mjs'
 
-function said({ type, data, surfaceOp }) {
-  if (type === 'tool/call') return { kind: 'tool', text: data.arguments, id: data.callId, name: data.name }
-  if (surfaceOp !== 'append') return [] // compaction's rewrites
-  if (type === 'user/message' && data.source.kind === 'user') {
-    return { kind: 'user', text: textOf(data.content) }
-  }
-  if (type === 'assistant/message') {
-    const shown = data.message.content.filter(block => ['text', 'reasoning'].includes(block.type))
-    return shown.map(block => ({ kind: block.type, text: block.text }))
-  }
-  if (type !== 'tool/result') return []
-  const { content, toolCallId: id, isError: failed } = data.message
-  return { kind: 'tool-result', text: textOf(content), id, failed, diffs: data.meta?.diffs }
-}
-
 export function operations(ctx, bridge) {
-  const handles = new Map()
   const loaded = new WeakMap() // in the web UI an agent can outlive the sidecar's memory of it
 
   function service(name) {
@@ -49,36 +34,12 @@ export function operations(ctx, bridge) {
   }
 
   return {
-    async 'session.open'({ id, cwd, resume }) {
-      const opening = resume
-        ? ctx.agents.resume({ resumeSessionId: id, agentOptions: {} })
-        : ctx.agents.create({ sessionId: id, meta: { cwd }, agentOptions: {} })
-      handles.set(id, await opening)
-    },
-
-    async 'session.close'({ id }) {
-      await handles.get(id)?.dispose()
-      handles.delete(id)
-    },
-
-    async prompt({ agent: id, text }) {
-      const agent = live(id)
-      agent.followup(bridge.message(text, { kind: 'user' }))
-      await agent.whenIdle()
-      await ctx.sessions.flush(agent.session)
-    },
+    ...conversationOperations(ctx, bridge, live, service),
 
     async cancel({ agent: id }) {
       const agent = ctx.agents.get(id)
       agent?.cancel({ kind: 'user' })
       await agent?.whenIdle()
-    },
-
-    transcript: ({ agent }) => live(agent).session.snapshotEvents().flatMap(said),
-
-    async compact({ agent }, signal) {
-      const own = ctx.get('agentPresets')?.serviceFor(live(agent), 'compaction')
-      return Boolean(await (own ?? service('compaction')).compactNow(live(agent), signal))
     },
 
     async 'child.run'({ parent, id, label, text, start }, signal) {
