@@ -1,15 +1,18 @@
 """`outrider acp`, driven by the official ACP client."""
 
 import asyncio
+import base64
 import contextlib
 import json
 import os
 import subprocess
 import sys
+import threading
 
 import acp
 import pytest
 from acp import schema
+from pictures import PNG
 from world import BUG, COMMAND, FIX, SHOP, TEST, call
 
 from outrider.testing import Bash, Billed, Calls, Edit, HttpError, Read, Say, Stall, Write
@@ -260,7 +263,6 @@ async def test_sessions_in_two_folders_run_at_once_and_fail_or_stop_apart(world)
         await editor.say(quick, "QUICK")
         assert (second / "here.txt").exists() and editor.text(quick).startswith("quick")
         for attempt, words in [
-            (editor.say(slow, "More"), "still working"),
             (editor.say(await editor.open(second), "DENIED"), "DEEPSEEK_API_KEY"),
             (editor.say(quick, "/nonsense"), "There is no command"),
             (editor.say(quick, " "), "empty"),
@@ -275,6 +277,24 @@ async def test_sessions_in_two_folders_run_at_once_and_fail_or_stop_apart(world)
         assert (await editor.say(slow, "AGAIN")).stop_reason == "end_turn"
         editor.process.kill()
         assert await asyncio.to_thread(world.survivors) == []
+
+
+async def test_a_prompt_during_a_turn_steers_it_and_may_hold_an_image(world):
+    release = threading.Event()
+    model = world.serve([Stall("Looking", release), Say("Red.")])
+    data = base64.b64encode(PNG).decode()
+    image = schema.ImageContentBlock(type="image", data=data, mime_type="image/png")
+    async with editor_on(world) as editor:
+        session = await editor.open(world.project)
+        first = asyncio.create_task(editor.say(session, "Look.", image))
+        await editor.until(lambda: editor.text() == "Looking")
+        second = asyncio.create_task(editor.say(session, "Which colour?"))
+        await asyncio.wait([second], timeout=0)
+        await editor.say(session, "/role")  # answered at once, and after the words before it
+        release.set()
+        assert [(await turn).stop_reason for turn in (first, second)] == ["end_turn"] * 2
+    assert "'type': 'image'" in str(model.requests[0].body["messages"])
+    assert len(model.requests) == 2 and model.requests[1].last.endswith("Which colour?")
 
 
 def test_stdout_holds_only_the_protocol_even_with_broken_settings(world):
