@@ -2,6 +2,7 @@
 
 import threading
 
+import pytest
 from world import call, task_id
 
 from outrider.testing import Bash, Calls, Edit, HttpError, Read, Say, Stall, Write
@@ -168,18 +169,28 @@ def test_depth_is_limited_and_one_slot_does_not_deadlock(quick):
     assert "task is not available" in quick.of("LEVEL-2")[-1].last
 
 
-def test_skills_own_categories_and_mistakes(quick):
+@pytest.mark.parametrize(
+    ("mistake", "hint"),
+    [
+        (call("task", category="quik", prompt="x"), "quick, "),
+        (call("task", subagent_type="prometheus", prompt="x"), "explore, "),
+        (call("task", task_id="123", prompt="x"), "no task '123'"),
+        (call("task", load_skills=["absent"], prompt="x"), "no skill 'absent'"),
+        (call("subagent_fork", prompt=" "), "prompt is empty"),
+    ],
+)
+def test_a_mistaken_call_gets_a_hint_and_starts_nobody(quick, mistake, hint):
+    quick.serve([mistake])
+    quick.run()
+    _, corrected = quick.requests
+    assert hint in corrected.last
+
+
+def test_a_child_takes_skills_and_the_users_own_category(quick):
     quick.configure(
         '[categories.sql]\ndescription = "Queries"\nprompt_append = "Mind the indexes."'
     )
     quick.write({".claude/skills/tuning/SKILL.md": "---\ndescription: Tune\n---\nUse EXPLAIN."})
-    mistakes = Calls(
-        call("task", category="quik", prompt="x"),
-        call("task", subagent_type="prometheus", prompt="x"),
-        call("task", task_id="123", prompt="x"),
-        call("task", load_skills=["absent"], prompt="x"),
-        call("subagent_fork", prompt=" "),
-    )
     work = call(
         "task",
         subagent_type="Sisyphus Junior",
@@ -187,12 +198,10 @@ def test_skills_own_categories_and_mistakes(quick):
         load_skills=["tuning"],
         prompt="WORK",
     )
-    quick.serve({"WORK": [], "": [mistakes, work]})
+    quick.serve({"WORK": [], "": [work]})
     quick.run()
-    first, corrected, child, _ = quick.requests
+    first, child, _ = quick.requests
     assert "category sql: Queries" in first.text
-    for hint in ("quick, ", "explore, ", "no task '123'", "no skill 'absent'", "prompt is empty"):
-        assert hint in corrected.last
     assert child.system.endswith("Mind the indexes.") and "Use EXPLAIN." in child.text
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 from world import call, patch
 
-from outrider.testing import Calls, Edit, Read, Say, Write
+from outrider.testing import Calls, Edit, Read, Write
 
 FILLER = "# Simply add one"
 KEPT = {
@@ -16,32 +16,43 @@ KEPT = {
 }
 
 
-def test_filler_is_named_on_every_edit_path_and_nothing_else_is(world):
-    def by_tag(request):
-        tag = re.search(r"1#\w\w", request.last)[0]
-        edits = [{"op": "append", "pos": tag, "lines": ["y = 2  # obviously two"]}]
-        return call("hashline_edit", filePath="tagged.py", edits=edits)
-
+def test_filler_is_named_on_writes_and_edits_and_nothing_else_is(world):
     old = f"{FILLER}\nn = 1\n# vendor counts from 1\nfirst = 1\n"
-    world.write({"old.py": old, "tagged.py": "x = 1\n"})
+    world.write({"old.py": old})
     replacing = [
         Calls(*(Write(name, text) for name, text in KEPT.items())),
         Write("new.py", f"{FILLER}\nn = 1\n"),
         Edit("old.py", "n = 1", "n = 2  # basically two"),
         Edit("old.py", "# vendor counts from 1\n", ""),
     ]
-    patching = patch("*** Add File: p.js\n+// This function returns one\n+const f = () => 1")
-    world.serve([*replacing, Say("."), patching, Say("."), Read("tagged.py"), by_tag])
+    world.serve(replacing)
     world.run()
     _, clean, written, edited, removed = (request.last for request in world.requests)
     assert clean.count("Created") == 4 and "comments" not in clean
     assert f"new.py: {FILLER}" in written and FILLER in world.read("new.py")
     assert "old.py: # basically two" in edited and FILLER not in edited
     assert "removed comments" in removed and "# vendor counts from 1" in removed
-    for style, named in {"patch": "p.js: // This function", "hashline": "py: # obviously"}.items():
-        world.configure(f'edit_format = "{style}"')
-        world.run()
-        assert named in world.requests[-1].last
+
+
+def by_tag(request):
+    tag = re.search(r"1#\w\w", request.last)[0]
+    edits = [{"op": "append", "pos": tag, "lines": ["y = 2  # obviously two"]}]
+    return call("hashline_edit", filePath="tagged.py", edits=edits)
+
+
+@pytest.mark.parametrize(
+    ("style", "script", "named"),
+    [
+        ("patch", [patch("*** Add File: p.js", "+// This function returns one")], "p.js: // This"),
+        ("hashline", [Read("tagged.py"), by_tag], "py: # obviously"),
+    ],
+)
+def test_filler_is_named_in_the_other_edit_formats(quick, style, script, named):
+    quick.write({"tagged.py": "x = 1\n"})
+    quick.configure(f'edit_format = "{style}"')
+    quick.serve(script)
+    quick.run()
+    assert named in quick.requests[-1].last
 
 
 @pytest.mark.parametrize(("setting", "written"), [("reject", []), ("off", ["a.py", "b.py"])])

@@ -140,20 +140,25 @@ def test_a_denied_tool_is_not_regained_through_an_outside_agent(quick, tool, ref
 def test_outside_agents_and_subagents_share_max_parallel(quick, most):
     configure(quick, f"max_parallel = {most}", opencode=scripted_agent())
     inside = call("task", prompt="CHILD", run_in_background=True)
-    outside = call("subagent_opencode", prompt="say Answered")
-    all_asked = threading.Event()  # until then the subagents keep their slots
+    outside = call("subagent_opencode", prompt="ask wait; say Answered")
+    working, all_called = threading.Event(), threading.Event()
+
+    def hold(question):  # so that the first outside agents keep their slots
+        working.set()
+        assert all_called.wait(timeout=60)
+        return "Allow"
 
     def release(request):
-        all_asked.set()
+        all_called.set()
         return Say("Waiting.")
 
-    lead = [Calls(*[inside] * most), Calls(outside, inside, outside), release]
-    quick.serve({"CHILD": lambda request: Stall(until=all_asked), "": lead})
-    assert quick.run().status == "done"
+    more = Stall(until=working, then=Calls(inside, outside, inside))
+    quick.serve({"CHILD": [], "": [Calls(*[outside] * most), more, release]})
+    assert quick.run(ask=hold).status == "done"
     children = [event for event in quick.events if event.agent != event.session_id]
     moves = [{"started": 1, "ended": -1}.get(event.kind, 0) for event in children]
     assert max(itertools.accumulate(moves)) == most and moves.count(1) == most + 3
-    assert quick.requests[-1].text.count("[opencode on") == 2
+    assert quick.requests[-1].text.count("[opencode on") == most + 1
 
 
 def test_the_budget_and_a_stop_end_a_delegation(quick):

@@ -102,17 +102,23 @@ async def test_the_agent_gets_only_its_own_keys_and_cannot_show_them(run, monkey
         assert "bad value $LENT" in (await run(task, settings)).failure.message
 
 
-async def test_the_model_asked_for_is_the_model_used(run, tmp_path):
+async def test_the_model_asked_for_is_the_model_used(run):
     large = scripted_agent(model="scripted/large")
     assert (await run("hello", large)).model == "scripted/large"
     switched = await run("switch scripted/small; stall", large)
     assert (switched.failure.category, switched.model) == ("model-unavailable", "scripted/small")
-    for settings in (
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
         scripted_agent("--substitute", model="scripted/large"),
         scripted_agent(model="scripted/huge"),
         scripted_agent(small_model="scripted/tiny"),
-    ):
-        assert (await run("write made.txt", settings)).failure.category == "model-unavailable"
+    ],
+)
+async def test_no_work_is_done_on_a_model_that_is_not_on_offer(run, tmp_path, settings):
+    assert (await run("write made.txt", settings)).failure.category == "model-unavailable"
     assert not list(tmp_path.iterdir())
 
 

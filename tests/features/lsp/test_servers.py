@@ -145,18 +145,21 @@ async def test_changes_made_behind_its_back_are_seen(project):
     assert other.name not in references
 
 
-async def test_without_a_server(root, start):
-    for name in ("a.go", "a.txt", "a.py"):
-        (root / name).touch()
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("a.go", "needs gopls, which is not installed"),
+        ("a.txt", "No language server"),
+        ("a.py", "needs basedpyright-langserver or"),
+        ("gone.py", "not a file"),
+    ],
+)
+async def test_without_a_server(root, start, name, message):
+    for present in ("a.go", "a.txt", "a.py"):
+        (root / present).touch()
     servers = start({"ty": LspSettings(disabled=True)}, str(root))
-    for name, message in {
-        "a.go": "needs gopls, which is not installed",
-        "a.txt": "No language server",
-        "a.py": "needs basedpyright-langserver or",
-        "gone.py": "not a file",
-    }.items():
-        with pytest.raises(ToolError, match=message):
-            await servers.diagnostics(Path(name))
+    with pytest.raises(ToolError, match=message):
+        await servers.diagnostics(Path(name))
 
 
 @pytest.mark.parametrize(

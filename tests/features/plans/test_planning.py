@@ -92,14 +92,20 @@ def test_start_work_leaves_alone_what_waits_for_a_person(quick):
     quick.write({path: PLAN.replace("\n", "\r\n"), ".omo/plans/done.md": "- [x] Done"})
     quick.serve([Say("Which currency?"), tick(1, path), Say("One."), tick(2, path, "~")])
     assert "ticked already" in quick.run("/start-work done").answer
-    for arguments, message in {"absent": "No plan matches", "--worktree": "PATH"}.items():
-        with pytest.raises(UsageError, match=message):
-            quick.run(f"/start-work {arguments}")
     asking = quick.run("/start-work")
     assert (asking.status, len(quick.requests)) == ("done", 1)
     result = quick.run("Euros.", resume=asking.session_id)
     assert (result.status, len(quick.requests)) == ("done", 5)
     assert result.warnings == [f"Blocked in {path}: 2. Run the tests"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"), [("absent", "No plan matches"), ("--worktree", "PATH")]
+)
+def test_start_work_refuses_wrong_arguments(quick, arguments, message):
+    quick.write({SAVED: PLAN})
+    with pytest.raises(UsageError, match=message):
+        quick.run(f"/start-work {arguments}")
 
 
 def test_work_in_a_worktree_is_delivered_only_once_it_is_verified(world):

@@ -95,21 +95,24 @@ def test_inserting_past_the_end_is_refused(file, seen):
         plan_insert(file(b"a\n"), 2, "b", seen)
 
 
-def test_what_is_not_an_ordinary_file_is_refused(work, seen):
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("pipe", "pipe"),
+        (".", "folder"),
+        ("huge", "over 50 MB"),
+        ("huge/x", "Not a directory"),
+        ("loop", "symbolic links"),
+        ("a\0b", "not a valid path"),
+    ],
+)
+def test_what_is_not_an_ordinary_file_is_refused(work, seen, name, message):
     os.mkfifo(work / "pipe")
     (work / "loop").symlink_to("loop")
     with (work / "huge").open("wb") as huge:
         huge.truncate(MAX_BYTES + 1)
-    for name, message in {
-        "pipe": "pipe",
-        ".": "folder",
-        "huge": "over 50 MB",
-        "huge/x": "Not a directory",
-        "loop": "symbolic links",
-        "a\0b": "not a valid path",
-    }.items():
-        with pytest.raises(ToolError, match=message):
-            plan_write(work / name, "x", seen)
+    with pytest.raises(ToolError, match=message):
+        plan_write(work / name, "x", seen)
 
 
 def test_the_view_of_bytes():
