@@ -1,4 +1,4 @@
-// What the sidecar may ask of dsh. `host/operations.py` is the other end.
+// What the sidecar may ask of dsh. `hosts/dsh/operations.py` is the other end.
 import { conversationOperations } from './conversation.mjs'
 import { textOf } from './events.mjs'
 import { workflowOperation } from './workflows.mjs'
