@@ -27,6 +27,7 @@ from outrider.core.results import Status, Verdict
 from outrider.core.terminal import Terminal
 from outrider.core.tool import Tool
 from outrider.workspace.editing.seen import Seen
+from outrider.workspace.redact import redact
 from outrider.workspace.sandbox.policy import Policy
 
 if TYPE_CHECKING:
@@ -190,6 +191,7 @@ class Agent:
         digest = topic and xxhash.xxh3_64_hexdigest(text.encode())
         self._notes.pop(topic, None)
         if topic is None or self.history.topics.get(topic) != digest:
+            text = redact(text)
             summary = text.partition("\n")[0][:100]
             self._notes[topic or object()] = Note(text, summary, topic, digest)
 

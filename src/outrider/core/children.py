@@ -28,6 +28,7 @@ from outrider.core.host import Start
 from outrider.core.messages import ResponseEvent
 from outrider.core.results import Status
 from outrider.core.tool import ToolResult
+from outrider.workspace.redact import redact
 
 if TYPE_CHECKING:
     from outrider.core.session import Session
@@ -195,6 +196,7 @@ class Children(Feature):
         host, limit = self.session.host, self.session.config.child_idle_timeout
         unstarted, child.active_at = child.turn, time.monotonic()
         label = f"{child.role.name}: {child.identity.label}".rstrip(": ")
+        prompt = redact(prompt)  # it may quote a file, or the output of a check
         work = asyncio.create_task(host.run_child(child.parent.id, child.id, label, prompt, start))
         try:
             while not work.done():

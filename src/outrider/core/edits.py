@@ -14,8 +14,10 @@ from outrider.workspace.editing.change import Change, Planned, counts, diff
 from outrider.workspace.editing.commit import Denied
 from outrider.workspace.editing.hashline import fresh_tags
 from outrider.workspace.editing.text import lossless
-from outrider.workspace.redact import placeholders, redact
+from outrider.workspace.redact import redact, vault
 from outrider.workspace.sandbox.policy import real
+from outrider.workspace.secrets.files import is_secret_file
+from outrider.workspace.secrets.vault import PLACEHOLDER
 from outrider.workspace.workspace import PLANS
 
 MAX_DIFF = 50_000  # characters kept for display
@@ -35,7 +37,8 @@ async def apply(call: Call, plan: Callable[[], Planned], *, tagged: bool = False
     for change in changes:
         if b"[redacted:" in (change.after or b""):
             before = change.before or change.origin or b""
-            refuse_placeholders(lossless(change.after or b""), lossless(before))
+            after, strict = lossless(change.after or b""), is_secret_file(change.path)
+            refuse_placeholders(after, lossless(before), unknown_too=strict)
     for feature in features:
         await feature.before_edit(call, changes)
     await _commit(call, changes)
@@ -57,10 +60,11 @@ async def apply(call: Call, plan: Callable[[], Planned], *, tagged: bool = False
     return ToolResult(text, paths=[change.path for change in changes], meta={"diffs": diffs})
 
 
-def refuse_placeholders(text: str, before: str = "") -> None:
+def refuse_placeholders(text: str, before: str = "", *, unknown_too: bool = False) -> None:
     """What the model was shown in place of a key must not be written in place of it."""
-    for placeholder in placeholders() if "[redacted:" in text else ():
-        if text.count(placeholder) > before.count(placeholder):
+    for placeholder in dict.fromkeys(PLACEHOLDER.findall(text)):
+        stands_in = unknown_too or vault().knows(placeholder)
+        if stands_in and text.count(placeholder) > before.count(placeholder):
             raise ToolError(
                 f"Nothing was done: {placeholder} stands for a key that is hidden from you. "
                 "Leave that text as it is, and edit only what is around it."
@@ -92,9 +96,8 @@ async def _ask(call: Call, paths: Sequence[Path], changes: Sequence[Change]) -> 
         )
     if all(_is_scratch(path, call.agent.turn.words) for path in paths):
         raise ToolError(f"Not written: the sandbox does not allow {names}. {_SCRATCH}")
-    detail = "".join(diff(change, str(change.path)) for change in changes)[:MAX_DIFF]
     covers = tuple(f"write {real(path)}" for path in paths)
-    approval = Approval(f"Write {names}?", detail, "diff", covers=covers)
+    approval = Approval(f"Write {names}?", shown_diff(changes), "diff", covers=covers)
     approved = await call.session.user.approve(approval, call.agent)
     if not approved:
         why = "the user refused" if approved.answered else "nobody is there to approve it"
@@ -103,6 +106,14 @@ async def _ask(call: Call, paths: Sequence[Path], changes: Sequence[Change]) -> 
             f"and {why}. {_SCRATCH} For any other, tell the user: the `writable` setting or "
             "--permission widens the sandbox."
         )
+
+
+def shown_diff(changes: Sequence[Change]) -> str:
+    """For an approval, which must say so if it does not show everything."""
+    whole = redact("".join(diff(change, str(change.path).lstrip("/")) for change in changes))
+    shown = whole[:MAX_DIFF].rpartition("\n")[0] if len(whole) > MAX_DIFF else whole
+    left = whole.count("\n", len(shown) + 1)
+    return f"{shown}\n[{left:,} more lines are not shown.]" if left else whole
 
 
 def _is_scratch(path: Path, task: str) -> bool:

@@ -1,4 +1,4 @@
-"""Keeping keys out of history, logs and reports, without harming ordinary text or files."""
+"""Keeping secrets from the model, history, logs and reports, without harming ordinary text."""
 
 import os
 import re
@@ -7,49 +7,41 @@ from functools import lru_cache
 
 from outrider.workspace.sandbox.environment import is_secret
 from outrider.workspace.sandbox.private import Stored, stored
+from outrider.workspace.secrets.values import MIN_LENGTH, RANDOM, SURE, Secret, in_urls
+from outrider.workspace.secrets.vault import Vault
 
-MIN_LENGTH = 12  # shorter values are switches and placeholders, and would match ordinary text
-_SURE = re.compile(r"(API_?KEY|SECRET|_TOKEN|PASSWORD|AUTHORIZATION)$", re.IGNORECASE)
 _NO_KEY = re.compile(r"^[/~.]|://|\s")  # a path, an address or a phrase
-_RANDOM = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{10}")  # unlike words and versions
 _SCHEME = re.compile(r"^(Bearer|Basic|Token) +", re.IGNORECASE)
 
 
 def redact(text: str) -> str:
-    """`text` with a placeholder for each key that we know of, even one whose end is cut off."""
-    for key, placeholder in _keys():
-        head = key[: max(24, len(key) // 2)]
-        first, *rest = text.split(head)
-        tail = key.removeprefix(head)
-        text = placeholder.join([first, *(_without_start(part, tail) for part in rest)])
-    return text
+    """`text` with a placeholder for each secret that this process knows of."""
+    return vault().hide(text)
 
 
-def _without_start(text: str, start: str) -> str:
-    """`text` from where it first differs from `start`."""
-    while not text.startswith(start):
-        start = start[:-1]
-    return text.removeprefix(start)
+def vault() -> Vault:
+    """The user's own keys, and those of every project that has been looked at."""
+    return _with_own_keys(
+        _vault(os.environ.get("OUTRIDER_HOME")), tuple(os.environ.items()), tuple(stored().values())
+    )
 
 
-def placeholders() -> list[str]:
-    """What stands for the keys in redacted text. Written back, it would destroy them."""
-    return [placeholder for _, placeholder in _keys()]
-
-
-def _keys() -> list[tuple[str, str]]:
-    return _choose(tuple(os.environ.items()), tuple(stored().values()))
+@lru_cache
+def _vault(home: str | None) -> Vault:
+    return Vault()
 
 
 @lru_cache(maxsize=1)
-def _choose(env: tuple[tuple[str, str], ...], files: tuple[Stored, ...]) -> list[tuple[str, str]]:
-    """Longest first, as one key may hold another."""
-    found = {}
+def _with_own_keys(
+    known: Vault, env: tuple[tuple[str, str], ...], files: tuple[Stored, ...]
+) -> Vault:
     for name, value, sure in _candidates(env, files):
         key = _SCHEME.sub("", value.strip())
-        if len(key) >= MIN_LENGTH and not _NO_KEY.search(key) and (sure or _RANDOM.search(key)):
-            found[key] = f"[redacted:{name}]"
-    return sorted(found.items(), key=lambda pair: -len(pair[0]))
+        if len(key) >= MIN_LENGTH and not _NO_KEY.search(key) and (sure or RANDOM.search(key)):
+            known.add([Secret(name, key)])
+    for name, value in (*env, *(pair for file in files for pair in file.values)):
+        known.add(in_urls(value, name) if "://" in value else ())
+    return known
 
 
 def _candidates(
@@ -58,7 +50,7 @@ def _candidates(
     """Names and values, and whether the name alone shows that the value is a key."""
     providers = {name for file in files for name in file.variables}
     for name, value in (pair for file in files for pair in file.values):
-        yield name, value, bool(_SURE.search(name.replace("-", "_")))
+        yield name, value, bool(SURE.search(name.replace("-", "_")))
     for name, value in env:
         if name in providers or (is_secret(name) and not name.startswith("DSH_")):
-            yield name, value, name in providers or bool(_SURE.search(name))
+            yield name, value, name in providers or bool(SURE.search(name))

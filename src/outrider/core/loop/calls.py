@@ -16,6 +16,10 @@ from outrider.core.tool import Call, ToolResult
 from outrider.workspace.redact import redact
 
 log = logging.getLogger(__name__)
+_PLACEHOLDERS = (
+    "A redacted placeholder hides a secret from you. The file holds the real value, and "
+    "programs get it. When you edit that file, keep the placeholder to keep the value."
+)
 _SUBJECTS = ("command", "filePath", "file_path", "pattern", "path", "description", "url", "query")
 
 
@@ -36,6 +40,8 @@ async def run_call(agent: Agent, event: ToolEvent) -> ToolReply:
         agent.active_at = time.monotonic()
     # A file name that is not UTF-8 would otherwise fail the whole reply.
     text = redact(result.text).encode(errors="replace").decode() or "(no output)"
+    if text.count("[redacted:") > result.text.count("[redacted:"):
+        agent.tell(_PLACEHOLDERS, "secrets")
     agent.emit(events.ToolEnded(call.id, name, result.failed, text=text))
     return ToolReply(text, result.failed, result.meta)
 

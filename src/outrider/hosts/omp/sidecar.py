@@ -22,7 +22,8 @@ from outrider.hosts.omp.session import Model, OmpSession
 from outrider.workspace.editing.change import counts
 from outrider.workspace.editing.commit import commit
 from outrider.workspace.editing.seen import Seen
-from outrider.workspace.redact import MIN_LENGTH, redact
+from outrider.workspace.redact import redact
+from outrider.workspace.secrets.values import MIN_LENGTH
 
 DUMP = "omp-dsh-minimal-requests.jsonl"
 _SWITCHES = {

@@ -1,0 +1,1 @@
+"""Finding the secrets of a project, and putting placeholders in their place."""

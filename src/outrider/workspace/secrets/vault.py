@@ -1,0 +1,120 @@
+"""The secrets that are known, each with its placeholder."""
+
+import binascii
+import json
+import re
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from urllib.parse import quote, unquote
+
+from outrider.workspace.secrets.values import MIN_LENGTH, RANDOM, Secret, in_any_urls
+
+PLACEHOLDER = re.compile(r"\[redacted:[^\s\[\]]+\]")
+MAX_FROM_URLS = 2000  # a dump of accounts must not slow down every later step
+_WORD, _RUN = re.compile(r"\w[\w+/-]{7,}"), re.compile(r"[A-Za-z\d]{8,}")
+_SCRAMBLED = re.compile(
+    r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{7}|(?:[a-z]{1,2}[A-Z]{1,3}){3}"
+)  # unlike the prefix that all of a service's keys share
+_BASE64 = re.compile(r"(?:[A-Za-z\d+/]{60,76}\n)++[A-Za-z\d+/]*+=*|[A-Za-z\d+/]{16,}+=*")
+
+
+@dataclass(frozen=True)
+class _Form:
+    """One way in which a secret may be written."""
+
+    text: str
+    after: str
+    placeholder: str
+
+
+class Vault:
+    """It never forgets: a key that was moved or replaced a moment ago is still a key."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()  # files are read, and diffs are made, in threads
+        self._seen: set[tuple[str, str]] = set()
+        self._spellings: dict[tuple[str, str], str] = {}  # placeholders, by text and context
+        self._placeholders: dict[str, str] = {}  # by value
+        self._names: dict[str, int] = {}
+        self._forms: list[_Form] = []  # longest first, as one key may hold another
+        self._keys: list[_Form] = []  # those of which a part is worth hiding too
+        self._joined = ""
+
+    def add(self, secrets: Iterable[Secret]) -> None:
+        with self._lock:
+            known = len(self._seen)
+            for secret in secrets:
+                self._note(secret)
+            if len(self._seen) > known:
+                forms = (_Form(*key, placeholder) for key, placeholder in self._spellings.items())
+                self._forms = sorted(forms, key=lambda form: -len(form.text))
+                self._keys = [f for f in self._forms if len(f.text) >= 16 and RANDOM.search(f.text)]
+                self._joined = "\n".join(form.text for form in self._keys)
+
+    def _note(self, secret: Secret) -> None:
+        name, value, after = secret
+        if (value, after) in self._seen:
+            return
+        self._seen.add((value, after))
+        if value not in self._placeholders:
+            count = self._names[name] = self._names.get(name, 0) + 1
+            self._placeholders[value] = f"[redacted:{name}{f'#{count}' if count > 1 else ''}]"
+        placeholder = self._spellings[value, after] = self._placeholders[value]
+        for meant in (value, unquote(value), re.sub(r"""\\(["'\\$])""", r"\1", value)):
+            escaped = quote(meant, safe="", errors="replace")
+            for text in (meant, escaped, json.dumps(meant)[1:-1], repr(meant)[1:-1]):
+                self._spellings.setdefault((text, after), placeholder)
+
+    def knows(self, placeholder: str) -> bool:
+        return placeholder in self._placeholders.values()
+
+    def meaning(self, placeholder: str, text: str) -> str | None:
+        """What `placeholder` stands for in `text`, if that is one thing only."""
+        for form in self._forms:
+            if form.placeholder == placeholder and form.text in text:
+                others = self.hide(text.replace(form.text, ""))
+                return None if placeholder in others else form.text
+        return None
+
+    def hide(self, text: str) -> str:
+        if "://" in text and "@" in text and self._names.get("URL_PASSWORD", 0) < MAX_FROM_URLS:
+            self.add(in_any_urls(text))
+        if not self._forms:
+            return text
+        for form in self._forms:
+            if form.text in text:
+                text = _replace(text, form)
+        for pieces in (_WORD, _RUN) if self._keys else ():
+            parts = {word for word in set(pieces.findall(text)) if self._is_part(word)}
+            text = pieces.sub(partial(self._part, parts), text) if parts else text
+        return _BASE64.sub(self._encoded, text)
+
+    def _is_part(self, word: str) -> bool:
+        """Test runners, logs and our own pages cut long values short, at either end."""
+        return word in self._joined and (len(word) >= 24 or bool(_SCRAMBLED.search(word)))
+
+    def _part(self, parts: set[str], found: re.Match[str]) -> str:
+        word = found[0]
+        return next(f.placeholder for f in self._keys if word in f.text) if word in parts else word
+
+    def _encoded(self, found: re.Match[str]) -> str:
+        """As in an Authorization header."""
+        digits = found[0].replace("\n", "").rstrip("=")
+        with suppress(binascii.Error):
+            decoded = binascii.a2b_base64(f"{digits}==").decode(errors="replace")
+            for form in self._forms:
+                if not form.after and form.text in decoded:
+                    return form.placeholder + "\n" * found[0].count("\n")
+        return found[0]
+
+
+def _replace(text: str, form: _Form) -> str:
+    if len(form.text) >= MIN_LENGTH and not form.after:
+        return text.replace(form.text, form.placeholder)
+    before = form.after or r"(?<![A-Za-z\d])|\\[nrt]"
+    ending = "(?=@)" if form.after.startswith("://") else r"(?![A-Za-z\d])"
+    pattern = rf"({before}){re.escape(form.text)}{ending}"
+    return re.sub(pattern, lambda found: found[1] + form.placeholder, text)
