@@ -9,7 +9,11 @@ from world import call, editor, patch
 
 from outrider.testing import Bash, Edit, Grep, Read, Say, Write
 
-KEY, OLD, DEEP = "fake_live_51Hx7Qp2LmZp0aB9fKq4TnW8", "fake_old_9Zt4Rr8Kd2Ws6Yb1", "d33p-in-the-tree"
+KEY, OLD, DEEP = (
+    "fake_live_51Hx7Qp2LmZp0aB9fKq4TnW8",
+    "fake_old_9Zt4Rr8Kd2Ws6Yb1",
+    "d33p-in-the-tree",
+)
 PASSWORD, REMOTE, MADE = "w1nter!sun", "r3mote-pa55", "fake_made_7Jm3Vc5Xn9Qh"
 ENV = f"STRIPE_KEY={KEY}\r\nDATABASE_URL=postgres://shop:{PASSWORD}@db/shop\r\nPORT=80\r\n"
 APP = """\
@@ -17,6 +21,7 @@ settings = dict(line.strip().split("=", 1) for line in open(".env"))
 def charge():
     raise PermissionError(f"bad key {settings['STRIPE_KEY']} for {settings['DATABASE_URL']}")
 """
+COMPARE = "import app\ndef test_it():\n    assert app.settings['STRIPE_KEY'] * 2 == 1"
 SERVER = """\
 import json, sys, notes_server
 notes_server.use = lambda name, arguments: open(sys.argv[1]).read() * int(arguments["text"])
@@ -30,7 +35,9 @@ def leaks(world):
     """Eight characters in a row of any value, in a request, an event or the history."""
     world.restart()
     kept = [path for name in ("*.db*", "dsh/sessions/**/*.*") for path in world.home.glob(name)]
-    seen = str([[r.body for r in world.model.requests], world.events, [p.read_bytes() for p in kept]])
+    seen = str(
+        [[r.body for r in world.model.requests], world.events, [p.read_bytes() for p in kept]]
+    )
     values = [v.rpartition("_")[2] for v in (KEY, OLD, DEEP, PASSWORD, REMOTE, MADE)]
     return [v for v in values if any(v[n : n + 8] in seen for n in range(len(v) - 7))]
 
@@ -44,7 +51,7 @@ def test_no_path_takes_a_value_to_the_model(world, request):
             ".env": ENV,
             "a/b/c/secrets.yml": f"mail:\n  password: {DEEP}\n",
             "made.txt": MADE[::-1],
-            "compare.py": "import app\ndef test_it():\n    assert app.settings['STRIPE_KEY'] * 2 == 1",
+            "compare.py": COMPARE,
         }
     )
     command = [sys.executable, "-c", SERVER, str(world.project / ".env")]
@@ -63,7 +70,7 @@ def test_no_path_takes_a_value_to_the_model(world, request):
         Bash("python -c \"print('T=' + open('made.txt').read()[::-1])\" | tee .env.new"),
         call("tool", name="mcp__n__add_note", arguments={"text": "1"}),
         call("tool", name="mcp__n__add_note", arguments={"text": "900"}),
-        Bash("seq 9000; cat .env"),
+        Bash("seq 9000; tac .env"),
         lambda r: call("read", filePath=re.findall(r"/\S+(?=, offset|\])", r.last)[0], offset=9000),
     ]
     rest = [
@@ -85,7 +92,7 @@ def test_no_path_takes_a_value_to_the_model(world, request):
     assert "postgres://shop:[redacted:DATABASE_URL]@db/shop" in lead[0]
     assert "Not run: xxd" in lead[len(shown)]
     assert result.status == "check-failed" and "bad key [redacted:STRIPE_KEY]" in lead[-1]
-    assert world.requests[-1].text.count("placeholder hides a secret") == 1
+    assert ["placeholder hides a secret" in text for text in lead[:3]] == [True, False, False]
     assert any(r.side and "[redacted:STRIPE_KEY]" in r.text for r in world.model.requests)
     assert leaks(world) == [] and KEY not in str(result)
     assert (world.project / ".env").read_bytes() == ENV.encode()
@@ -107,7 +114,10 @@ def tagged(request):
     [
         ("replace", Edit(".env", URL, f"{MOVED}\nNEW=1")),
         ("replace", Write(".env", f"{HIDDEN}\n{MOVED}\nNEW=1\nPORT=80\n")),
-        ("patch", patch("*** Update File: .env", "@@", f" {HIDDEN}", f"-{URL}", f"+{MOVED}", "+NEW=1")),
+        (
+            "patch",
+            patch("*** Update File: .env", "@@", f" {HIDDEN}", f"-{URL}", f"+{MOVED}", "+NEW=1"),
+        ),
         ("hashline", tagged),
         ("anchored", editor("str_replace", ".env", old_str=URL, new_str=f"{MOVED}\nNEW=1")),
     ],
