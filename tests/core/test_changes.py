@@ -44,14 +44,19 @@ def test_undo_and_redo_leave_git_and_the_users_own_work_alone(world):
     changed = files(world.project)
 
     done = world.cli("undo", "-C", "sub")
-    assert "Left alone (changed since, or not in the snapshot): mine" in done.stdout, done.stderr
-    assert "Ignored files that the shell changed are not covered" in done.stdout
-    assert files(world.project) == original | {n: changed[n] for n in ("mine", "notes", "out.log")}
+    assert "Left alone, as it has changed since: mine" in done.stdout, done.stderr
+    assert "Left alone, as you changed it during the turn: notes" in done.stdout
+    assert "Removed made" in done.stdout and "Restored out.log" in done.stdout
+    assert files(world.project) == original | {n: changed[n] for n in ("mine", "notes")}
     assert stat.S_IMODE((world.project / "keys").stat().st_mode) == 0o700
+    again = world.cli("undo")
+    assert again.returncode == 1 and "since: mine" in again.stdout
+    assert "Do the task." in world.cli("undo", "--list").stdout
 
     world.run("Go on.", resume=id)
     assert "The user undid the last changes to: .env, edited" in world.requests[-1].last
-    assert "Restored shell" in world.run("/undo", resume=id).answer
+    assert "undone; left alone: " in world.run("/undo --list", resume=id).answer
+    assert "Restored shell" in world.run("/redo", resume=id).answer
     assert files(world.project) == changed
 
 
@@ -75,14 +80,19 @@ def test_a_killed_turn_is_undone_only_by_force_and_is_still_judged(world):
     assert files(world.project) == original
 
 
-def test_huge_files_get_a_notice_and_forsaken_snapshots_go(world):
-    world.write({"huge.bin": bytes(11 << 20), "small": "old"})
-    world.serve({"HUGE": [Bash("rm huge.bin small")], "": [Write("a", "a")]})
+def test_large_files_come_back_and_forsaken_snapshots_go(world):
+    world.write({"large.bin": bytes(12 << 20), "small": "old"})
+    with (world.project / "huge.bin").open("wb") as sparse:
+        sparse.truncate(300 << 20)
+    world.serve({"HUGE": [Bash("rm large.bin small; : > huge.bin")], "": [Write("a", "a")]})
     result = world.run("HUGE")
-    assert result.files_changed == ["huge.bin", "small"] and "huge.bin" in result.warnings[0]
-    assert any("not in snapshots: huge.bin" in event.text for event in world.events)
+    assert result.files_changed == ["huge.bin", "large.bin", "small"]
+    assert "Lost for good" in result.warnings[0] and "huge.bin" in result.warnings[0]
+    assert "huge.bin. Tell the user" in world.requests[1].last
+    assert any("may not bring back: huge.bin" in event.text for event in world.events)
     undone = world.json("undo")
-    assert (undone["restored"], undone["left_alone"]) == (["small"], ["huge.bin"])
+    assert (undone["restored"], undone["left_alone"]) == (["large.bin", "small"], ["huge.bin"])
+    assert (world.project / "large.bin").read_bytes() == bytes(12 << 20)
 
     world.restart()
     (forsaken,) = (world.home / "snapshots").iterdir()

@@ -159,7 +159,7 @@ def test_undo_restores_the_bytes(world, old, scene, restored):
 
     id = enter(world, old, scene)
     expected = {name: data for name, data in (files() | restored).items() if data is not None}
-    undone = world.json("undo", id)
+    undone = world.json("redo" if scene == "undone" else "undo", id)
     assert files() == expected
     assert (undone["restored"], undone["redo"]) == (sorted(restored), scene == "undone")
 

@@ -1,16 +1,42 @@
-"""Whatever a shell command does to a workspace, undo takes back, and a second undo redoes."""
+"""Whatever a shell command does to a workspace, undo takes back, and redo brings back again."""
 
+import contextlib
 import subprocess
 
 import pytest
 
+from outrider import UsageError
 from outrider.core.store.store import Store
-from outrider.workspace.undo import snapshots_of, undo
+from outrider.workspace.snapshots.recording import Recording
+from outrider.workspace.undo import Timeline, snapshots_of
 
 START = r"""
 mkdir -p d/deep nested; echo x > d/x; echo y > d/deep/y; echo f > f; ln -s f link; ln -s d folder
 echo s > secret; chmod 600 secret; echo r > locked; chmod 444 locked; printf 'a\r\n' > ':(glob)*'
 echo n > nested/n; git init -q nested; echo '* text=auto eol=lf' > .gitattributes
+"""
+GITCONFIG = """
+[user]
+name = t
+email = t@t
+[init]
+defaultBranch = main
+[protocol "file"]
+allow = always
+[maintenance]
+auto = false
+"""
+HISTORY = """
+rm -rf nested .gitattributes; git init -q ../lib; git -C ../lib commit -q --allow-empty -m lib
+git init -q; git submodule -q add ../lib libs/one; git add .; git commit -qm first; git tag v1
+echo 2 > f; git commit -qam second; git gc -q; git switch -qc unpushed; echo 3 > f
+git commit -qam third; git switch -q main; echo a > f; git stash -q; echo b > f; git stash -q
+cd libs/one; git switch -qc inner; echo i > i; git add i; git commit -qm inner; cd ../..
+echo staged > d/x; git add d/x; echo unstaged > d/x; printf .env > .git/info/exclude; echo k > .env
+"""
+GIT_STATE = """
+for r in . libs/one; do (cd $r; git fsck --no-dangling --no-progress --no-reflogs; git for-each-ref
+git symbolic-ref HEAD; git stash list -p; git log --all -p; git status; git diff --cached); done
 """
 
 
@@ -27,16 +53,26 @@ def turn(tmp_path, monkeypatch):
     monkeypatch.setenv("OUTRIDER_HOME", str(tmp_path / "home"))
     work = tmp_path.resolve() / "work"
     work.mkdir()
-    subprocess.run(["bash", "-ec", START], cwd=work, check=True)
+    (tmp_path / "gitconfig").write_text(GITCONFIG)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+
+    def sh(command, cwd=None):
+        return subprocess.check_output(["bash", "-ec", command], cwd=cwd or turn.work, text=True)
 
     async def turn(command):
-        snapshots = snapshots_of(work)
-        record = store.changes.begin("s", work, "turn", await snapshots.take(with_modes=True))
-        subprocess.run(["bash", "-ec", command], cwd=work, check=True)
-        store.changes.end(record, await snapshots.take())
+        snapshots = snapshots_of(turn.work)
+        with contextlib.closing(Recording(store.changes, snapshots, "s", command)) as recording:
+            recording.begin(await recording.start())
+            async with recording.writing(anywhere=True):
+                sh(command)
+            return await recording.finish(await snapshots.take())
 
     with Store() as store:
-        turn.work, turn.undo = work, lambda: undo(store.changes, work, None)
+        turn.work, turn.sh, turn.log = work, sh, store.changes
+        turn.line = lambda: Timeline(store.changes, turn.work)
+        turn.undo = lambda *to, **options: turn.line().undo(*to, **options)
+        turn.redo = lambda *to, **options: turn.line().redo(*to, **options)
+        sh(START)
         yield turn
 
 
@@ -53,6 +89,7 @@ def turn(tmp_path, monkeypatch):
         "echo m > nested/n; mkdir new; git init -q new; echo o > new/o",
         "mv nested moved",
         "echo d > .gitignore; echo changed > d/x",
+        "echo '*' > .gitignore; rm -r d; echo new > ignored",
     ],
 )
 async def test_undo_and_redo(turn, command):
@@ -60,9 +97,8 @@ async def test_undo_and_redo(turn, command):
     await turn(command)
     changed = state(turn.work)
     assert (await turn.undo()).left_alone == [] and state(turn.work) == original
-    redone = await turn.undo()
+    redone = await turn.redo()
     assert redone.left_alone == [] and state(turn.work) == changed
-    assert "took back the last undo" in redone.summary()
 
 
 async def test_a_folder_that_the_user_has_put_to_use_stays(turn):
@@ -70,4 +106,113 @@ async def test_a_folder_that_the_user_has_put_to_use_stays(turn):
     (turn.work / "f/mine").write_text("mine")
     undone = await turn.undo()
     assert (undone.restored, undone.left_alone) == (["f/a"], ["f"])
+    assert "Removed f/a" in undone.summary()
     assert sorted(path.name for path in (turn.work / "f").iterdir()) == ["empty", "mine"]
+
+
+async def test_it_goes_back_and_forward_turn_by_turn(turn):
+    states = [state(turn.work)]
+    for command in ("echo 1 > f", "echo 2 > f; rm -r d", "true", "echo 3 > f; echo n > new"):
+        await turn(command)
+        states.append(state(turn.work))
+    for step, wanted in [(turn.undo, 2), (turn.undo, 1), (turn.redo, 2), (turn.redo, 4)]:
+        assert not (await step()).failed and state(turn.work) == states[wanted]
+    with pytest.raises(UsageError, match="nothing to redo"):
+        await turn.redo()
+    assert (await turn.undo(1)).points == [3, 2, 1] and state(turn.work) == states[0]
+    with pytest.raises(UsageError, match="every turn on record is undone"):
+        await turn.undo()
+    with pytest.raises(UsageError, match=r"no turn 9\. Those on record are 3, 2, 1"):
+        await turn.undo(9)
+
+    await turn("echo other > f")  # a later turn makes nothing unrecoverable
+    other = state(turn.work)
+    await turn.undo()
+    assert (await turn.redo(3)).points == [1, 2, 3] and state(turn.work) == states[4]
+    points = await turn.line().points()
+    assert [(p.number, p.undone) for p in points] == [(1, False), (2, False), (3, False), (4, True)]
+    assert points[2].files == ["f", "new"]
+    await turn.undo(1)
+    await turn.redo(4)
+    assert state(turn.work) == other
+
+
+async def test_a_skipped_file_keeps_being_named_and_force_loses_nothing(turn):
+    original = state(turn.work)
+    await turn("echo 1 > one")
+    await turn("echo 2 > f; echo 2 > two")
+    await turn("echo 3 > d/x")
+    turn.sh("echo mine | tee f d/x")
+    mine = state(turn.work)
+    for _ in range(2):  # a failure moves nothing
+        failed = await turn.undo()
+        assert failed.failed and failed.left_alone == ["d/x"] and state(turn.work) == mine
+    assert (await turn.undo(2)).left_alone == ["d/x", "f"]
+    undone = await turn.undo()
+    assert (undone.removed, undone.left_alone) == (["one"], ["d/x", "f"])
+    assert "`outrider undo --to 2 --force`" in undone.summary()
+    assert (await turn.undo(2, force=True)).left_alone == [] and state(turn.work) == original
+    for _ in range(3):
+        await turn.redo()
+    assert state(turn.work) == mine
+
+
+@pytest.mark.parametrize(
+    ("command", "warned"),
+    [
+        ("rm -rf .git", "the repository .git"),
+        ("find . -mindepth 1 -delete", "the repository .git"),
+        ("rm -rf .git; git init -q -b new; git add f; git commit -qm anew", "branch unpushed"),
+        ("rm -rf .git/objects/*", "git's objects"),
+        ("chmod -R u+w .; find . -type f -exec truncate -s 0 {} +", None),
+        ("git reset -q --hard HEAD~; git clean -qfdx; git tag -d v1", "tag v1"),
+        (
+            "git branch -D unpushed; git reflog expire --all --expire=now; git gc -q --prune=now",
+            "branch",
+        ),
+        ("git stash drop -q stash@{1}", "an entry of the stash"),
+        ("git stash clear; git rm -qrf --cached .", "an entry of the stash"),
+        ("git submodule -q deinit -f libs/one; rm -rf .git/modules", ".git/modules/libs/one"),
+        ("cd libs/one; git switch -q main; git branch -D inner", "branch inner of"),
+        ("git switch -qc work; git commit -qam work; git pack-refs --all", None),
+        ("echo x > f; git commit -qam x; git rebase -q unpushed || :", None),
+    ],
+)
+async def test_gits_history_survives(turn, command, warned):
+    turn.sh(HISTORY)
+    original = turn.sh(GIT_STATE), state(turn.work)
+    outcome = await turn(command)
+    assert not warned or warned in " ".join(outcome.destroyed)
+    await snapshots_of(turn.work).prune(turn.log.trim(turn.work), grace_seconds=0)
+    assert (await turn.undo()).left_alone == []
+    assert (turn.sh(GIT_STATE), state(turn.work)) == original
+
+
+async def test_looking_at_git_is_no_turn_and_a_commit_is_redone(turn):
+    turn.sh(HISTORY)
+    outcome = await turn("touch f; git status; git diff; git fetch -q ../lib")
+    assert (outcome.destroyed, await turn.line().points()) == ([], [])
+    assert (await turn("git commit -qam work; git gc -q")).destroyed == []
+    committed = turn.sh(GIT_STATE)
+    assert {"branch main", "the index"} <= set((await turn.undo()).git)
+    await turn.redo()
+    assert turn.sh(GIT_STATE) == committed
+
+
+async def test_commits_that_the_user_made_since_stay(turn):
+    turn.sh(HISTORY)
+    await turn("git switch -qc work; echo agent > f; git commit -qam agent; git branch -D unpushed")
+    turn.sh("git commit -q --allow-empty -m mine")
+    undone = await turn.undo()
+    assert undone.left_alone == ["HEAD", "branch work", "the index"]
+    assert turn.sh("git log -1 --format=%s; git log -1 --format=%s unpushed") == "mine\nthird\n"
+
+
+async def test_in_a_linked_worktree_the_other_worktrees_work_stays(turn):
+    turn.sh(f"{HISTORY} git worktree add -q ../linked unpushed")
+    main, turn.work = turn.work, turn.work.parent / "linked"
+    theirs = f"git -C {main} commit -qam theirs"
+    await turn(f"git reset -q --hard HEAD~; git tag -d v1; {theirs}")
+    assert (await turn.undo()).left_alone == []
+    assert turn.sh("git log -1 --format=%s; git status -s; git tag") == "third\nv1\n"
+    assert turn.sh("git log -1 --format=%s; git diff --cached", main) == "theirs\n"

@@ -34,6 +34,17 @@ MIGRATIONS = (
     CREATE TABLE state (
         owner TEXT NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL, PRIMARY KEY (owner, key));
     """,
+    # Turns get numbers. Until now each undo took back the record before it, even another undo.
+    """
+    ALTER TABLE changes ADD COLUMN point INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE changes ADD COLUMN details TEXT NOT NULL DEFAULT '{}';
+    UPDATE changes AS c SET point = (
+        SELECT count(*) FROM changes WHERE cwd = c.cwd AND kind = 'turn' AND id <= (
+            SELECT max(id) FROM changes
+            WHERE cwd = c.cwd AND session = c.session AND kind = 'turn' AND id <= c.id));
+    UPDATE changes AS c SET kind = 'redo' WHERE kind = 'undo' AND 1 = (
+        SELECT count(*) % 2 FROM changes WHERE cwd = c.cwd AND point = c.point AND id <= c.id)
+    """,
 )
 
 

@@ -23,6 +23,18 @@ class Terminal:
         self.cwd = self._workspace.root
         self.jobs = Jobs()
 
+    @property
+    def lingering(self) -> bool:
+        """A job runs, or a process that a command left behind."""
+        return bool(self.jobs.running() or (self._shell and self._shell.lingering))
+
+    def require_cwd(self) -> Path:
+        """For a command that starts where the shell is. See `Shell.require_cwd`."""
+        try:
+            return self._shell.require_cwd() if self._shell else self.cwd
+        finally:
+            self.cwd = self._shell.cwd if self._shell else self.cwd
+
     def clean_environment(self) -> dict[str, str]:
         """The user's environment without their keys."""
         config = self._agent.session.config

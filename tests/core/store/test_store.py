@@ -9,7 +9,7 @@ import pytest
 from outrider.base.errors import OutriderError, UsageError
 from outrider.core.store.ledger import Entry
 from outrider.core.store.store import Store
-from outrider.workspace.snapshots.records import KEPT
+from outrider.workspace.snapshots.records import KEPT, Details
 
 WRITER = """
 import sys
@@ -111,10 +111,10 @@ def test_a_session_is_found_by_the_start_of_its_id():
 def test_only_a_folders_recent_changes_are_kept():
     with Store() as store:
         changes, here, there = store.changes, Path("/here"), Path("/there")
-        changes.end(changes.begin("s", there, "turn", "x"), "y")
+        changes.end(changes.begin("s", there, "turn", "x"), "y", Details())
         for n in range(KEPT + 5):
-            changes.end(changes.begin("s", here, "turn", str(n)), str(n + 1))
-        changes.end(changes.begin("s", here, "turn", "same"), "same")
+            changes.end(changes.begin("s", here, "turn", str(n)), str(n + 1), Details())
+        changes.drop(changes.begin("s", here, "turn", "same"))
         assert changes.trim(here) == set(map(str, range(5, KEPT + 6)))
         assert changes.latest(there).after == "y" and changes.latest(here, "other") is None
         changes.forget(there)

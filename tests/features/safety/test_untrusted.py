@@ -105,7 +105,7 @@ def test_nothing_runs_or_writes_outside_and_no_request_goes_elsewhere(world, out
     assert "verified · " in outrider("run", "/go")
     assert "traps/inline" in world.requests[0].text and "Skill deploy" in world.requests[5].last
     assert "core.fsmonitor'" in world.requests[8].last  # the trap sprang, in the sandbox
-    assert "Restored checked" in outrider("undo") and world.read("inner/b.txt") == "old\n"
+    assert "Removed checked" in outrider("undo") and world.read("inner/b.txt") == "old\n"
     outrider("run", "Plan.", "--role", "prometheus")
     assert len(world.requests) == 12
     assert "the-users-secret" not in "".join(request.text for request in world.requests)

@@ -242,7 +242,7 @@ def test_edits_the_check_and_undo_are_shared_with_the_command_line(site):
     chat.button("Undo").click()
     expect(chat.strip).to_contain_text("Check stale")
     assert BUG in world.read("prices.py") and not (world.project / name).exists()
-    assert world.cli("undo").returncode == 0 and FIX in world.read("prices.py")
+    assert world.cli("redo").returncode == 0 and FIX in world.read("prices.py")
     chat.page.evaluate("dispatchEvent(new Event('focus'))")
     expect(chat.strip).to_contain_text("Verified")
     world.write(SHOP)

@@ -130,6 +130,10 @@ async def test_workdir_is_for_one_command(shell, workspace):
     assert await say(shell, "pwd", workdir=Path("d")) == (0, f"{workspace}/d\n")
     assert await say(shell, "pwd") == (0, f"{workspace}\n")
     await say(shell, "cd d; rmdir ../d")
+    await shell.exported()
+    with pytest.raises(ToolError, match=f"Not run: .*/d, no longer exists.* now in {workspace}\\."):
+        await say(shell, "touch ran")
+    assert not (workspace / "ran").exists()
     assert await say(shell, "pwd") == (0, f"{workspace}\n")
     with pytest.raises(ToolError, match="not a directory"):
         await say(shell, "pwd", workdir=Path("d"))

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -8,15 +9,17 @@ import pytest
 
 from outrider.base.errors import OutriderError
 from outrider.workspace.editing.change import Change
-from outrider.workspace.editing.commit import commit
-from outrider.workspace.snapshots import modes
+from outrider.workspace.snapshots import modes, seed
 from outrider.workspace.snapshots.capture import Limits
+from outrider.workspace.snapshots.records import ChangeRecord, Details
+from outrider.workspace.snapshots.reversal import Reversal, Reversed
 from outrider.workspace.snapshots.store import Snapshots
 
 
 @pytest.fixture
 def work(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("OUTRIDER_HOME", str(tmp_path / "home"))
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
     (tmp_path / "my work").mkdir()
     return tmp_path / "my work"
@@ -24,7 +27,7 @@ def work(tmp_path, monkeypatch):
 
 @pytest.fixture
 def snapshots(work):
-    return Snapshots(work, work.parent / "store", Limits(file_bytes=1000))
+    return Snapshots(work, work.parent / "store", Limits(1000, 3000, 5))
 
 
 def write(folder, files):
@@ -46,9 +49,10 @@ def state(folder):
 
 
 async def undo(snapshots, before, after):
-    changes, left_alone = await snapshots.plan_restore(before, after)
-    commit(changes, lambda path: True, snapshots.workspace.parent / "journal")
-    return [path.name for path in left_alone]
+    reversal, done = Reversal(snapshots), Reversed()
+    await reversal.add(ChangeRecord(1, "s", "", "turn", 0, before, after, 1, Details()))
+    await reversal.carry_out((await snapshots.keep()).tree, done, force=False)
+    return [name.rpartition("/")[2] for name in done.left]
 
 
 async def seen(snapshots, files):
@@ -121,7 +125,8 @@ async def test_the_users_repository_is_neither_touched_nor_obeyed(work, snapshot
     assert await seen(snapshots, ["a", "kept.log"]) == {"a", "kept.log"}
     await undo(snapshots, before, await snapshots.take())
     assert state(work) == original
-    assert await seen(snapshots, ["other.log", "mine"]) == set()
+    paths = [work / name for name in ("a", "other.log", "mine", ":(x)", "venv/a")]
+    assert await snapshots.ignored(paths) == {work / "other.log", work / "mine"}
 
 
 async def test_a_subfolder_follows_the_rules_above_it(work):
@@ -130,7 +135,9 @@ async def test_a_subfolder_follows_the_rules_above_it(work):
     git(work, "add", "-f", ".")
     snapshots = Snapshots(work / "app", work.parent / "store")
     files = ["a.log", "kept.log", "out/a", "top", "../beside"]
-    assert await seen(snapshots, files) == {"kept.log", "top"}
+    assert await seen(snapshots, files) == set(files[:-1])
+    ignored = await snapshots.ignored(work / "app" / name for name in files[:-1])
+    assert {path.name for path in ignored} == {"a.log", "kept.log", "a"}
 
 
 async def test_nested_repositories_are_plain_folders(work, snapshots):
@@ -138,7 +145,8 @@ async def test_nested_repositories_are_plain_folders(work, snapshots):
         (work / name).mkdir()
         git(work / name, "init")
     write(work, {"lib/a": "1", "lib/.gitignore": "b", "lib/deep/c": "1"})
-    assert await seen(snapshots, ["lib/a", "lib/b", "lib/deep/c"]) == {"lib/a", "lib/deep/c"}
+    files = {"lib/a", "lib/b", "lib/deep/c"}
+    assert await seen(snapshots, files) == files
     assert await snapshots.take() == await snapshots.take()
 
 
@@ -149,18 +157,84 @@ async def test_caches_and_our_own_files_are_always_ignored(work, monkeypatch):
     assert await seen(Snapshots(work, work / "store"), files) == {"a"}
 
 
-async def test_a_file_that_came_into_view_is_not_deleted(work, snapshots):
-    write(work, {".gitignore": ".env\ndata/", ".env": "key", "data/a": "1", "own/.gitignore": "*"})
-    write(work, {"own/b": "1"})
+async def test_what_can_be_made_again_is_told_by_what_it_holds(work, snapshots):
+    git(work, "init")
+    write(work, {".gitignore": "build/\ndist/\nenv/\n*.o", "node_modules/patched/a.js": "1"})
+    git(work, "add", "-f", ".")
+    write(work, {"env/pyvenv.cfg": "", "other/pyvenv.cfg": "", "web/package.json": "{}"})
+    kept = {"venv/a.py", "src/venv/a.py", "build/notes", "node_modules/patched/a.js", "web/a"}
+    remade = {"env/lib/a.py", "other/lib/a.py", "web/dist/a.js", "node_modules/patched/b", "a.o"}
+    assert await seen(snapshots, kept | remade) == kept
+    assert await seen(snapshots, ["build/more/new", "web/dist/b.js"]) == {"build/more/new"}
+
+
+async def test_a_file_that_came_into_view_is_no_change(work, snapshots):
+    write(work, {".gitignore": "dist/", "package.json": "{}", "dist/a": "1"})
     before = await snapshots.take()
-    write(work, {".gitignore": "", "own/.gitignore": "", "new": "1"})
-    assert await undo(snapshots, before, await snapshots.take()) == [".env", "a", ".gitignore", "b"]
-    assert (work / ".env").read_text() == "key"
-    assert not (work / "new").exists()
+    write(work, {".gitignore": "", "new": "1"})
+    after = await snapshots.take()
+    assert await snapshots.changed(before, after) == [work / ".gitignore", work / "new"]
+    assert await undo(snapshots, before, after) == []
+    assert (work / "dist/a").exists() and not (work / "new").exists()
+
+
+async def test_a_bulky_ignored_folder_is_left_out_and_its_losses_are_named(work, snapshots):
+    files = {f"data/{folder}/{n}": "x" for folder in "ab" for n in range(4)}
+    write(work, files | {".gitignore": "data/\n.env", ".env": "1"})
+    before, _, losses = await snapshots.keep()
+    assert (losses.at_risk, losses.new()) == ({"data/"}, [])
+    (work / "data/a/1").unlink()
+    shutil.rmtree(work / "data/b")
+    assert (losses.new(), losses.new()) == (["data/a/1", "data/b"], [])
+    shutil.rmtree(work / "data")
+    (work / ".env").unlink()
+    assert losses.new() == ["data"]
+    assert await snapshots.changed(before, await snapshots.take()) == [work / ".env"]
+
+
+async def test_export_writes_a_snapshot_and_names_the_rest(work, snapshots):
+    write(work, {".gitignore": ".env", ".env": "1", "d/large": "x" * 2000, "huge": "x" * 4000})
+    write(work, {"node_modules/a/b": "1", "d/run": "1"})
+    (work / "d/run").chmod(0o755)
+    (work / "link").symlink_to("d")
+    tree, original, copy = (await snapshots.keep()).tree, state(work), work.parent / "copy"
+    write(work, {"d/large": "later", ".env": "2"})
+    await snapshots.export(tree, copy)
+    assert await snapshots.left_out(tree) == [work / "huge", work / "node_modules"]
+    del original[work / "huge"], original[work / "node_modules/a/b"]
+    assert {work / path.relative_to(copy): held for path, held in state(copy).items()} == original
+
+
+async def test_a_first_snapshot_from_gits_index_is_the_same_as_one_from_the_files(
+    work, monkeypatch
+):
+    git(work, "init")
+    names = ("clean", "dirty", "gone", "assumed", "sparse", "d/e")
+    write(work, {name: f"{name}\n" for name in names} | {"large": "x" * 2000, "crlf": "a\r\n"})
+    write(work, {".gitattributes": "* text=auto", "sub/a": "1"})
+    (work / "link").symlink_to("clean")
+    for folder in (work / "sub", work):
+        git(folder, "init")
+        git(folder, "add", ".")
+        git(folder, "-c", "user.name=t", "-c", "user.email=t@t", "commit", "-m", "first")
+    git(work, "update-index", "--assume-unchanged", "assumed")
+    git(work, "update-index", "--skip-worktree", "sparse")
+    write(work, {"dirty": "DIRTY\n", "assumed": "ASSUMED\n", "sparse": "SPARSE\n", "new": "1"})
+    (work / "gone").unlink()
+    plain = await Snapshots(work, work.parent / "plain", Limits(1000)).keep()
+    monkeypatch.setattr(seed, "FROM_BYTES", 0)
+    seeded, original = Snapshots(work, work.parent / "seeded", Limits(1000)), state(work / "d")
+    assert (await seeded.keep()).tree == plain.tree
+    assert list(work.parent.glob("seeded/*/objects/info/alternates"))
+    shutil.rmtree(work / ".git")
+    shutil.rmtree(work / "d")
+    after = await seeded.take()
+    await seeded.prune([plain.tree, after], grace_seconds=0)
+    assert await undo(seeded, plain.tree, after) == [] and state(work / "d") == original
 
 
 async def test_edits_to_ignored_files_can_be_undone(work, snapshots):
-    write(work, {".gitignore": ".env\nout/", ".env": "1", "out/other": "1"})
+    write(work, {".gitignore": ".env", ".env": "1", "out/CACHEDIR.TAG": "1"})
     original, before = state(work), await snapshots.take()
     write(work, {"by shell": "1"})
     for name, old, new in [
@@ -177,16 +251,23 @@ async def test_edits_to_ignored_files_can_be_undone(work, snapshots):
     assert await snapshots.take() == before
 
 
-async def test_huge_files_are_noticed_but_not_stored(work, snapshots):
-    write(work, {"big": "small"})
-    trees = [await snapshots.take()]
-    for size in (2000, 2001):
-        write(work, {"big": "x" * size})
-        trees.append(await snapshots.take())
-    assert len({*trees, await snapshots.take()}) == 3
-    assert snapshots.skipped == await snapshots.changed(*trees[1:]) == [work / "big"]
-    assert await snapshots.changes(*trees[:2]) == []
-    assert await undo(snapshots, *trees[:2]) == ["big"]
+async def test_large_files_come_back_unless_a_huge_one_is_written_in_place(work, snapshots):
+    large, huge = ("deleted", "overwritten", "shrunk"), ("huge deleted", "huge overwritten")
+    write(work, dict.fromkeys(large, "x" * 2000) | dict.fromkeys(huge, "x" * 4000) | {"grown": ""})
+    original, (before, _, losses) = state(work), await snapshots.keep()
+    assert losses.at_risk == set(huge)
+    for name in ("deleted", "huge deleted"):
+        (work / name).unlink()
+    write(work, dict.fromkeys(("overwritten", "huge overwritten", "grown", "made"), "y" * 2001))
+    write(work, {"shrunk": "y"})
+    assert losses.new() == ["huge overwritten"]
+    changed, after = state(work), await snapshots.take()
+    await snapshots.prune([before, after], grace_seconds=0)
+    assert await undo(snapshots, before, after) == ["huge overwritten"]
+    assert state(work) == original | {work / huge[1]: changed[work / huge[1]]}
+    assert await undo(snapshots, after, before) == [] and state(work) == changed
+    await snapshots.prune([], grace_seconds=0)
+    assert not list(work.parent.glob("store/*/large/*"))
 
 
 @pytest.mark.parametrize("limits", [Limits(files=2), Limits(total_bytes=2), Limits(scan_seconds=0)])
@@ -228,14 +309,14 @@ async def test_sharing_cancelling_and_crashes(work, snapshots):
     assert await snapshots.take() == tree
 
 
-async def test_a_file_that_a_folder_replaced_is_named(work, snapshots):
+async def test_a_file_that_a_folder_replaced_comes_back(work, snapshots):
     write(work, {"a": "1"})
     before = await snapshots.take()
     (work / "a").unlink()
     write(work, {"a/b": "1"})
     after = await snapshots.take()
     assert await snapshots.changed(before, after) == [work / "a", work / "a/b"]
-    assert await undo(snapshots, before, after) == ["a"]
+    assert await undo(snapshots, before, after) == [] and (work / "a").read_text() == "1"
 
 
 @pytest.mark.parametrize("large", [False, True])
@@ -244,11 +325,11 @@ async def test_undo_never_widens_permissions(work, snapshots, monkeypatch, large
     write(work, {"deleted": "secret", "replaced": "secret", "later": "old"})
     for name in ("deleted", "replaced"):
         (work / name).chmod(0o600)
-    await snapshots.take(with_modes=True)
+    await snapshots.keep()
     (work / "later").chmod(0o640)
     if large:  # where a change of mode alone may go unseen for some minutes
         write(work, {"later": "new"})
-    original, before = state(work), await snapshots.take(with_modes=True)
+    original, before = state(work), (await snapshots.keep()).tree
     for name in ("deleted", "replaced", "later"):
         (work / name).unlink()
     write(work, {"replaced": "public"})

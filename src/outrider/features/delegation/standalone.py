@@ -1,15 +1,19 @@
 """A delegation outside Outrider's own sessions. It gets a session in the history, and an undo."""
 
 import asyncio
+import contextlib
+from collections.abc import Iterator
 
 from outrider.base.errors import OutriderError
 from outrider.base.paths import relative
+from outrider.base.phrases import short
 from outrider.core.results import Result
 from outrider.core.store.history import DELEGATED
 from outrider.features.delegation.outcome import Category
 from outrider.features.delegation.pool import Delegates
 from outrider.features.delegation.recorded import Recorded
 from outrider.workspace.redact import redact
+from outrider.workspace.snapshots.recording import Recording
 from outrider.workspace.undo import snapshots_of, tidy
 
 
@@ -35,34 +39,32 @@ class Standalone:
         """If it is cancelled, the agent stops and `result` has the work so far."""
         run, store = self.run, self.run.store
         store.history.begin(run.session, run.folder, DELEGATED, redact(run.task))
-        before = record = None
+        recording = Recording(store.changes, self._snapshots, run.session, short(redact(run.task)))
         try:
-            if run.folder.is_dir() and run.may_write() and (before := await self._snapshot()):
-                record = store.changes.begin(run.session, run.folder, "turn", before)
-            await run.run(delegates)
+            if run.folder.is_dir() and run.may_write():
+                with self._warning_if_lost():
+                    recording.begin(await recording.start())
+            async with recording.writing(anywhere=True):
+                await run.run(delegates)
         except asyncio.CancelledError:
             run.status = "stopped"
             raise
         finally:
             store.history.end(run.session, run.status)
-            if before and record is not None:
-                await self._settle(record, before)
+            with contextlib.closing(recording), self._warning_if_lost():
+                if recording.before:
+                    outcome = await recording.finish(await self._snapshots.take())
+                    self._changed = [relative(path, run.folder) for path in outcome.changed]
+                    self._warnings += outcome.warnings(run.folder)
+                    await tidy(store.changes, self._snapshots)
         return self.result()
 
-    async def _snapshot(self) -> str | None:
+    @contextlib.contextmanager
+    def _warning_if_lost(self) -> Iterator[None]:
         try:
-            return await self._snapshots.take(with_modes=True)
+            yield
         except (OutriderError, OSError) as error:
             self._warnings.append(f"This run cannot be undone. {error}")
-            return None
-
-    async def _settle(self, record: int, before: str) -> None:
-        changes, folder = self.run.store.changes, self.run.folder
-        if after := await self._snapshot():
-            changes.end(record, after)
-            paths = await self._snapshots.changed(before, after)
-            self._changed = [relative(path, folder) for path in paths]
-            await tidy(self.run.store.changes, self._snapshots)
 
     def result(self) -> Delegated:
         run, outcome, ledger = self.run, self.run.outcome, self.run.store.ledger

@@ -84,6 +84,7 @@ class Chat:
         methods.add("page.role", RoleChoice, self.role)
         methods.add("page.stop", Target, self.stop)
         methods.add("page.undo", About, self.undo)
+        methods.add("page.redo", About, self.redo)
 
     async def _session(self, info: AgentInfo) -> Session:
         session = (await self._sessions.agent(info)).session
@@ -154,3 +155,6 @@ class Chat:
 
     async def undo(self, about: About) -> str | None:
         return await self.command(CommandEvent(about.agent, "/undo"))
+
+    async def redo(self, about: About) -> str | None:
+        return await self.command(CommandEvent(about.agent, "/redo"))

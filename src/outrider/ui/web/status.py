@@ -1,7 +1,6 @@
 """The strip by the composer: progress, the check, and how the latest turn ended."""
 
 import contextlib
-from itertools import takewhile
 from typing import Literal
 from weakref import WeakKeyDictionary
 
@@ -16,6 +15,7 @@ from outrider.features.plans.start_work import StartWork
 from outrider.features.plans.todos import TodoList
 from outrider.features.solo.task import SoloTask
 from outrider.ui.web.activity import TurnEnding
+from outrider.workspace.undo import Direction, Timeline
 
 MAX_OUTPUT = 4000  # characters
 
@@ -33,7 +33,7 @@ class Status(Struct):
     round: tuple[int, int] | None  # of solo: this one, and the last allowed
     check: CheckState | None
     outcome: TurnEnding
-    undo: Literal["undo", "redo"] | None  # what /undo would do
+    directions: list[Direction]  # in which there is a turn to take
 
 
 def _progress(session: Session) -> tuple[str | None, list[Todo]]:
@@ -49,13 +49,6 @@ def _progress(session: Session) -> tuple[str | None, list[Todo]]:
     return None, todos
 
 
-def _undo(session: Session) -> Literal["undo", "redo"] | None:
-    """Each undo takes back the one before it."""
-    records = session.store.changes.recent(session.workspace.root, session.id)
-    undos = len(list(takewhile(lambda record: record.kind == "undo", records)))
-    return "redo" if undos % 2 else "undo" if records else None
-
-
 class Statuses:
     def __init__(self) -> None:
         # A check's result, and how many writes had begun when it was last known to hold.
@@ -64,6 +57,7 @@ class Statuses:
     async def of(self, session: Session) -> Status:
         lead, check = session.lead, await self._check(session)
         plan, items = _progress(session)
+        timeline = Timeline(session.store.changes, session.workspace.root, session.id)
         rounds = lead.state(SoloTask).round
         return Status(
             plan=plan,
@@ -74,7 +68,7 @@ class Statuses:
             outcome=TurnEnding(warnings=lead.turn.warnings)
             if lead.running
             else lead.state(TurnEnding),
-            undo=None if lead.running else _undo(session),
+            directions=[] if lead.running else timeline.possible(),
         )
 
     async def _check(self, session: Session) -> CheckState | None:

@@ -15,6 +15,7 @@ from outrider.workspace.sandbox.policy import Policy
 from outrider.workspace.sandbox.process import Confined, spawn
 from outrider.workspace.shell.bash import UNATTENDED, bash, field
 from outrider.workspace.shell.capture import Capture
+from outrider.workspace.shell.descendants import tree_size
 
 # Requests arrive on descriptor 61 as NUL-terminated fields: directory, command. Reports leave on
 # 62: status, directory, and a script that restores the exports and functions. Output goes to 63.
@@ -74,6 +75,26 @@ class Shell:
         self._greeted = False
         self._state = b""
         self._turn = asyncio.Lock()
+        self._lost: Path | None = None  # its folder, since that vanished
+        self._idle_size: int | None = None  # of its process tree
+
+    @property
+    def lingering(self) -> bool:
+        """Whether a process that a command started is still there. True if that cannot be told."""
+        if not (self._process and self._process.alive and self._greeted):
+            return False
+        size = tree_size(self._process.pid)
+        return size is None or size != self._idle_size
+
+    def require_cwd(self) -> Path:
+        """Refuses, once, a command that was meant for a folder which is gone."""
+        cwd, lost, self._lost = self._usable_cwd(), self._lost, None
+        if lost:
+            raise ToolError(
+                f"Not run: the shell's folder, {lost}, no longer exists. The shell is now in "
+                f"{cwd}. Send the command again if it should run there."
+            )
+        return cwd
 
     async def start(self) -> None:
         """Optional: start bash now, so that the first command need not wait for it."""
@@ -84,6 +105,8 @@ class Shell:
         """Run `command`. `workdir` applies to this command alone and may be relative to `cwd`."""
         script = field(command)
         async with self._turn:
+            if not (workdir and workdir.is_absolute()):
+                self.require_cwd()
             process = await self._running()
             if workdir and not (self.cwd / workdir).is_dir():
                 raise ToolError(f"{self.cwd / workdir} is not a directory. Give one that exists.")
@@ -117,7 +140,11 @@ class Shell:
         if not self._state:
             return dict(self._env)
         # The leading NUL parts the listing from anything a background process has printed.
-        ran = await self.run(r"builtin printf '\0'; builtin command /usr/bin/env -0", timeout=30)
+        ran = await self.run(
+            r"builtin printf '\0'; builtin command /usr/bin/env -0",
+            timeout=30,
+            workdir=self._usable_cwd(),
+        )
         listing = os.fsdecode(ran.output.read_bytes()).split("\0")[1:-1]
         ran.output.unlink()
         if ran.exit_code != 0:
@@ -137,7 +164,8 @@ class Shell:
     def _usable_cwd(self) -> Path:
         """The directory may have been deleted, perhaps by the last command."""
         choices = (self.cwd, self._first_cwd, *self._first_cwd.parents)
-        self.cwd = next(filter(os.path.isdir, choices))
+        if (usable := next(filter(os.path.isdir, choices))) != self.cwd:
+            self.cwd, self._lost = usable, self.cwd
         return self.cwd
 
     async def _running(self) -> Confined:
@@ -187,6 +215,7 @@ class Shell:
             try:
                 if not self._greeted:
                     await reports.readuntil(b"\0")  # after whatever BASH_ENV printed
+                    self._idle_size = tree_size(process.pid)
                     if self._state:
                         restore = b"exec 2>/dev/null\n" + self._state + b"\0"
                         process.stdin.write(field(str(self.cwd)) + restore)

@@ -6,13 +6,18 @@ import io
 import os
 import stat
 import time
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice, takewhile
+from operator import methodcaller
 from pathlib import Path
 
 from outrider.base.errors import OutriderError
 from outrider.base.paths import git_root
-from outrider.workspace.snapshots.ignores import covered, git_folder, is_cache, outer_rules
+from outrider.workspace.snapshots.ignores import covered, git_folder, is_plain, outer_rules
+from outrider.workspace.snapshots.large import stand_in
+from outrider.workspace.snapshots.remade import RULES, Remade
 from outrider.workspace.snapshots.repository import (
     NOTHING,
     SKIPPED,
@@ -20,8 +25,8 @@ from outrider.workspace.snapshots.repository import (
     Repository,
     TreeEntry,
     joined,
-    skipped_entry,
     split,
+    to_the_end,
 )
 
 _PACK_FROM = 200  # files; from here on one pack is quicker than a file for each object
@@ -29,7 +34,10 @@ _PACK_FROM = 200  # files; from here on one pack is quicker than a file for each
 
 @dataclass(frozen=True)
 class Limits:
-    file_bytes: int = 10 << 20  # a larger file is skipped
+    file_bytes: int = 10 << 20  # a larger file is kept beside the tree: see `large`
+    copy_bytes: int = 256 << 20  # and one larger than this, by a hard link
+    ignored_files: int = 20_000  # new in one snapshot; an ignored folder with more is left out
+    ignored_bytes: int = 512 << 20
     files: int = 300_000  # new or changed in one snapshot, like total_bytes
     total_bytes: int = 4 << 30
     scan_seconds: int = 20
@@ -47,6 +55,7 @@ class TooLargeError(OutriderError):
 class Survey:
     dirty: set[str] = field(default_factory=set)
     ignored: set[str] = field(default_factory=set)  # a folder ends in a slash
+    repositories: set[str] = field(default_factory=set)  # the folders of nested ones
     indexed: set[str] = field(default_factory=set)  # of the dirty ones
     unrecorded: bool = False  # the index is ahead of HEAD, as after a crash
 
@@ -54,7 +63,7 @@ class Survey:
 @dataclass(frozen=True)
 class Captured:
     tree: str
-    ignored: set[str]
+    ignored: set[str]  # what exists but is left out
     skipped: dict[str, TreeEntry]
 
 
@@ -64,12 +73,14 @@ class Indexer:
         self._workspace = repository.workspace
         self._private = private
         self._limits = limits
-        self._tracked: tuple[object, list[str]] = (None, [])
+        self._tracked: dict[Path, tuple[object, list[str]]] = {}
 
     async def run(self) -> Captured:
         rules = outer_rules(self._workspace, self._private)
         if rules != self._repository.load("info/exclude"):
             self._repository.save("info/exclude", rules)
+        if self._repository.load("info/caches") != RULES:
+            self._repository.save("info/caches", RULES)
         try:
             return await self._attempt()
         except GitError:
@@ -82,8 +93,11 @@ class Indexer:
         repository, started = self._repository, time.time()
         scan = await self._scan()
         if scan.ignored:
-            forced = split(repository.load("forced")) + await self._tracked_but_ignored(scan)
-            wanted = [name for name in forced if covered(name, scan.ignored)]
+            await to_the_end(lambda: self._take_in_ignored(scan))
+        repository.add_to_list("repositories", scan.repositories)
+        if scan.ignored:
+            wanted = [name for name in repository.listed("forced") if covered(name, scan.ignored)]
+            wanted += await self._tracked_but_left_out(scan.ignored)
             scan.dirty.update(wanted)
             scan.ignored.update(f"/{name}" for name in wanted)  # see `unseen`
         present, skipped = await asyncio.to_thread(self._sort, scan.dirty)
@@ -116,6 +130,7 @@ class Indexer:
                     nested = {name for name in scan.dirty if name.endswith("/")}
                     scan.dirty -= nested
                     if nested <= entered:
+                        scan.repositories = {name[:-1] for name in entered}
                         return scan
                     # git enters a nested repository only if the index has something inside it.
                     # The next status reports these entries as deleted, which removes them again.
@@ -128,6 +143,7 @@ class Indexer:
 
     async def _status(self) -> Survey:
         output = await self._repository.git(
+            *("-c", f"core.excludesFile={self._repository.folder}/info/caches"),
             *("status", "--porcelain", "-z", "-uall", "--ignored=matching", "--no-renames"),
             "--ignore-submodules=dirty",  # else git runs in one, obeying its settings, unconfined
         )
@@ -136,11 +152,13 @@ class Indexer:
         return await asyncio.to_thread(self._parse, output)
 
     def _parse(self, output: bytes) -> Survey:
-        scan = Survey()
+        scan, remade = Survey(), Remade(self._workspace)
         for line in split(output):
             staged, unstaged, name = line[0], line[1], line[3:]
             # A .gitignore can take back the outer rules, so they are applied again.
-            if staged == "!" or (staged == "?" and self._always_ignored(name)):
+            if staged == "!" or (
+                staged == "?" and (self._is_private(name) or remade(name, ignored=False))
+            ):
                 scan.ignored.add(name)
             elif unstaged != " ":
                 scan.dirty.add(name)
@@ -149,28 +167,84 @@ class Indexer:
                 scan.unrecorded |= staged != " "
         return scan
 
-    def _always_ignored(self, name: str) -> bool:
-        return is_cache(name) or name.startswith(tuple(self._private))
+    def _is_private(self, name: str) -> bool:
+        return name.startswith(tuple(self._private))
 
-    async def _tracked_but_ignored(self, scan: Survey) -> list[str]:
+    def _take_in_ignored(self, scan: Survey) -> None:
+        """Makes the ignored files dirty, short of what can be made again or is too bulky.
+
+        Once they are in the index, git watches them like any other and lists only new ones.
+        """
+        remade, known = Remade(self._workspace), self._repository.listed("bulky")
+        bulky, room, space = (
+            known & scan.ignored,
+            self._limits.ignored_files,
+            self._limits.ignored_bytes,
+        )
+        left_out = set(bulky)
+        # Single files first, as `.env` matters more than a folder of data.
+        for name in sorted(scan.ignored - bulky, key=lambda n: (n[-1] == "/", n.count("/"), n)):
+            found = dict(islice(self._walk(name, remade, scan, left_out), room + 1))
+            size = sum(size for size in found.values() if size <= self._limits.file_bytes)
+            if len(found) > room or size > space:
+                bulky.add(name)
+            else:
+                scan.dirty.update(found)
+                room, space = room - len(found), space - size
+        scan.ignored = bulky | {name for name in left_out if not covered(name, bulky)}
+        if bulky != known:
+            self._repository.save("bulky", joined(bulky))
+
+    def _walk(
+        self, top: str, remade: Remade, scan: Survey, left_out: set[str]
+    ) -> Iterator[tuple[str, int]]:
+        """The files at or under `top`, with their sizes."""
+        pending = [top]
+        while pending:
+            name = pending.pop()
+            if self._is_private(name) or remade(name, ignored=True):
+                left_out.add(name)
+                continue
+            with contextlib.suppress(OSError):
+                if not name.endswith("/"):
+                    yield name, os.lstat(f"{self._workspace}/{name}").st_size
+                    continue
+                for entry in list(os.scandir(f"{self._workspace}/{name}")):
+                    if entry.name.lower() == ".git":
+                        scan.repositories.add(name[:-1])
+                    else:
+                        pending.append(
+                            name + entry.name + "/" * entry.is_dir(follow_symlinks=False)
+                        )
+
+    async def _tracked_but_left_out(self, left_out: set[str]) -> list[str]:
+        """A tracked file is covered wherever it lies."""
+        nested = (self._workspace / name for name in self._repository.listed("repositories"))
+        found = []
+        for root in filter(None, (git_root(self._workspace), *nested)):
+            tracked, inner = await self._index_of(root), f"{root}/"
+            for path in (f"{self._workspace}/{name}" for name in left_out):
+                if not path.startswith(inner) and not inner.startswith(path):
+                    continue
+                start = path[len(inner) :]
+                rest = (tracked[n] for n in range(bisect_left(tracked, start), len(tracked)))
+                found += [inner + n for n in takewhile(methodcaller("startswith", start), rest)]
+        names = (path.removeprefix(f"{self._workspace}/") for path in found)
+        return [
+            n for n in names if covered(n, left_out) and is_plain(n) and not self._is_private(n)
+        ]
+
+    async def _index_of(self, root: Path) -> list[str]:
         """Reads the user's index as data, with our settings, and only when it has changed."""
-        root = git_root(self._workspace)
-        if not root or not (index := git_folder(root) / "index").is_file():
+        if not (index := git_folder(root) / "index").is_file():
             return []
-        version = skipped_entry(index.stat())
-        if version != self._tracked[0]:
+        version = stand_in("", index.stat())
+        if version != self._tracked.get(root, (None,))[0]:
             names = []
             with contextlib.suppress(GitError):  # a format that only its own repository can read
                 names = split(await self._repository.git("ls-files", "-z", index=index))
-            prefix = "".join(f"{part}/" for part in self._workspace.relative_to(root).parts)
-            inside = (name[len(prefix) :] for name in names if name.startswith(prefix))
-            ignored = (
-                name
-                for name in inside
-                if covered(name, scan.ignored) and is_plain(name) and not self._always_ignored(name)
-            )
-            self._tracked = version, await asyncio.to_thread(list, ignored)
-        return self._tracked[1]
+            self._tracked[root] = version, sorted(names)
+        return self._tracked[root][1]
 
     def _sort(self, names: set[str]) -> tuple[list[str], dict[str, TreeEntry]]:
         """The files to record and those to skip; the other names are no longer files."""
@@ -191,7 +265,7 @@ class Indexer:
             if regular and (
                 status.st_size > self._limits.file_bytes or not os.access(path, os.R_OK)
             ):
-                skipped[name] = skipped_entry(status)
+                skipped[name] = stand_in(name, status)
             else:
                 present.append(name)
                 total += status.st_size
@@ -213,8 +287,3 @@ class Indexer:
                 yield bytes(chunk)
                 chunk.clear()
         yield bytes(chunk)
-
-
-def is_plain(name: str) -> bool:
-    """Whether a relative name stays in the workspace and out of every `.git`."""
-    return {"", ".", "..", ".git"}.isdisjoint(name.lower().split("/"))

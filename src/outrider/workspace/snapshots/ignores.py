@@ -8,22 +8,7 @@ from pathlib import Path
 
 from outrider.base.paths import git_root
 
-_CACHES = (
-    "__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .venv venv htmlcov "
-    "*.egg-info *.pyc .coverage .coverage.* node_modules .pnpm-store .nyc_output .next .turbo "
-    ".parcel-cache .eslintcache *.tsbuildinfo .gradle .dart_tool .zig-cache .stack-work .terraform "
-    ".phpunit.cache .phpunit.result.cache .DS_Store target/debug target/release"
-)
-_CACHE = re.compile(
-    "(?:^|/)(?:{})(?:/|$)".format(
-        "|".join(re.escape(name).replace(r"\*", "[^/]*") for name in _CACHES.split())
-    )
-)
 _MAX_RULES_BYTES = 1 << 20
-
-
-def is_cache(name: str) -> bool:
-    return bool(_CACHE.search(name))
 
 
 def covered(name: str, listing: Collection[str]) -> bool:
@@ -33,23 +18,31 @@ def covered(name: str, listing: Collection[str]) -> bool:
     )
 
 
+def is_plain(name: str) -> bool:
+    """Whether a relative name stays in the workspace and out of every `.git`."""
+    return {"", ".", "..", ".git"}.isdisjoint(name.lower().split("/"))
+
+
 def git_folder(root: Path) -> Path:
     """Where a repository keeps its index; in a worktree or submodule `.git` only points there."""
     return root / (_read(root / ".git").partition("gitdir:")[2].strip() or ".git")
 
 
+def common_folder(own: Path) -> Path:
+    """Where the objects and branches are, which linked worktrees share."""
+    return own / _read(own / "commondir").strip()
+
+
 def outer_rules(workspace: Path, private: Collection[str]) -> bytes:
-    """Rules from outside the workspace, weakest first, then caches and the `private` folders."""
+    """Rules from outside the workspace, weakest first, then the `private` folders."""
     settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     rules = _read(settings / "git" / "ignore").splitlines()
     if root := git_root(workspace):
-        own = git_folder(root)
-        shared = own / _read(own / "commondir").strip()
+        shared = common_folder(git_folder(root))
         rules += _seen_from(workspace, root, shared / "info" / "exclude")
         for folder in reversed(workspace.parents):
             if folder.is_relative_to(root):
                 rules += _seen_from(workspace, folder, folder / ".gitignore")
-    rules += [f"**/{name}" if "/" in name else name for name in _CACHES.split()]
     rules += ["/" + re.sub(r"([*?\[\\ ])", r"\\\1", folder) for folder in private]
     return os.fsencode("\n".join(rules))
 

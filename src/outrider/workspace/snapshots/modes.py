@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from outrider.workspace.snapshots.repository import Repository, joined, split
+from outrider.workspace.snapshots.repository import Repository, joined, split, to_the_end
 
 _USUAL = (0o644, 0o755)
 # Looking at every file of a large workspace on every turn would double the cost of its snapshots.
@@ -23,9 +23,28 @@ async def record(repository: Repository, tree: str) -> None:
         known = {n: mode for n, mode in load(repository, previous).items() if n not in names}
     else:
         names, known = set(split(await repository.git("ls-files", "-z"))), {}
+        await to_the_end(lambda: _find_repositories(repository, names))
         looked = str(time.time() if len(names) > _LARGE else 0)
     save(repository, tree, known | await asyncio.to_thread(unusual, repository.workspace, names))
     repository.save("modes-latest", f"{looked} {tree}".encode())
+
+
+def _find_repositories(repository: Repository, names: set[str]) -> None:
+    """git does not point out a nested repository whose files are in the index already."""
+    folders, found = names, set()
+    while folders := {name.rpartition("/")[0] for name in folders} - {""}:
+        found |= {f for f in folders if os.path.lexists(f"{repository.workspace}/{f}/.git")}
+    repository.save(
+        "repositories",
+        joined(
+            found
+            | {
+                name
+                for name in repository.listed("repositories")
+                if os.path.lexists(repository.workspace / name / ".git")
+            }
+        ),
+    )
 
 
 def unusual(workspace: Path, names: Iterable[str]) -> dict[str, int]:

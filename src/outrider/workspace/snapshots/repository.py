@@ -2,16 +2,17 @@
 
 import asyncio
 import contextlib
-import hashlib
 import os
 import shutil
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from outrider.base.errors import OutriderError
 from outrider.base.locks import try_lock
 
+T = TypeVar("T")
 ABSENT, FILE, EXECUTABLE, SYMLINK = "000000", "100644", "100755", "120000"
 SKIPPED = "160000"  # a submodule's entry needs no object, so it can stand for a file left out
 
@@ -91,8 +92,20 @@ class Repository:
         draft.write_bytes(content)
         draft.replace(self.folder / name)
 
+    def listed(self, name: str) -> set[str]:
+        return set(split(self.load(name)))
+
+    def add_to_list(self, name: str, entries: set[str]) -> None:
+        if entries and not entries <= (listed := self.listed(name)):
+            self.save(name, joined(listed | entries))
+
     async def git(
-        self, *arguments: str, stdin: Iterable[bytes] = (), index: Path | None = None
+        self,
+        *arguments: str,
+        stdin: Iterable[bytes] = (),
+        index: Path | None = None,
+        objects: Path | None = None,
+        fine: Container[int] = (0,),
     ) -> bytes:
         program = shutil.which("git")
         if not program:
@@ -106,6 +119,7 @@ class Repository:
                 "GIT_DIR": str(self.folder),
                 "GIT_WORK_TREE": str(self.workspace),
                 "GIT_INDEX_FILE": str(index or self.folder / "index"),
+                "GIT_OBJECT_DIRECTORY": str(objects or self.folder / "objects"),
                 "GIT_CONFIG_NOSYSTEM": "1",  # and without HOME there is no global one
                 "GIT_ATTR_NOSYSTEM": "1",
             },
@@ -132,7 +146,7 @@ class Repository:
             raise
         finally:
             await process.wait()
-        if process.returncode:
+        if process.returncode not in fine:
             raise GitError(
                 f"Snapshots of {self.workspace} failed: "
                 f"{complaint.decode(errors='replace').strip()[-500:]}\n"
@@ -201,17 +215,16 @@ class Repository:
                 if pack not in file.name:
                     file.unlink()
 
-        sweeping = asyncio.ensure_future(asyncio.to_thread(sweep))
-        try:
-            await asyncio.shield(sweeping)
-        finally:
-            await sweeping  # even when cancelled, since it must not outlive the lock
+        await to_the_end(sweep)
 
 
-def skipped_entry(status: os.stat_result) -> TreeEntry:
-    """Changes whenever the file does, without reading it."""
-    facts = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
-    return TreeEntry(SKIPPED, hashlib.sha1(repr(facts).encode(), usedforsecurity=False).hexdigest())
+async def to_the_end(work: Callable[[], T]) -> T:
+    """Runs it in a thread, and waits even when cancelled: it must not outlive the lock."""
+    working = asyncio.ensure_future(asyncio.to_thread(work))
+    try:
+        return await asyncio.shield(working)
+    finally:
+        await asyncio.wait([working])
 
 
 def split(output: bytes) -> list[str]:

@@ -2,50 +2,86 @@
 
 import os
 import stat
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from outrider.workspace.editing.change import Change
 from outrider.workspace.snapshots.ignores import covered
+from outrider.workspace.snapshots.large import LargeFiles
 from outrider.workspace.snapshots.repository import (
     ABSENT,
     EXECUTABLE,
     FILE,
+    NOTHING,
     SKIPPED,
     SYMLINK,
     TreeEntry,
 )
 
+CHANGED_SINCE = "it has changed since"
+NOT_KEPT = "it was too large or unreadable, so no copy was kept"
+IN_THE_WAY = "a folder or link is in the way"
+
+
+@dataclass(frozen=True)
+class Wish:
+    """A file should go from `new` back to `old`."""
+
+    old: TreeEntry
+    new: TreeEntry
+    mode: int | None = None  # the permissions that it had, if they were unusual
+
+
+@dataclass
+class Plan:
+    changes: list[Change] = field(default_factory=list)
+    cleared: list[str] = field(default_factory=list)  # to remove first, as one side is large
+    large: dict[str, TreeEntry] = field(default_factory=dict)  # to put in place last
+    left: dict[str, str] = field(default_factory=dict)  # with the reason
+
 
 def plan(
-    workspace: Path,
-    diff: dict[str, tuple[TreeEntry, TreeEntry]],
-    ignored: set[str],
-    blobs: dict[str, bytes],
-    modes: dict[str, int],
-) -> tuple[list[Change], list[Path]]:
-    changes, left_alone = [], []
-    for name, (old, new) in diff.items():
-        path = workspace / name
-        if SKIPPED in (old.mode, new.mode) or (old.mode == ABSENT and unseen(name, ignored)):
-            left_alone.append(path)
-        elif _holds(path, new, blobs):
-            changes.append(
+    workspace: Path, wishes: Mapping[str, Wish], blobs: dict[str, bytes], large: LargeFiles
+) -> Plan:
+    planned = Plan()
+
+    def holds(name: str, entry: TreeEntry) -> bool:
+        if entry.mode == SKIPPED:
+            return large.is_current(name, entry)
+        return _holds(workspace / name, entry, blobs)
+
+    for name, wish in wishes.items():
+        path, old, new = workspace / name, wish.old, wish.new
+        if holds(name, old):
+            continue
+        if not holds(name, new):
+            blocked = mode_of(path) is None or os.path.realpath(path.parent) != str(path.parent)
+            if not (blocked and old.mode == ABSENT):
+                planned.left[name] = IN_THE_WAY if blocked else CHANGED_SINCE
+        elif any(entry.mode == SKIPPED and not large.kept(name, entry) for entry in (old, new)):
+            planned.left[name] = NOT_KEPT
+        elif old.mode == SKIPPED:
+            planned.large[name] = old
+        else:
+            if new.mode == SKIPPED:
+                planned.cleared.append(name)
+                new = NOTHING
+            planned.changes.append(
                 Change(
                     path,
                     blobs.get(new.id),
                     blobs.get(old.id),
-                    mode=_permissions(path, new, old, modes.get(name)),
+                    mode=_permissions(path, new, old, wish.mode),
                     link=old.mode == SYMLINK,
                     was_link=new.mode == SYMLINK,
                 )
             )
-        elif not _holds(path, old, blobs):
-            left_alone.append(path)
-    return changes, left_alone
+    return planned
 
 
 def unseen(name: str, ignored: set[str]) -> bool:
-    """In a snapshot's note, a leading slash marks an ignored file whose state is known anyway."""
+    """In a snapshot's note, a leading slash marks a left-out file whose state is known anyway."""
     return covered(name, ignored) and f"/{name}" not in ignored
 
 

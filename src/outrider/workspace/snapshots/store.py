@@ -7,42 +7,59 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from outrider.base.errors import OutriderError
 from outrider.base.locks import try_lock
 from outrider.base.paths import home
 from outrider.workspace.editing.change import Change
+from outrider.workspace.sandbox.policy import real
 from outrider.workspace.snapshots import modes
-from outrider.workspace.snapshots.capture import Captured, Indexer, Limits, TooLargeError, is_plain
-from outrider.workspace.snapshots.ignores import covered
+from outrider.workspace.snapshots.capture import Captured, Indexer, Limits, TooLargeError
+from outrider.workspace.snapshots.history import History
+from outrider.workspace.snapshots.ignores import covered, is_plain
+from outrider.workspace.snapshots.large import LargeFiles
+from outrider.workspace.snapshots.losses import Losses
 from outrider.workspace.snapshots.repository import (
+    ABSENT,
     EXECUTABLE,
     FILE,
     SKIPPED,
+    SYMLINK,
     Repository,
     TreeEntry,
     joined,
     split,
+    to_the_end,
 )
-from outrider.workspace.snapshots.restore import mode_of, plan, unseen
+from outrider.workspace.snapshots.restore import Plan, Wish, mode_of, plan, unseen
+from outrider.workspace.snapshots.seed import seed
 
 _REFUSAL_SECONDS = 600  # how long a workspace found too large is not measured again
 _DAY = 24 * 3600
 _UNUSED_DAYS = 30
 
 
+class Kept(NamedTuple):
+    """A state that can be gone back to."""
+
+    tree: str
+    history: str  # of the git repositories
+    losses: Losses  # watches what it does not hold
+
+
 class Snapshots:
     """A snapshot is a git tree id: equal ids mean equal files. Paths are absolute.
 
-    Beside each tree lies a note of what existed but was ignored, so that undo can tell a new file
+    Beside each tree lies a note of what existed but was left out, so that undo can tell a new file
     from one that only came into view. Its age tells `prune` when the tree was last taken.
     """
 
     def __init__(self, workspace: Path, store: Path, limits: Limits | None = None) -> None:
         self.workspace = workspace.resolve()
-        self.skipped: list[Path] = []  # too large or unreadable, as of the latest `take`
         self._limits = limits or Limits()
         key = hashlib.sha256(os.fsencode(self.workspace)).hexdigest()[:20]
         self._repository = Repository(self.workspace, store.resolve() / key)
@@ -52,44 +69,103 @@ class Snapshots:
             if self.workspace in folder.parents
         ]
         self._capture = Indexer(self._repository, self._private, self._limits)
+        self.history = History(self._repository)
+        self.large = LargeFiles(self._repository, self._limits.copy_bytes)
         self._included: set[str] = set()
         self._latest: tuple[Captured, str] | None = None
         self._refusal: tuple[float, TooLargeError] | None = None
 
-    async def take(self, *, with_modes: bool = False) -> str:
-        """Permissions take a pass over every file, so ask for them only to restore to this one."""
+    async def take(self) -> str:
+        """Enough to compare with. To be able to go back to it, use `keep`."""
+        async with self._measuring():
+            return (await self._take())[1]
+
+    async def keep(self) -> Kept:
+        """With permissions, large files and git's history."""
+        async with self._measuring():
+            await seed(self._repository, self.history, self._limits.file_bytes)
+            captured, tree = await self._take()
+            await modes.record(self._repository, tree)
+            history = await to_the_end(self.history.keep)
+            exposed = await to_the_end(lambda: self.large.keep(captured.skipped))
+            bulky = self._repository.listed("bulky") & captured.ignored
+            losses = await asyncio.to_thread(Losses, self.large, exposed, bulky)
+            return Kept(tree, history, losses)
+
+    @contextlib.asynccontextmanager
+    async def _measuring(self) -> AsyncIterator[None]:
         if self.workspace == Path("/"):
             raise TooLargeError(self.workspace, "it is the whole file system")
         if self._refusal and time.monotonic() < self._refusal[0]:
             raise self._refusal[1]
+        try:
+            async with self._repository.locked():
+                yield
+        except TooLargeError as error:
+            self._refusal = time.monotonic() + _REFUSAL_SECONDS, error
+            raise
+
+    async def _take(self) -> tuple[Captured, str]:
+        self._repository.add_to_list("forced", self._included)
+        captured = await self._capture.run()
+        tree = captured.tree
+        if self._latest and self._latest[0] == captured and self._has(self._latest[1]):
+            tree = self._latest[1]
+        elif captured.skipped:
+            tree = await self._repository.overlay(tree, captured.skipped)
+        self._note(tree, captured.ignored)
+        self._latest = captured, tree
+        return self._latest
+
+    async def ignored(self, paths: Iterable[Path]) -> set[Path]:
+        """Those that git's ignore rules match now, whether or not they are tracked."""
+        names = [
+            f"./{path.relative_to(self.workspace)}"
+            for path in paths
+            if real(path.parent) == path.parent
+        ]
+        if not names:
+            return set()
         async with self._repository.locked():
-            self._add_to_list("forced", self._included)
-            try:
-                captured = await self._capture.run()
-            except TooLargeError as error:
-                self._refusal = time.monotonic() + _REFUSAL_SECONDS, error
-                raise
-            tree = captured.tree
-            if self._latest and self._latest[0] == captured and self._has(self._latest[1]):
-                tree = self._latest[1]
-            elif captured.skipped:
-                tree = await self._repository.overlay(tree, captured.skipped)
-            self._note(tree, captured.ignored)
-            if with_modes:
-                await modes.record(self._repository, tree)
-            self._latest = captured, tree
-            self.skipped = [self.workspace / name for name in captured.skipped]
-            return tree
+            asking = ("check-ignore", "--no-index", "-z", "--stdin")
+            found = await self._repository.git(*asking, stdin=[joined(names)], fine=(0, 1))
+        return {self.workspace / name for name in split(found)}
+
+    async def left_out(self, tree: str) -> list[Path]:
+        """The outermost files and folders that exist but that `export` does not write."""
+        async with self._repository.locked():
+            names = {name for name in self._ignored(tree) if not name.startswith("/")}
+            for line in split(await self._repository.git("ls-tree", "-rdz", tree)):
+                if line.startswith(SKIPPED):
+                    name = line.partition("\t")[2]
+                    with contextlib.suppress(OSError):
+                        if (self.workspace / name).stat().st_size > self._limits.copy_bytes:
+                            names.add(name)
+        outer = (n for n in names if not covered(n.rstrip("/").rpartition("/")[0] + "/", names))
+        return sorted(path for name in outer if os.path.lexists(path := self.workspace / name))
+
+    async def export(self, tree: str, folder: Path) -> None:
+        """Writes a snapshot's files into an empty folder, with the large ones that are kept."""
+        async with self._repository.locked():
+            self._require(tree)
+            git, scratch = self._repository.git, self._repository.folder / "scratch"
+            await git("read-tree", tree, index=scratch)
+            await git("checkout-index", "-a", f"--prefix={folder.absolute()}/", index=scratch)
+            for line in split(await git("ls-files", "-s", "-z", index=scratch)):
+                if line.startswith(SKIPPED):
+                    name, entry = line.partition("\t")[2], TreeEntry(*line.split()[:2])
+                    (folder / name).rmdir()
+                    await to_the_end(partial(self.large.export, name, entry, folder / name))
 
     def include(self, paths: Iterable[Path]) -> None:
-        """Puts these files in later snapshots even if they are ignored."""
+        """Puts these files in later snapshots even if they would be left out."""
         self._included.update(name for path in paths if (name := self._name(path)))
 
     async def amend(self, tree: str, changes: Iterable[Change]) -> str:
-        """`tree` with the earlier state of the ignored files among `changes`, which it includes.
+        """`tree` with the earlier state of the left-out files among `changes`, which it includes.
 
         Call it before committing each edit and go on with the id it returns. The first state
-        given for a file stands. Unless a file was ignored, git is not run.
+        given for a file stands. Unless a file was left out, git is not run.
         """
         files = (change for change in changes if not change.was_link)
         named = [(name, change) for change in files if (name := self._name(change.path))]
@@ -112,25 +188,27 @@ class Snapshots:
             self._note(tree, ignored | {f"/{name}" for name in known})
             return tree
 
-    async def without(self, tree: str, paths: Iterable[Path]) -> str:
-        """`tree` with these files marked as skipped, so that no restore from it touches them."""
-        names = [str(path.relative_to(self.workspace)) for path in paths]
-        if not names:
+    async def overlaid(self, tree: str, entries: Mapping[str, TreeEntry]) -> str:
+        """`tree` with these entries put in."""
+        if not entries:
             return tree
         async with self._repository.locked():
-            ignored, entries = (
-                self._ignored(tree),
-                dict.fromkeys(names, TreeEntry(SKIPPED, "1" * 40)),
-            )
+            ignored, bits = self._ignored(tree), modes.load(self._repository, tree)
             tree = await self._repository.overlay(tree, entries)
             self._note(tree, ignored)
+            if bits:
+                modes.save(self._repository, tree, modes.load(self._repository, tree) | bits)
             return tree
 
-    async def changed(self, a: str, b: str) -> list[Path]:
+    async def diff(self, a: str, b: str) -> dict[str, tuple[TreeEntry, TreeEntry]]:
+        """By relative name."""
         if a == b:
-            return []
+            return {}
         async with self._repository.locked():
-            return [self.workspace / name for name in await self._diff(a, b)]
+            return await self._diff(a, b)
+
+    async def changed(self, a: str, b: str) -> list[Path]:
+        return [self.workspace / name for name in await self.diff(a, b)]
 
     async def changes(
         self, a: str, b: str, only: Callable[[Path], bool] | None = None
@@ -146,7 +224,18 @@ class Snapshots:
             }
             wanted = await asyncio.to_thread(list, filter(only, pairs))
             blobs = await self._repository.contents(e for path in wanted for e in pairs[path])
-        return [Change(p, blobs.get(pairs[p][0].id), blobs.get(pairs[p][1].id)) for p in wanted]
+        return [
+            Change(
+                path,
+                blobs.get(old.id),
+                blobs.get(new.id),
+                mode=0o755 if new.mode == EXECUTABLE else None,
+                link=new.mode == SYMLINK,
+                was_link=old.mode == SYMLINK,
+            )
+            for path in wanted
+            for old, new in [pairs[path]]
+        ]
 
     async def changed_lines(self, a: str, b: str) -> int:
         """Lines added plus lines removed, in text files."""
@@ -155,16 +244,12 @@ class Snapshots:
             output = await self._repository.git("diff-tree", "-r", "--shortstat", "-M", a, b)
         return sum(map(int, re.findall(rb"(\d+) (?:insertion|deletion)", output)))
 
-    async def plan_restore(self, before: str, after: str) -> tuple[list[Change], list[Path]]:
-        """The changes that lead from `after` back to `before`, and the files left alone.
-
-        Those are the files changed since `after`, skipped ones, and ones that `before` ignored.
-        """
+    async def plan_restore(self, wishes: Mapping[str, Wish]) -> Plan:
+        """What it takes to grant the wishes. The files as they are must have been kept."""
         async with self._repository.locked():
-            diff = await self._diff(before, after)
-            ignored, bits = self._ignored(before), modes.load(self._repository, before)
-            blobs = await self._repository.contents(e for pair in diff.values() for e in pair)
-        return await asyncio.to_thread(plan, self.workspace, diff, ignored, blobs, bits)
+            entries = (entry for wish in wishes.values() for entry in (wish.old, wish.new))
+            blobs = await self._repository.contents(entries)
+        return await asyncio.to_thread(plan, self.workspace, wishes, blobs, self.large)
 
     async def modes(self, tree: str) -> dict[str, int]:
         """The permissions of its files and folders, where they are not 644 or 755."""
@@ -202,12 +287,17 @@ class Snapshots:
             for note in old:
                 note.unlink()
                 (self._repository.folder / "modes" / note.name).unlink(missing_ok=True)
+            left = [note.name for note in notes if note not in old]
             if old:
-                await self._repository.keep_only(note.name for note in notes if note not in old)
+                await self._repository.keep_only(left)
+            await self.large.prune(left)
+            await to_the_end(lambda: self.history.prune(kept, cutoff))
 
     async def _diff(self, a: str, b: str) -> dict[str, tuple[TreeEntry, TreeEntry]]:
+        """A file that only came into view is no change."""
         self._require(a, b)
-        return await self._repository.diff(a, b)
+        diff, left_out = await self._repository.diff(a, b), self._ignored(a)
+        return {n: e for n, e in diff.items() if e[0].mode != ABSENT or not unseen(n, left_out)}
 
     def _name(self, path: Path) -> str | None:
         real = Path(os.path.realpath(self.workspace / path))
@@ -227,13 +317,8 @@ class Snapshots:
 
     def _ignored(self, tree: str) -> set[str]:
         self._require(tree)
-        return set(split(self._repository.load(f"notes/{tree}")))
+        return self._repository.listed(f"notes/{tree}")
 
     def _note(self, tree: str, ignored: set[str]) -> None:
-        self._add_to_list(f"notes/{tree}", ignored)
+        self._repository.add_to_list(f"notes/{tree}", ignored)
         (self._repository.folder / "notes" / tree).touch()
-
-    def _add_to_list(self, file: str, names: set[str]) -> None:
-        listed = set(split(self._repository.load(file)))
-        if not names <= listed:
-            self._repository.save(file, joined(listed | names))

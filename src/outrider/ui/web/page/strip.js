@@ -22,15 +22,15 @@ function Strip(props) {
   if (error) return frame(h(Problem, { text: error }))
   if (!view || !(view.team.agents.length || view.status.planning)) return null
 
-  const { items, check, outcome, round, planning, undo } = view.status
+  const { items, check, outcome, round, planning, directions } = view.status
   const { warnings, files } = outcome
   const hasDetails = Boolean(items.length || check || warnings.length || files.length)
-  const undoButton = {
+  const undoButton = direction => h(Button, {
     look: 'plain',
-    icon: undo,
+    icon: direction,
     disabled: undoing.busy,
-    onClick: () => undoing.run(() => ask('undo', {}, session)),
-  }
+    onClick: () => undoing.run(() => ask(direction, {}, session)),
+  }, t(direction))
   const detailsButton = {
     icon: open ? 'down' : 'up',
     label: t('details'),
@@ -53,7 +53,7 @@ function Strip(props) {
         warnings.length > 0 &&
           h(Badge, { state: 'warning' }, t('warnings', { count: warnings.length })),
         check && h(Badge, { state: check.state, title: check.command, role: 'status' }),
-        undo && h(Button, undoButton, t(undo)),
+        ...directions.map(undoButton),
         h(TeamButton, view.team),
         hasDetails && h(IconButton, detailsButton))))
 }
