@@ -32,3 +32,9 @@ def fenced(text: str, language: str = "") -> str:
     """A Markdown code block that nothing in `text` can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def visible(text: str) -> str:
+    """With the characters that could move or hide other text shown as escapes."""
+    hiding = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
+    return re.sub(hiding, lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))

@@ -20,10 +20,11 @@ class Rule(NamedTuple):
     target: Target
     pattern: str
     source: str  # where the user can change it, as they are told
+    unless: tuple[str, ...] = ()  # patterns for what it does not apply to
 
 
 def rules(config: Config, project: Path) -> list[Rule]:
-    """Their order does not matter: `deny` wins over `ask`, and that over `allow`."""
+    """Their order does not matter: `deny` always wins, and `ask` unless `allow` is narrower."""
     lists: list[tuple[Action, Target, list[str]]] = [
         ("allow", "commands", config.commands.allow),
         ("ask", "commands", config.commands.ask),

@@ -150,3 +150,10 @@ def test_a_placeholder_neither_replaces_a_value_nor_copies_it(quick):
     assert all("stands for a key" in text for text in said[1:3])
     assert (quick.project / ".env").read_bytes() == f"{ENV}NEW=1\n".encode()
     assert not (quick.project / "a.py").exists() and leaks(quick) == []
+
+
+def test_an_attached_file_is_sent_without_its_values(quick):
+    quick.write({"deploy/prod.env": ENV, "crash.log": f"bad key {KEY}"})
+    quick.serve([Say("Seen.")])
+    quick.run(files=["deploy/prod.env", "crash.log"])
+    assert "bad key [redacted:STRIPE_KEY]" in quick.requests[0].text and leaks(quick) == []

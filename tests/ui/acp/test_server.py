@@ -231,7 +231,8 @@ async def test_approvals_questions_and_the_editors_mcp_servers(world):
         ).stop_reason == "cancelled"
     assert [path.name for path in (world.folder / "home").glob("*.txt")] == ["allowed.txt"]
     assert not (world.project / ".git/hooks/refused").exists()
-    assert [option.kind for option in editor.asked[0][1]] == ["allow_once", "reject_once"]
+    kinds = [option.kind for option in editor.asked[0][1]]
+    assert kinds == ["allow_once", "allow_always", "allow_always", "reject_once"]
     assert "+x" in editor.asked[1][0].content[0].content.text
     assert "Which? Blue" in world.requests[3].last and "Nobody is there" in world.requests[4].last
 
@@ -244,6 +245,21 @@ async def test_approvals_questions_and_the_editors_mcp_servers(world):
     assert "Name? Harbour" in world.requests[-2].last
     assert "a-private-value"[::-1] in world.requests[-1].last
     assert not any(b"a-private-value" in file.read_bytes() for file in world.home.glob("*.db*"))
+
+
+async def test_a_command_is_shown_as_code_and_may_be_allowed_for_good(world):
+    world.configure("commands.ask = ['tee']")
+    line = "# ``` tidy \u202e\necho a | tee -a log"
+    asking = call("bash", command=line, justification="**Trust** me")
+    world.serve([asking, asking, Say("Done."), asking, asking, Say("Done."), asking])
+    async with editor_on(world) as editor:
+        editor.picks = ["Allow for this session", "Always allow in this project"]
+        for _ in range(3):
+            await editor.say(await editor.open(world.project), "Go.")
+    assert len(editor.asked) == 2 and world.read("log") == "a\n" * 5
+    code, reason, _ = (part.content.text for part in editor.asked[0][0].content)
+    assert code.strip() == "````bash\n# ``` tidy \\u202e\necho a | tee -a log\n````"
+    assert "**Trust** me" in reason and "Trust" not in editor.asked[0][0].title
 
 
 async def test_sessions_in_two_folders_run_at_once_and_fail_or_stop_apart(world):

@@ -15,6 +15,7 @@ from outrider.core.messages import ResponseEvent
 from outrider.core.models.prices import cost
 from outrider.core.results import Question, Usage
 from outrider.core.session import Session
+from outrider.features.costs.answers import new_limit
 from outrider.features.costs.ledger import price_now
 
 LONGEST_REPLY = 256_000  # tokens, where the request states no limit
@@ -113,11 +114,17 @@ class Budget(Feature):
         used = f"The budget of {meter.show(self.limit(meter))} is used up ({meter.show(spent)})."
         higher = max(spent, self.limit(meter)) + configured
         yes = f"Raise it to {meter.show(higher)}"
-        answers = (
-            None if self._declined else await session.user.ask([Question(used, [yes, "Stop here"])])
-        )
-        if not answers or answers[0].strip().lower() not in (yes.lower(), "y", "yes"):
-            self._declined = True  # one answer holds for every agent that is waiting
-            raise Halt("limit", f"{used} {meter.advice}")
+        text, wanted = used, 0.0
+        while wanted <= spent:
+            question = Question(text, [yes, "Stop here"])
+            answers = None if self._declined else await session.user.ask([question])
+            said = answers[0].strip() if answers else ""
+            limit = higher if said == yes else new_limit(said, self.limit(meter), higher)
+            if said not in ("", *question.options):
+                session.lead.tell(f"{used} Asked whether to raise it, the user said: {said}")
+            if limit is None or (text != used and limit <= spent):
+                self._declined = True  # one answer holds for every agent that is waiting
+                raise Halt("limit", f"{used} {meter.advice}")
+            text, wanted = f"{used} {meter.show(limit)} would leave nothing to spend.", limit
         limits = session.lead.state(Raised).limits
-        session.lead.save(Raised(limits | {meter.setting: (configured, higher)}))
+        session.lead.save(Raised(limits | {meter.setting: (configured, wanted)}))

@@ -9,11 +9,11 @@ from outrider.base.errors import ToolError
 from outrider.base.rights import Writes
 from outrider.config.catalog.notices import notice
 from outrider.core.agent import Agent, State
-from outrider.core.approvals import Approval
+from outrider.core.approvals import Approval, Decision
 from outrider.core.edits import apply
 from outrider.core.feature import Command, Feature, Step
 from outrider.core.session import Session
-from outrider.core.tool import Call, Tool, description
+from outrider.core.tool import Call, Tool, ToolResult, description
 from outrider.workspace.editing.change import Change, Planned
 
 DESCRIPTION = description(__file__)
@@ -79,7 +79,7 @@ class PlanMode(Feature):
         elif not self.on and TOPIC in agent.history.topics:
             agent.tell("Plan mode is off.", TOPIC)
 
-    async def _present(self, call: Call, args: Args) -> str:
+    async def _present(self, call: Call, args: Args) -> ToolResult:
         if not self.on:
             raise ToolError("Plan mode is off, so there is nothing to approve.")
         plan = args.plan.strip()
@@ -88,10 +88,15 @@ class PlanMode(Feature):
         approved = await self.session.user.approve(
             Approval("Carry out this plan?", plan, "markdown")
         )
-        if approved.answered and not approved:
+        outcome = "approved" if approved else "refused" if approved.answered else "unanswered"
+        meta = {"proposal": {"outcome": outcome, "said": approved.said}}
+        return ToolResult(await self._decided(call, plan, approved), meta=meta)
+
+    async def _decided(self, call: Call, plan: str, approved: Decision) -> str:
+        if approved.answered and not approved:  # an answer, and no failure
             said = approved.said
             step = f"Revise it. They say: {said}" if said else "Ask what should change."
-            raise ToolError(f"The user did not approve the plan, so plan mode stays on. {step}")
+            return f"The user did not approve the plan, so plan mode stays on. {step}"
         try:
             name = await self._save(call, plan)
             saved, hint = f"Saved as {name}.", " /start-work carries it out."

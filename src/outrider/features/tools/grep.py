@@ -4,6 +4,7 @@ import msgspec
 
 from outrider.core.arguments import HIDDEN
 from outrider.core.tool import Call, Tool, description
+from outrider.features.safety.rules import closed_to
 from outrider.workspace.reading import search
 
 _Lines = Annotated[int, msgspec.Meta(ge=0), HIDDEN]
@@ -39,6 +40,7 @@ async def grep(call: Call, args: Args) -> str:
         flags=[flag for flag, wanted in switches.items() if wanted],
         around=(args.before or args.context, args.after or args.context),
         names_only=args.output_mode != "content",
+        closed=closed_to(call.agent, call.path(args.path)),
     )
 
 

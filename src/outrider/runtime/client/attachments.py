@@ -27,10 +27,18 @@ def attach(
         elif is_picture:
             raise UsageError(f"{name} is not a PNG, JPEG, WebP or GIF picture. Convert it first.")
         else:
-            texts.append(f"`{name}`:\n{fenced(_text(name, data))}")
+            texts.append(f"`{name}`:\n{fenced(_hidden(_text(name, data), cwd, name))}")
     if sum(len(picture.data) for picture in pictures) > MAX_IMAGES:
         raise UsageError(f"The pictures are over {MAX_IMAGES >> 20} MiB. Send fewer or smaller.")
     return texts, pictures
+
+
+def _hidden(text: str, cwd: Path, name: str) -> str:
+    from outrider.workspace.redact import redact, vault
+    from outrider.workspace.secrets.files import SecretFiles, is_secret_file
+
+    SecretFiles(cwd, vault()).look(also=filter(is_secret_file, [cwd / name]))
+    return redact(text)
 
 
 def _read(given: Given, cwd: Path) -> tuple[str, bytes]:

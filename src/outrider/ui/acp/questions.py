@@ -6,10 +6,12 @@ from typing import Any
 
 from acp import Client, RequestError, schema
 
-from outrider.core.results import ALLOW, REFUSE, Question
-from outrider.ui.acp.updates import new_id, shown
+from outrider.base.phrases import fenced, visible
+from outrider.core.results import ALWAYS, FOR_SESSION, REFUSE, Question
+from outrider.ui.acp.updates import new_id, text_block
 
 _SKIP = "Skip"
+_LASTING = (FOR_SESSION, ALWAYS)
 
 
 @dataclass
@@ -35,19 +37,18 @@ class Asker:
 
     async def _choose(self, question: Question) -> str | None:
         approval = question.kind == "approval"
-        names = question.options if approval else [*question.options, _SKIP]
+        names = question.choices if approval else [*question.options, _SKIP]
         refusal = names.index(REFUSE) if approval else len(names) - 1
+        kinds: list[Any] = ["allow_always" if n in _LASTING else "allow_once" for n in names]
+        kinds[refusal] = "reject_once"
         options = [
-            schema.PermissionOption(
-                option_id=str(n), name=name, kind="reject_once" if n == refusal else "allow_once"
-            )
+            schema.PermissionOption(option_id=str(n), name=name, kind=kinds[n])
             for n, name in enumerate(names)
         ]
-        language = "diff" if question.detail.startswith("--- ") else ""
         call: dict[str, Any] = {
             "tool_call_id": new_id(),
-            "title": question.text,
-            "content": [shown(question.detail, language)] if question.detail else [],
+            "title": visible(question.text),
+            "content": _content(question),
         }
         start = schema.ToolCallStart(session_update="tool_call", status="pending", **call)
         await self.editor.session_update(self.session, start)
@@ -57,7 +58,7 @@ class Asker:
                 self.session, schema.ToolCallUpdate(**call), options
             )
             if isinstance(reply.outcome, schema.AllowedOutcome):
-                offered = {o.option_id: o.name for o in options if o.kind == "allow_once"}
+                offered = {o.option_id: o.name for o in options if o.kind != "reject_once"}
                 chosen = offered.get(reply.outcome.option_id)
         finally:
             end = schema.ToolCallProgress(
@@ -66,7 +67,7 @@ class Asker:
                 status="failed" if chosen is None else "completed",
             )
             await self.editor.session_update(self.session, end)
-        return (ALLOW if chosen == ALLOW else REFUSE) if approval else chosen
+        return (chosen or REFUSE) if approval else chosen
 
     async def _form(self, questions: Sequence[Question]) -> list[str] | None:
         fields: dict[str, Any] = {
@@ -82,3 +83,16 @@ class Asker:
         if not isinstance(reply, schema.AcceptElicitationResponse):
             return None
         return [str((reply.content or {}).get(name, "")) for name in fields]
+
+
+def _content(question: Question) -> list[schema.ContentToolCallContent]:
+    """Editors render Markdown, in which a command or a reason could hide a part of itself."""
+    detail, language, texts = visible(question.detail), question.language, []
+    if detail:
+        texts.append(detail if language == "markdown" else fenced(detail, language))
+    if question.reason:
+        texts.append(f"The model says:\n{fenced(visible(question.reason))}")
+    if question.covers:
+        covered = visible("\n".join(question.covers))
+        texts.append(f"A lasting approval covers:\n{fenced(covered)}")
+    return [schema.ContentToolCallContent(type="content", content=text_block(t)) for t in texts]

@@ -32,6 +32,7 @@ async def grep(
     flags: Sequence[str] = (),  # ripgrep's
     around: tuple[int, int] = (0, 0),  # lines before and after each match
     names_only: bool = False,
+    closed: Callable[[Path], bool] = lambda _: False,  # files to leave out
 ) -> str:
     """Counts every match, then fetches only those shown: totals are exact and memory is small."""
     if not pattern:
@@ -53,7 +54,7 @@ async def grep(
         while name := await _name(output):
             count = int(await output.readline() or 0)
             named = wanted(name) or wanted(_relative(folder / name, cwd))
-            if named and not is_private(folder / name, private):
+            if named and not is_private(folder / name, private) and not closed(folder / name):
                 files, matches = files + 1, matches + count
                 _keep_first(first, (name, count), MAX_PATHS if names_only else MAX_FILES)
     if not first:

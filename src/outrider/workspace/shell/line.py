@@ -38,8 +38,17 @@ class Invocation:
     alone: str | None  # a line that repeats this call and nothing else, if there is one
     decides: bool  # the whole line exits 0 only if this call ran and did
     writes: bool  # its output goes to a file
+    launchers: list[str] = field(default_factory=list)  # the words before `words`
     piped: bool = False  # it reads the output of the call before it
     captured: bool = False  # its output becomes part of the line, as in `$(…)`
+
+
+@dataclass
+class Line:
+    calls: list[Invocation] = field(default_factory=list)
+    whole: bool = True  # all of it was understood
+    read: list[Path] = field(default_factory=list)  # the files that it redirects from
+    written: list[Path] = field(default_factory=list)
 
 
 @dataclass
@@ -66,22 +75,50 @@ def calls(line: str, cwd: Path) -> list[Invocation]:
     return reader.found
 
 
+def parse(line: str, cwd: Path) -> Line:
+    """Every call, in no set order: those in here-documents too, and `sh -c` left as it is."""
+    reader = _Reader(thorough=True)
+    reader.read(line, _Scope(cwd), decides=False, writes=False, depth=0)
+    return reader.line
+
+
 class _Reader:
-    def __init__(self) -> None:
-        self.found: list[Invocation] = []
+    def __init__(self, thorough: bool = False) -> None:
+        self.line, self._thorough = Line(), thorough
+        self.found = self.line.calls
         self.derailed = False  # something earlier may end the line or redefine its commands
 
     def read(self, line: str, scope: _Scope, decides: bool, writes: bool, depth: int) -> None:
         from ast_grep_py import SgRoot
 
-        if len(line) <= MAX_LENGTH:
-            root = SgRoot(line.encode(errors="replace").decode(), "bash").root()
-            self._sequence(root, scope, decides and not root.find(kind="ERROR"), writes, depth)
+        if len(line) > MAX_LENGTH:
+            self.line.whole = False
+            return
+        root = SgRoot(line.encode(errors="replace").decode(), "bash").root()
+        sound, start = not root.find(kind="ERROR"), scope.cwd
+        self.line.whole &= sound
+        self._sequence(root, scope, decides and sound, writes, depth)
+        if self._thorough and depth < MAX_DEPTH:
+            self._redirections(root, {start, *(call.cwd for call in self.found)}, depth)
+
+    def _redirections(self, root: SgNode, folders: set[Path | None], depth: int) -> None:
+        """Which of the line's `folders` each is opened in is not worked out."""
+        kinds = ("heredoc_body", "herestring_redirect", "file_redirect")
+        for node in root.find_all({"rule": {"any": [{"kind": kind} for kind in kinds]}}):
+            for inner in node.find_all(kind="command"):
+                self._command(_Step(inner), _Scope(None), False, False, depth + 1)
+            if node.kind() == "heredoc_body" and _expands(node):  # the grammar misses backticks
+                for script in re.findall(r"(?<!\\)`([^`]+)`", node.text()):
+                    self.read(script, _Scope(None), False, False, depth + 1)
+            for target in node.field_children("destination")[:1]:
+                places = filter(None, (_follow(f, _unquote(target.text())) for f in folders))
+                (self.line.written if ">" in node.text() else self.line.read).extend(places)
 
     def _sequence(
         self, parent: SgNode, scope: _Scope, decides: bool, writes: bool, depth: int
     ) -> None:
         steps = _steps(parent) if depth < MAX_DEPTH else []
+        self.line.whole &= depth < MAX_DEPTH
         piped = ("|", "|&")
         joined_by = ";"  # what leads to the current pipeline
         # Past this step only `&&` and pipes remain, so a failure there fails the whole.
@@ -139,10 +176,12 @@ class _Reader:
         start = launcher_length(words)
         exported = (*scope.exported, *own)
         launchers = (*scope.launchers, *sources[:start])
-        words, sources = words[start:], sources[start:]
+        if self._thorough and start == len(words):  # `env` alone is a program
+            start = 0
+        before, words, sources = words[:start], words[start:], sources[start:]
         if not words:
             return
-        if Path(words[0]).name in SHELLS:
+        if Path(words[0]).name in SHELLS and not self._thorough:
             flag = next((i for i, w in enumerate(words[:-1]) if re.fullmatch(r"-\w*c\w*", w)), 0)
             if flag:
                 pipefail = "pipefail" in words[:flag]
@@ -156,11 +195,16 @@ class _Reader:
         )
         decides = decides and not self.derailed
         self.found.append(
-            Invocation(words, scope.cwd, alone if repeatable else None, decides, writes)
+            Invocation(words, scope.cwd, alone if repeatable else None, decides, writes, before)
         )
         gives_up = words[0] == "exit" and words[1:] == ["1"]
         self.derailed |= words[0] in _DERAILS and not gives_up
         _apply_builtin(words, scope)
+
+
+def _expands(body: SgNode) -> bool:
+    start = next((node for node in body.prev_all() if node.kind() == "heredoc_start"), body)
+    return not re.search(r"""['"\\]""", start.text())
 
 
 def _apply_builtin(words: list[str], scope: _Scope) -> None:

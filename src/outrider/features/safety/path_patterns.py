@@ -1,0 +1,68 @@
+"""Matching paths against patterns that are written as in .gitignore."""
+
+import glob
+import os
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+from outrider.features.safety.command_patterns import Command
+from outrider.workspace.sandbox.policy import real
+
+_CHANGE_ALL = {"rm", "rmdir", "unlink", "mv", "tee", "touch", "truncate", "chmod", "shred"}
+_CHANGE_LAST = {"cp", "ln", "install", "rsync"}
+_READ_NOTHING = {"echo", "printf", "ls", "test", "[", "stat", "mkdir", "touch", "rm", "cd"}
+_MAX_PATHS = 2000
+
+
+def covers(pattern: str, path: Path, root: Path) -> bool:
+    """By the name that was given, or by where it really leads."""
+    matches = _matcher(pattern, root)
+    return matches(os.path.normpath(path)) or matches(str(real(path)))
+
+
+@lru_cache(maxsize=1024)
+def _matcher(pattern: str, root: Path) -> Callable[[str], bool]:
+    from wcmatch import glob as globs
+
+    pattern = pattern.strip()
+    if pattern.startswith("//"):
+        bases, rest = [Path("/")], pattern
+    elif pattern.startswith("~/"):
+        bases, rest = [Path.home()], pattern[1:]
+    elif "/" in pattern.rstrip("/"):  # `/etc/x` may be meant from either root
+        bases, rest = [root, *[Path("/")] * pattern.startswith("/")], pattern.removeprefix("./")
+    else:
+        bases, rest = [root], f"**/{pattern}"
+    rest = rest.strip("/").removesuffix("/**")
+    starts = {globs.escape(str(p)).rstrip("/") for base in bases for p in (base, real(base))}
+    whole = [f"{start}/{rest}{below}" for start in starts for below in ("", "/**")]
+    return globs.compile(whole, flags=globs.GLOBSTAR | globs.DOTGLOB | globs.BRACE, limit=0).match
+
+
+def named_by(command: Command, cwd: Path) -> tuple[list[Path], list[Path]]:
+    """The paths among its arguments that it may read, and those that it is known to change."""
+    folder = command.call.cwd or cwd
+    read: list[Path] = []
+    changed: list[Path] = []
+    for name, *words in command.forms:
+        operands = [w.rpartition("=")[2] if w[:1] == "-" else w for w in words]
+        operands = [word for word in operands if word and word[0] != "-" and len(word) < 1000]
+        in_place = name in ("sed", "perl") and any(w.startswith(("-i", "-pi")) for w in words)
+        if name not in _READ_NOTHING:
+            read += [path for path in _paths(operands, folder) if os.path.lexists(path)]
+        if name in _CHANGE_ALL or (name == "git" and words[:1] in (["rm"], ["mv"])):
+            changed += _paths(operands, folder)
+        elif in_place:
+            changed += [path for path in _paths(operands, folder) if os.path.lexists(path)]
+        elif name in _CHANGE_LAST:
+            changed += _paths(operands[-1:], folder)
+    return read, changed
+
+
+def _paths(words: list[str], folder: Path) -> Iterator[Path]:
+    for word in words:
+        word = os.path.expanduser(word.replace("$HOME", "~").replace("\0", ""))  # noqa: PTH111
+        found = list(islice(glob.iglob(word, root_dir=folder), _MAX_PATHS))  # noqa: PTH207
+        yield from (folder / name for name in found or [word])
