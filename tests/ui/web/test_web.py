@@ -294,8 +294,7 @@ def test_the_access_mode_chosen_in_dsh_holds(site):
     chat.say("CAREFULLY")
     chat.sees("Write asked.txt?")
     assert not (site.world.project / "asked.txt").exists()
-    chat.page.get_by_text("Allow", exact=True).click()
-    chat.submit_answer()
+    chat.button("Allow").click()
     chat.sees("Done.")
     assert site.world.read("asked.txt") == "b" and not (site.world.project / "shell.txt").exists()
 

@@ -2,16 +2,29 @@
 
 from typing import Any
 
-from outrider.core.results import Question
+from outrider.base.phrases import visible
+from outrider.core.results import ALLOW, ALWAYS, FOR_SESSION, REFUSE, Question
+
+_NAMES = {ALLOW: "allow", FOR_SESSION: "session", ALWAYS: "always", REFUSE: "refuse"}
 
 
 def item(number: int, question: Question) -> dict[str, object]:
-    detail = question.detail
+    """dsh passes `outriderApproval` on to page/approval.js. The rest is for its own form."""
+    detail = visible(question.detail)
+    approval = question.kind == "approval" and {
+        "text": visible(question.text),
+        "detail": detail,
+        "language": question.language,
+        "reason": visible(question.reason),
+        "covers": list(map(visible, question.covers)),
+        "choices": [{"name": _NAMES[choice], "answer": choice} for choice in question.choices],
+    }
     if question.language != "markdown":  # in Markdown, a command could hide a part of itself
         detail = "\n".join(f"    {line}" for line in detail.splitlines())
     options = [{"label": choice} for choice in question.choices]
-    parts = {"id": str(number), "question": question.text, "options": options, "detail": detail}
-    return {name: part for name, part in parts.items() if part}
+    parts = {"options": options, "detail": detail, "outriderApproval": approval}
+    given = {name: part for name, part in parts.items() if part}
+    return {"id": str(number), "question": question.text, **given}
 
 
 def answer(question: Question, given: dict[str, Any]) -> str:

@@ -1,4 +1,5 @@
 // Cards in the chat for Outrider's edits and delegations.
+import { PlanCard } from './approval.js'
 import { Badge, Card, clipped, h, p, span } from './elements.js'
 import { useChat } from './feed.js'
 import { shortModel } from './format.js'
@@ -83,6 +84,7 @@ export const cards = {
       if (typeof meta?.diffs?.[0]?.diff === 'string') {
         return meta.diffs.map((diff, n) => h(Diff, { key: n, ...diff }))
       }
+      if (meta?.proposal) return h(PlanCard, props)
       // An edit that failed or is under way, or one made in dsh's own modes, keeps dsh's card.
       if (EDITS.includes(toolName)) return h(ctx.slots.entries(SLOT).find(isStock).component, props)
       return h(toolName === LOOKUP && !meta?.task ? Lookup : Delegation, props)

@@ -1,5 +1,6 @@
 // Outrider's part of dsh's page. It displays what the sidecar sends, and asks it for changes.
 import { STYLE, TEXTS } from 'outrider:data'
+import { approvals } from './approval.js'
 import { cards } from './cards.js'
 import { delegationPage } from './delegation.js'
 import { host } from './host.js'
@@ -11,7 +12,9 @@ import { strip } from './strip.js'
 import { teamPanel } from './team.js'
 
 /** Each is { what, needs, start(ctx) }. */
-const PARTS = [opening, picker, strip, teamPanel, cards, notices, rolesPage, delegationPage]
+const PARTS = [
+  approvals, opening, picker, strip, teamPanel, cards, notices, rolesPage, delegationPage,
+]
 
 const guarded = (what, start) => async ctx => {
   try {
