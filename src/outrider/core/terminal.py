@@ -62,10 +62,10 @@ class Terminal:
         self.cwd = ran.cwd
         return ran
 
-    async def start_job(self, command: str, cwd: Path) -> Job:
+    async def start_job(self, command: str, cwd: Path, *, tty: bool = False) -> Job:
         await self.enforce()
         env = await self.environment()
-        return await self._workspace.start_job(self.jobs, command, self._prepare(), cwd, env)
+        return await self._workspace.start_job(self.jobs, command, self._prepare(), cwd, env, tty)
 
     async def close(self) -> None:
         shell, self._shell, self._policy = self._shell, None, None

@@ -89,10 +89,10 @@ class Workspace:
         )
 
     async def start_job(
-        self, jobs: Jobs, command: str, policy: Policy, cwd: Path, env: dict[str, str]
+        self, jobs: Jobs, command: str, policy: Policy, cwd: Path, env: dict[str, str], tty: bool
     ) -> Job:
         return await jobs.start(
-            command, policy, cwd=cwd, env=env, scratch=self.scratch, cache=self.cache
+            command, policy, cwd=cwd, env=env, scratch=self.scratch, cache=self.cache, tty=tty
         )
 
     async def commit(self, changes: Sequence[Change], allows: Callable[[Path], bool]) -> None:

@@ -35,6 +35,7 @@ class Args(msgspec.Struct):
     timeout: Annotated[int, msgspec.Meta(gt=0, le=3_600_000)] = 300_000
     workdir: str | None = None
     run_in_background: bool = False
+    tty: Annotated[bool, HIDDEN] = False  # the description of `job` tells of it
     sandbox_permissions: Annotated[str, HIDDEN] = ""
     justification: Annotated[str, HIDDEN] = ""
 
@@ -50,10 +51,16 @@ async def bash(call: Call, args: Args) -> ToolResult:
         await _ask_to_leave(call, args)
         workspace, env = call.session.workspace, terminal.clean_environment()
         policy = workspace.policy("full-access")
-        ran = await workspace.run(args.command, policy, workdir or terminal.cwd, env, seconds)
+        ran = await workspace.run(
+            args.command, policy, workdir or terminal.require_cwd(), env, seconds
+        )
         result, confined = ToolResult(await report(ran, args.command, agent.page_chars)), False
-    elif args.run_in_background:
-        job = await terminal.start_job(args.command, workdir or terminal.cwd)
+    elif args.run_in_background or args.tty:
+        job = await terminal.start_job(
+            args.command, workdir or terminal.require_cwd(), tty=args.tty
+        )
+        if args.tty:
+            return ToolResult(f'Started. See it with job {{"id": "{job.id}"}}; add input to type.')
         return ToolResult(f'Started. For its output call job with {{"id": "{job.id}"}}.')
     else:
         ran = await terminal.run(args.command, seconds, workdir)
@@ -122,7 +129,7 @@ async def _ask_to_leave(call: Call, args: Args) -> None:
         raise ToolError(
             "You may not leave the sandbox in this role or mode. Report what is needed."
         )
-    if args.run_in_background:
+    if args.run_in_background or args.tty:
         raise ToolError("A background job cannot leave the sandbox. Run it in the foreground.")
     folder = call.path(args.workdir) if args.workdir else call.agent.terminal.cwd
     place = "" if folder == call.session.workspace.root else f" in {folder}"

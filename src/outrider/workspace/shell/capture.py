@@ -29,6 +29,9 @@ class Capture:
         """A part of the output, as a new file."""
         return await asyncio.to_thread(_copy_part, os.dup(self._file), start, end, self.path.parent)
 
+    def read(self, start: int) -> bytes:
+        return os.pread(self._file, self.size - start, start)
+
     def finish(self) -> None:
         """Take what is still in the pipe, without waiting for background writers to close it."""
         self._copy()

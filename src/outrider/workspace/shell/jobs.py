@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from subprocess import PIPE
+from typing import TYPE_CHECKING
 
 from outrider.base.errors import ToolError
 from outrider.workspace.sandbox.policy import Policy
@@ -16,7 +17,10 @@ from outrider.workspace.sandbox.process import Confined, spawn
 from outrider.workspace.shell.bash import UNATTENDED, bash, field
 from outrider.workspace.shell.capture import Capture
 
-PAUSE = 1.0  # seconds
+if TYPE_CHECKING:
+    from outrider.workspace.shell.tty import Tty
+
+PAUSE, TTY_PAUSE = 1.0, 0.4  # seconds
 # The trap keeps a job such as `server &` alive for as long as the server runs.
 _DRIVER = """IFS= read -r -d '' __outrider_command; exec </dev/null; trap wait EXIT; \
 eval -- "$__outrider_command\""""
@@ -36,6 +40,7 @@ class _Entry:
     process: Confined
     capture: Capture
     ended: asyncio.Task[None]
+    tty: "Tty | None"
     seen: int = 0
 
 
@@ -53,34 +58,37 @@ class Jobs:
         env: Mapping[str, str],
         scratch: Path,
         cache: Path | None = None,
+        tty: bool = False,
     ) -> Job:
+        """With `tty` it runs on a terminal, and can be typed into."""
         script = field(command)
         if not cwd.is_dir():
             raise ToolError(f"{cwd} is not a directory. Give one that exists.")
-        output, theirs = os.pipe()
+        terminal = _new_tty() if tty else None
+        output, theirs = (terminal.ours, terminal.theirs) if terminal else os.pipe()
         with ExitStack() as always, ExitStack() as on_failure:
-            always.callback(os.close, theirs)
+            (on_failure if terminal else always).callback(os.close, theirs)
             on_failure.callback(os.close, output)
             capture = Capture(output, scratch)
             on_failure.callback(capture.close)
             on_failure.callback(capture.finish)
             process = await spawn(
-                bash(_DRIVER),
+                terminal.command(bash(command)) if terminal else bash(_DRIVER),
                 policy,
                 cwd=cwd,
-                env={**env, **UNATTENDED},
+                env={**env, **UNATTENDED, **({"TERM": "xterm"} if terminal else {})},
                 scratch=scratch,
                 cache=cache,
-                stdin=PIPE,
+                stdin=theirs if terminal else PIPE,
                 stdout=theirs,
                 stderr=theirs,
             )
             on_failure.pop_all()
-        assert process.stdin
-        process.stdin.write(script)
+        if process.stdin:
+            process.stdin.write(script)
         job = Job(f"job{next(self._numbers)}", command, capture.path)
-        ended = asyncio.create_task(_follow(job, process, capture, output))
-        self._entries[job.id] = _Entry(job, process, capture, ended)
+        ended = asyncio.create_task(_follow(job, process, capture, output, terminal))
+        self._entries[job.id] = _Entry(job, process, capture, ended, terminal)
         return job
 
     async def wait(self, id: str, timeout: float | None) -> Job:
@@ -92,12 +100,29 @@ class Jobs:
     async def settle(self, id: str, timeout: float) -> Job:
         """Like `wait`, but a pause after new output is enough, since a server never ends."""
         entry = self._entry(id)
-        for _ in range(math.ceil(timeout / PAUSE)):
+        pause = TTY_PAUSE if entry.tty else PAUSE
+        for _ in range(math.ceil(timeout / pause)):
             size = entry.capture.size
-            await self.wait(id, PAUSE)
+            await self.wait(id, pause)
             if entry.ended.done() or entry.seen < size == entry.capture.size:
                 break
         return entry.job
+
+    async def type(self, id: str, text: str, keys: Sequence[str] = ()) -> None:
+        entry = self._entry(id)
+        if entry.tty is None:
+            raise ToolError(f"{id} has no terminal. Start it again, giving bash tty: true.")
+        if entry.job.exit_code is not None:
+            raise ToolError(f"{id} has ended, so nothing was typed.")
+        await entry.tty.type(text, keys)
+
+    def screen(self, id: str) -> str | None:
+        """What its terminal shows, if the program draws on it."""
+        entry = self._entry(id)
+        if entry.tty is None:
+            return None
+        entry.tty.follow(entry.capture, answer=entry.job.exit_code is None)
+        return entry.tty.screen()
 
     async def kill(self, id: str) -> Job:
         await self._entry(id).process.kill()
@@ -128,12 +153,28 @@ class Jobs:
         return self._entries[id]
 
 
-async def _follow(job: Job, process: Confined, capture: Capture, output: int) -> None:
+def _new_tty() -> "Tty":
+    from outrider.workspace.shell.tty import Tty  # few sessions need a terminal emulator
+
+    return Tty()
+
+
+async def _follow(
+    job: Job, process: Confined, capture: Capture, output: int, tty: "Tty | None"
+) -> None:
     exited = asyncio.create_task(process.wait())
+    ends, pause = (exited, capture.full), 0.1 if tty else None
     try:
-        await asyncio.wait((exited, capture.full), return_when=asyncio.FIRST_COMPLETED)
+        while not (await asyncio.wait(ends, timeout=pause, return_when=asyncio.FIRST_COMPLETED))[0]:
+            if tty:
+                tty.follow(capture, answer=True)
         await process.kill()
+        size = -1
+        while tty and size < (size := capture.size):  # a terminal gives little at each read
+            await asyncio.sleep(0.02)
     finally:
         capture.finish()
         os.close(output)
+        if tty:
+            os.close(tty.theirs)
     job.output, job.exit_code = capture.path, await exited
