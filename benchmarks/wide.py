@@ -251,7 +251,7 @@ def ledger(world: World, through: Interface, size: int) -> Figures:
         session()("Count.")
     return {
         "gap, ms": median(gaps(world.requests)),
-        "runs, ms": timed(world, "runs"),
+        "runs, ms": timed(world, "runs", "--all"),
         "runs show, ms": timed(world, "runs", "show", f"{1:012x}"),
         "--help, ms": median(timed(world, "--help") for _ in range(5)),
     }

@@ -49,8 +49,8 @@ def test_every_session_is_listed(world, old):
     newest_first = [scene["shown"] for scene in reversed(old.values())]
     keys = ("id", "cwd", "mode", "title", "status", "created", "updated", "usage")
     before = [{key: shown[key] for key in keys} for shown in newest_first]
-    assert within(world.json("runs"), before) == before
-    table = world.cli("runs").stdout
+    assert within(world.json("runs", "--all"), before) == before
+    table = world.cli("runs", "--all").stdout
     assert all(shown["id"] in table for shown in before)
 
 

@@ -71,13 +71,14 @@ def test_files_pictures_folders_and_an_added_prompt(world):
     (extra := world.folder / "library").mkdir()
     world.write({"shot.png": PNG, "notes.txt": "\ufeffkey sk-scripted-0123456789\r\n```\r\n"})
     model = world.serve([Read("shot.png"), Bash(f"touch {extra}/made"), Say("Seen."), Say("Yes.")])
-    options = {"files": ["notes.txt"], "images": ["shot.png"], "add_dirs": ["../library"]}
+    world.write({".env": "DB_PASSWORD=walrus-1234567\n"})
+    options = {"files": ["notes.txt", ".env"], "images": ["shot.png"], "add_dirs": ["../library"]}
     result = world.run("Look.", append_system_prompt="Answer in French.", **options)
     first, second, *_ = model.requests
     assert "Look.\n\n`notes.txt`:\n````\nkey [redacted" in first.text
     assert [str(r.body["messages"]).count("'type': 'image'") for r in (first, second)] == [1, 2]
     assert first.system.endswith("Answer in French.") and f"also in {extra}" in first.text
-    assert (extra / "made").exists()
+    assert (extra / "made").exists() and "walrus-1234567" not in first.text
     world.run("Still?", resume=result.session_id)
     assert model.requests[-1].extends(first)
 

@@ -84,6 +84,13 @@ class SessionHistory:
             "?1 IS NULL OR cwd = ?1 ORDER BY updated DESC LIMIT ?2", folder, limit
         )
 
+    def within(self, folder: Path, limit: int) -> list[SessionRecord]:
+        """The latest sessions in this folder and below it."""
+        prefix = f"{folder}/".replace("//", "/")
+        return self._sessions(
+            "instr(cwd || '/', ?) = 1 ORDER BY updated DESC LIMIT ?", prefix, limit
+        )
+
     def resumable(self, limit: int, cwd: Path | None = None, skip: int = 0) -> list[SessionRecord]:
         """Like `recent`, but only the sessions that dsh has a log of."""
         return self._sessions(

@@ -27,13 +27,14 @@ def attach(
         elif is_picture:
             raise UsageError(f"{name} is not a PNG, JPEG, WebP or GIF picture. Convert it first.")
         else:
-            texts.append(f"`{name}`:\n{fenced(_hidden(_text(name, data), cwd, name))}")
+            texts.append(f"`{name}`:\n{fenced(without_secrets(_text(name, data), cwd, name))}")
     if sum(len(picture.data) for picture in pictures) > MAX_IMAGES:
         raise UsageError(f"The pictures are over {MAX_IMAGES >> 20} MiB. Send fewer or smaller.")
     return texts, pictures
 
 
-def _hidden(text: str, cwd: Path, name: str) -> str:
+def without_secrets(text: str, cwd: Path, name: str = "") -> str:
+    """The user meant to send the text, not the values of secret files that are in it."""
     from outrider.workspace.redact import redact, vault
     from outrider.workspace.secrets.files import SecretFiles, is_secret_file
 

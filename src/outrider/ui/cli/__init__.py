@@ -1,5 +1,7 @@
 """The command line: one module per command, imported only when it is run."""
 
+import contextlib
+import itertools
 import signal
 import sys
 
@@ -11,7 +13,7 @@ COMMANDS = {
     "demo": "Watch Outrider fix a sample project, with a scripted model and no key.",
     "delegate": "Hand a task to opencode or another ACP agent.",
     "acp": "Serve an editor such as Zed over the Agent Client Protocol.",
-    "runs": "List past sessions and what they cost.",
+    "runs": "List this project's sessions and what they cost.",
     "undo": "Take back the last turn's changes, or go further back.",
     "redo": "Bring back a turn that was undone.",
     "roles": "List the roles and the models that they resolve to.",
@@ -67,5 +69,16 @@ def _run() -> int:
     except (OutriderError, OSError) as error:
         print(f"outrider: {plain(describe(error))}", file=sys.stderr)
         code = 2 if isinstance(error, UsageError) else 1
+        _report_as_json(describe(error), code)
     launcher.drop_unwritable_output()
     return code
+
+
+def _report_as_json(reason: str, code: int) -> None:
+    """A script that asked for JSON must get some, even when its arguments could not be parsed."""
+    from outrider.ui.cli.text import print_json
+
+    if {"--json", "--events"} & {*itertools.takewhile("--".__ne__, sys.argv)}:
+        error = {"kind": "error", "status": "error", "reason": reason, "exit_code": code}
+        with contextlib.suppress(OSError):  # which may be the very error
+            print_json(error, indent=None)

@@ -1,6 +1,5 @@
 """A run's progress on stderr: live on a terminal, plain lines when piped."""
 
-import re
 import sys
 import termios
 from pathlib import Path
@@ -8,29 +7,29 @@ from typing import TYPE_CHECKING, Self
 
 from outrider.base.phrases import counted
 from outrider.core import events
-from outrider.core.results import ALLOW, REFUSE, Question, Result
+from outrider.core.results import Question, Result
 from outrider.ui.cli.text import one_line, plain, spending
+from outrider.ui.cli.verdicts import EXIT_CODE, STATUS_STYLES, failure_tail, headline
 
 if TYPE_CHECKING:
     from rich.status import Status
 
 DIFF_LINES = 40
-_EXIT_CODE = re.compile(r"^\[(exit code [1-9]\d*|Stopped after \d+ ms)", re.MULTILINE)
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
-_STATUS_STYLES = {"verified": "bold green", "done": "bold", "needs-review": "bold yellow"}
 _MARKS = {"completed": "x", "in_progress": ">", "blocked": "!", "cancelled": "-"}
 
 
 class Progress:
-    def __init__(self, cwd: Path | None = None) -> None:
+    def __init__(self, cwd: Path | None = None, *, spinner: bool = True) -> None:
+        self._spins = spinner and sys.stderr.isatty()
         self._here = f"{cwd or Path.cwd()}/"
         self._spent = ""
         self._status: Status | None = None
-        self._said: dict[str, str] = {}  # each agent's text since its last tool call
-        self._narrated = ""
+        self._said = ""  # the lead's latest text
+        self._streaming = False
 
     def __enter__(self) -> Self:
-        if sys.stderr.isatty():
+        if self._spins:
             from rich.console import Console
 
             # A new one each time: one that is restarted rubs out the line above, the user's answer.
@@ -41,10 +40,12 @@ class Progress:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._end_stream(spin=False)
         if self._status:
             self._status.stop()
 
     def line(self, text: str, style: str = "") -> None:
+        self._end_stream()
         if self._status:
             self._status.console.out(plain(text), style=style, highlight=False)
         else:
@@ -55,17 +56,15 @@ class Progress:
         who = "" if lead else f"  [{event.role}] "
         match event:
             case events.Text() if lead:
-                self._said[event.agent] = self._said.get(event.agent, "") + event.text
-                self._doing("Writing")
+                self._stream(event.text)
             case events.Thinking() if lead:
                 self._doing("Thinking")
             case events.ToolStarted():
-                self._narrate(event.agent)
                 subject = one_line(event.text.removeprefix(self._here), 160)
                 self.line(f"{who}> {event.name} {subject}".rstrip(), "bold")
             case events.ToolEnded() if event.failed:
                 self.line(f"{who}  {one_line(event.text, 200)}", "red")
-            case events.ToolEnded() if code := _EXIT_CODE.search(event.text):
+            case events.ToolEnded() if code := EXIT_CODE.search(event.text):
                 self.line(f"{who}  {code[1]}", "red")
             case events.Diff():
                 self._diff(event, who)
@@ -73,13 +72,10 @@ class Progress:
                 for todo in event.todos:
                     mark = _MARKS.get(todo.status, " ")
                     self.line(f"{who}  [{mark}] {one_line(todo.content, 120)}", "dim")
-            case events.Checked() if event.result.passed:
-                self.line("The check passed.", "green")
             case events.Checked():
-                if said := self._said.pop(event.agent, "").strip():
-                    self.line(f"The agent had finished with: {one_line(said, 200)}", "italic")
-                tail = [line for line in event.result.output.splitlines() if line.strip()][-8:]
-                self.line("\n  ".join(["The check failed.", *(t[:200] for t in tail)]), "red")
+                self.line(headline(event.result), STATUS_STYLES.get(event.result.status, "red"))
+                for line in failure_tail(event.result):
+                    self.line(f"  {line}", "red")
             case events.Notice():
                 self.line(f"{who}{event.text}", "yellow")
             case events.TurnStarted() if not lead:
@@ -89,8 +85,8 @@ class Progress:
             case events.TurnStarted():
                 self._doing("Working")
             case events.Spent():
-                if event.agent in self._said:
-                    self._said[event.agent] += "\n"  # the reply has ended
+                if lead:
+                    self._end_stream()
                 self._spent = f" · {spending(event.usage)}"
                 self._doing("Working")
 
@@ -98,15 +94,25 @@ class Progress:
         if self._status and self._status.status != what + self._spent:
             self._status.update(what + self._spent)
 
-    def _narrate(self, agent: str) -> None:
-        """Text that turned out not to be the answer."""
-        if said := self._said.pop(agent, "").strip():
-            self.line(said, "italic")
-            self._narrated = said
+    def _stream(self, text: str) -> None:
+        if not self._streaming:
+            if not (text := text.lstrip("\n")):
+                return
+            self.__exit__()  # the spinner would share the line
+            self._streaming, self._said = True, ""
+        self._said += text
+        print(plain(text), end="", file=sys.stderr, flush=True)
+
+    def _end_stream(self, *, spin: bool = True) -> None:
+        if self._streaming:
+            self._streaming = False
+            print(end="" if self._said.endswith("\n") else "\n", file=sys.stderr, flush=True)
+            if spin:
+                self.__enter__()
 
     def has_shown(self, answer: str) -> bool:
-        """A turn that is cut short has its last remark as its answer."""
-        return self._status is not None and answer.strip() == self._narrated
+        """Whether it has just streamed by on the terminal."""
+        return self._status is not None and answer.strip() == self._said.strip()
 
     def _diff(self, event: events.Diff, who: str) -> None:
         self.line(f"{who}  {event.path} (+{event.added} -{event.removed})")
@@ -123,7 +129,7 @@ class Progress:
         self.line(
             f"{result.status} · {counted(len(result.files_changed), 'file')} changed · "
             f"{spending(result.usage)} · session {result.session_id}",
-            _STATUS_STYLES.get(result.status, "bold red"),
+            STATUS_STYLES.get(result.status, "bold red"),
         )
 
     def ask(self, question: Question) -> str | None:
@@ -131,14 +137,18 @@ class Progress:
         try:
             termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed earlier is no answer
             self.line(f"\n{question.text}", "bold yellow")
+            if question.reason:
+                self.line(f"The agent says: {question.reason}", "italic")
             if question.detail:
                 self.line(question.detail)
-            if question.kind == "approval":
-                return ALLOW if _input("Allow? [y/N] ").lower() in ("y", "yes", "allow") else REFUSE
-            numbered = {str(n): option for n, option in enumerate(question.options, 1)}
-            for number, option in numbered.items():
-                self.line(f"  {number}. {option}")
-            answer = _input("Number, or your own answer: " if numbered else "Answer: ")
+            if question.covers:
+                self.line(f"2 and 3 would allow: {'; '.join(question.covers)}", "dim")
+            numbered = {str(n): choice for n, choice in enumerate(question.choices, 1)}
+            approval = question.kind == "approval"
+            for number, choice in numbered.items() if question.covers or not approval else ():
+                self.line(f"  {number}. {choice}")
+            own = "Number, or your own answer: " if numbered else "Answer: "
+            answer = _input("Allow? Words reach the agent too. [y/N] " if approval else own)
             return numbered.get(answer, answer)
         except (EOFError, termios.error):
             return None

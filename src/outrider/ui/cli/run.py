@@ -7,8 +7,11 @@ import termios
 from pathlib import Path
 from typing import Annotated
 
+import msgspec
 from cyclopts import App, Parameter
 
+from outrider.core.events import RunEvent
+from outrider.runtime.api import Event
 from outrider.runtime.client.blocking import BlockingClient, Interrupted
 from outrider.runtime.client.options import Options
 from outrider.ui.cli.flags import NO_FLAGS, Flags
@@ -27,6 +30,7 @@ def run(
     stdin: Annotated[bool, Parameter(show_default=False)] = False,
     flags: Flags = NO_FLAGS,
     json: Json = False,
+    events: Annotated[bool, Parameter(show_default=False)] = False,
     directory: Directory = HERE,
 ) -> int:
     """Do a task in the current directory. Progress goes to stderr, the answer to stdout.
@@ -49,8 +53,10 @@ def run(
         it may be left out.
     stdin
         Add what is piped in to the task.
+    events
+        Print each event as a line of JSON as it happens, and the result as the last line.
     """
-    return run_task(_task(task, stdin=stdin), directory, flags.options(), json=json)
+    return run_task(_task(task, stdin=stdin), directory, flags.options(), json=json, events=events)
 
 
 def _task(task: str | None, *, stdin: bool) -> str | None:
@@ -71,18 +77,24 @@ def _input_waits() -> bool:
         return False
 
 
-def run_task(task: str | None, directory: Path, options: Options, *, json: bool) -> int:
+def run_task(
+    task: str | None, directory: Path, options: Options, *, json: bool, events: bool = False
+) -> int:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # under nohup
             signal.signal(number, signal.default_int_handler)
     with BlockingClient(directory) as client:
-        with Progress(client.cwd) as progress:
+        with Progress(client.cwd, spinner=not events) as progress:
             ask = progress.ask if at_terminal() else None
             try:
-                result = client.perform(task, options, progress.show, ask)
+                result = client.perform(
+                    task, options, _print_event if events else progress.show, ask
+                )
             except Interrupted as interrupted:
                 result = interrupted.result
-        if json:
+        if events:
+            print_json({"kind": "result"} | msgspec.structs.asdict(result), indent=None)
+        elif json:
             print_json(result)
         elif not sys.stdout.isatty():
             print(result.answer, end="\n" if result.answer else "")
@@ -93,3 +105,7 @@ def run_task(task: str | None, directory: Path, options: Options, *, json: bool)
         if result.status == "stopped" and result.usage.requests and sys.stderr.isatty():
             progress.line(f"To go on: outrider run --resume {result.session_id}", "dim")
     return result.exit_code
+
+
+def _print_event(event: RunEvent) -> None:
+    print_json(Event.of(event), indent=None)

@@ -3,41 +3,52 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
+from typing import Annotated
 
 import msgspec
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from outrider.base.errors import UsageError
+from outrider.base.paths import git_root
 from outrider.core.results import AgentUsage, Usage
 from outrider.core.store.history import AgentRecord
 from outrider.core.store.ledger import Entry
 from outrider.core.store.store import Store
-from outrider.ui.cli.options import Json
+from outrider.ui.cli.options import HERE, Directory, Json
 from outrider.ui.cli.text import cost, one_line, plain, print_json, print_table, spending
 
 app = App()
+Flag = Annotated[bool, Parameter(show_default=False)]
 _USAGE = ("Requests", "Input", "Cached", "Output", "Cost")
 _REQUEST = ("#", "Role", "Model", *_USAGE[1:], "Time", "Outcome", "Cache break")
 
 
 @app.default
-def runs(*, limit: int = 20, json: Json = False) -> None:
-    """List past sessions and what they cost, newest first.
+def runs(
+    *, all: Flag = False, limit: int = 20, json: Json = False, directory: Directory = HERE
+) -> None:
+    """List this project's sessions and what they cost, newest first.
 
     ```
     outrider runs
+    outrider runs --all
     outrider runs show 3fa9 --json
     ```
 
     Parameters
     ----------
+    all
+        List the sessions of every folder.
     limit
         How many to list.
     """
     if not 0 < limit <= 10**9:
         raise UsageError("--limit must be from 1 to 1,000,000,000.")
+    cwd = directory.expanduser().resolve()
     with Store() as store:
-        sessions = [(s, store.ledger.total(s.id)) for s in store.history.recent(limit)]
+        found = store.history.within(Path("/") if all else git_root(cwd) or cwd, limit)
+        sessions = [(s, store.ledger.total(s.id)) for s in found]
     if json:
         print_json([msgspec.structs.asdict(s) | {"usage": usage} for s, usage in sessions])
     elif sessions:
@@ -47,33 +58,43 @@ def runs(*, limit: int = 20, json: Json = False) -> None:
                 _when(s.updated),
                 s.status or "unfinished",
                 *_cells(usage),
+                *([s.cwd] if all else []),
                 one_line(s.title, 50),
             )
             for s, usage in sessions
         ]
-        print_table(("Session", "When", "Status", *_USAGE, "Task"), rows)
+        print_table(("Session", "When", "Status", *_USAGE, *["Folder"] * all, "Task"), rows)
     else:
-        print("No sessions yet. Start one with `outrider run`.")
+        elsewhere = "" if all else " `outrider runs --all` lists those of other folders."
+        print(f"No sessions yet. Start one with `outrider chat` or `outrider run`.{elsewhere}")
 
 
 @app.command
-def show(id: str, /, *, json: Json = False) -> None:
+def show(id: str, /, *, transcript: Flag = False, json: Json = False) -> None:
     """Show one session: its agents, the cost of each role, each request and each cache break.
 
     ```
     outrider runs show 3fa9
+    outrider runs show 3fa9 --transcript > session.md
     ```
 
     Parameters
     ----------
     id
         The session's id, or enough of its start.
+    transcript
+        Print the conversation instead, as Markdown.
     """
     with Store() as store:
         session = store.history.find(id)
         agents, ledger = store.history.agents(session.id), store.ledger
         total, used = ledger.total(session.id), ledger.by_agent(session.id)
         roles, requests = ledger.by_role(session.id), ledger.entries(session.id)
+    if transcript:
+        from outrider.ui.cli.transcript import print_transcript
+
+        print_transcript(session, json=json)
+        return
     if json:
         details = {
             "usage": total,

@@ -49,9 +49,9 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         print("  ".join(padded).rstrip())
 
 
-def print_json(value: object) -> None:
+def print_json(value: object, indent: int | None = 2) -> None:
     import json
 
     import msgspec
 
-    print(json.dumps(msgspec.to_builtins(value, enc_hook=str), indent=2))
+    print(json.dumps(msgspec.to_builtins(value, enc_hook=str), indent=indent), flush=True)
