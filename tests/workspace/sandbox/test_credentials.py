@@ -46,7 +46,7 @@ async def test_commands_cannot_read_credentials(sandbox, user, workspace, tmp_pa
     (tmp_path / "home/private").mkdir(parents=True)
     (tmp_path / "home/private/keys").write_text("planted")
     script = f"""exec 2>/dev/null; ln {user}/.aws/credentials linked; cat linked ~/.netrc
-    grep -Rh planted ~/ {user} ../home; cd {user}; cat {" ".join(PUBLIC)}"""
+    grep -Rh planted ~/. {user} ../home; cd {user}; cat {" ".join(PUBLIC)}"""
     assert await output(script, Policy(permission, workspace), tmp_path) == "open\n" * len(PUBLIC)
 
 

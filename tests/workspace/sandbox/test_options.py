@@ -35,11 +35,13 @@ async def test_a_reader_sees_the_failures_of_a_strict_pytest(shell, workspace):
 
 
 async def test_our_options_join_the_users_and_are_not_passed_on(shell, tmp_path):
+    scratch = tmp_path / "my scratch"
     java = shlex.split(await output(shell, 'echo "$JAVA_TOOL_OPTIONS"'))
-    assert java == [f"-Djava.io.tmpdir={tmp_path}/my scratch", "-Xmx1g"]
+    assert java == [f"-Djava.io.tmpdir={scratch}", f"-Duser.home={scratch}/.home", "-Xmx1g"]
     await output(shell, 'JAVA_TOOL_OPTIONS+=" -ea"; exit')
     env = await shell.exported()
     assert env["JAVA_TOOL_OPTIONS"] == "-Xmx1g -ea" and "PYTEST_ADDOPTS" not in env
+    assert env["HOME"] == os.environ["HOME"]
 
 
 def test_maven_writes_to_our_repository_and_reads_the_users(tmp_path, workspace, monkeypatch):

@@ -2,10 +2,13 @@
 
 import os
 import shutil
+import stat
 import subprocess
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
+
+from outrider.workspace.sandbox import landlock
 
 _BASE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
 _ISOLATION = ("--unshare-pid", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
@@ -19,6 +22,8 @@ def program(search_path: str | None) -> str | None:
     found = shutil.which("bwrap", path=search_path)
     if found is None:
         return None
+    if Path(found).stat().st_mode & stat.S_ISUID and landlock.usable():
+        return None  # under a seccomp filter it would lose the rights that it depends on
     try:
         trial = [found, *_common(), "/bin/sh", "-c", ":"]
         subprocess.run(trial, input=b"", capture_output=True, env={}, timeout=10, check=True)

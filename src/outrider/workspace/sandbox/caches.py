@@ -5,6 +5,8 @@ import os
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from outrider.workspace.sandbox.home import NAME
+
 # Not XDG_CACHE_HOME: moving it would hide the browsers and models already downloaded there.
 _FOLDERS = {
     "UV_CACHE_DIR": "uv",
@@ -62,8 +64,8 @@ def cache_variables(cache: Path) -> dict[str, str]:
         theirs = _users(name, usual)
         for pattern in patterns.split():
             for found in glob.iglob(pattern, root_dir=theirs):  # noqa: PTH207 - Path.glob can raise
-                with suppress(OSError):  # it is there already
-                    _link(cache, Path(_FOLDERS[name], found), theirs / found)
+                with suppress(OSError):
+                    _link(cache, Path(_FOLDERS[name], found), _readable(theirs / found, cache))
     folders = {name: str(cache / folder) for name, folder in _FOLDERS.items()}
     return folders | _SETTINGS | _fallbacks()
 
@@ -77,6 +79,15 @@ def _fallbacks() -> dict[str, str]:
     if os.access(nuget := _users("NUGET_PACKAGES", "~/.nuget/packages"), os.R_OK):
         found["NUGET_FALLBACK_PACKAGES"] = os.environ.get("NUGET_FALLBACK_PACKAGES", str(nuget))
     return {name: value for name, value in found.items() if value}
+
+
+def _readable(file: Path, cache: Path) -> Path:
+    """A file that holds a login is closed, but the stand-in home has the rest of it."""
+    if file.is_relative_to(Path.home()):
+        copy = cache / NAME / file.relative_to(Path.home())
+        if copy.is_file() and not copy.is_symlink():
+            return copy
+    return file
 
 
 def _users(variable: str, usual: str) -> Path:
@@ -93,4 +104,7 @@ def _link(cache: Path, name: Path, target: Path) -> None:
                 os.mkdir(part, dir_fd=folder)
             folder = os.open(part, os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
             opened.callback(os.close, folder)
+        with suppress(OSError):
+            if os.readlink(name.name, dir_fd=folder) != str(target):
+                os.unlink(name.name, dir_fd=folder)
         os.symlink(target, name.name, dir_fd=folder)

@@ -25,6 +25,14 @@ def worktree_storage(workspace: Path) -> list[Path]:
     return [own, *(folder for folder in shared if folder.is_dir() and not folder.is_symlink())]
 
 
+def shared_folder(workspace: Path) -> Path | None:
+    """The `.git` folder that holds the branches and settings of this checkout or worktree."""
+    if own := _worktree_folder(workspace):
+        return own.parent.parent
+    dot_git = workspace / ".git"
+    return dot_git if dot_git.is_dir() and not dot_git.is_symlink() else None
+
+
 def _worktree_folder(workspace: Path) -> Path | None:
     """Anyone can write a `.git` file, so it counts only if the repository points back at it."""
     try:

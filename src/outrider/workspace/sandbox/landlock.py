@@ -1,7 +1,7 @@
 """Confinement by the kernel's Landlock, which needs no package and no privilege.
 
 Landlock only adds rights to a folder and all beneath it, so it cannot close `.git/hooks` inside
-an open workspace. It leaves modes, owners, timestamps and extended attributes to `attributes`, and
+an open workspace. It leaves modes, owners, timestamps and extended attributes to `guard`, and
 governs truncate(2) only from Linux 6.2 and signals only from 6.12.
 """
 

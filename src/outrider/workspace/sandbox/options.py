@@ -14,10 +14,14 @@ _LISTS = ("JAVA_TOOL_OPTIONS", "MAVEN_ARGS", "MAVEN_OPTS", "PYTEST_ADDOPTS")
 _REPOSITORY = "-Dmaven.repo.local="
 
 
-def extra_options(scratch: Path, cache: Path, policy: Policy) -> dict[str, str]:
+def extra_options(
+    scratch: Path, cache: Path, policy: Policy, home: Path | None = None
+) -> dict[str, str]:
+    java = [f"-Djava.io.tmpdir={scratch}", *([f"-Duser.home={home}"] if home else [])]
     options = {
-        "JAVA_TOOL_OPTIONS": shlex.quote(f"-Djava.io.tmpdir={scratch}"),  # Java ignores TMPDIR
-        "SPAWN_WRAP_SHIM_ROOT": str(scratch),  # nyc's, otherwise the home folder
+        "JAVA_TOOL_OPTIONS": shlex.join(java),  # Java ignores TMPDIR and HOME
+        # Or Poetry would ask for the session bus, to search the user's passwords for an index's.
+        "POETRY_KEYRING_ENABLED": "false",
         "CCACHE_TEMPDIR": str(scratch),
     }
     if not policy.allows_write(Path("/tmp/MSBuild")):

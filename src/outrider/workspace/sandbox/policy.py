@@ -1,12 +1,13 @@
-"""What an agent may write. The shell and the file tools obey the same policy."""
+"""What an agent may write and reach. The shell and the file tools obey the same policy."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from outrider.base.paths import git_root, home
 from outrider.base.rights import Permission
 from outrider.workspace.sandbox.git import git_controls
+from outrider.workspace.sandbox.network.rules import Network
 
 
 def real(path: Path) -> Path:
@@ -21,6 +22,8 @@ class Policy:
     also_writable: tuple[Path, ...] = ()  # such as the planner's folder, under read-only too
     original: Path | None = None  # the folder that `workspace` is a copy of: closed to reading too
     borrowed: tuple[Path, ...] = ()  # what stays readable in `original`, such as dependencies
+    network: Network | None = field(default=None, compare=False)  # None: all is open
+    logins: bool = False  # for a command of the user's own, which may read their credentials
 
     @property
     def writable(self) -> tuple[Path, ...]:

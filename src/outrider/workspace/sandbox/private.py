@@ -43,11 +43,15 @@ def stored() -> dict[Path, Stored]:
 
 def private_files() -> list[Path]:
     """Files and folders, by their real paths."""
-    ours = stored()
-    opened = [os.path.realpath(Path(p).expanduser()) for s in ours.values() for p in s.readable]
+    named = (path for held in stored().values() for path in held.readable)
+    opened = [os.path.realpath(Path(path).expanduser()) for path in named]
     theirs = [path for path in credential_places() if not any(map(path.is_relative_to, opened))]
-    folders = [Path(os.path.realpath(home() / name)) for name in OWN_FOLDERS]
-    return [*(path for path, held in ours.items() if held.values), *folders, *theirs]
+    return [*own_files(), *theirs]
+
+
+def own_files() -> list[Path]:
+    folders = (Path(os.path.realpath(home() / name)) for name in OWN_FOLDERS)
+    return [*(path for path, held in stored().items() if held.values), *folders]
 
 
 def is_private(path: Path, files: list[Path]) -> bool:

@@ -14,14 +14,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from outrider.base.paths import home
-from outrider.workspace.sandbox import bubblewrap, landlock, seatbelt
-from outrider.workspace.sandbox.backend import backend
-from outrider.workspace.sandbox.caches import cache_variables
-from outrider.workspace.sandbox.git import worktree_storage
-from outrider.workspace.sandbox.options import extra_options, with_options
+from outrider.workspace.sandbox.confinement import Confinement
 from outrider.workspace.sandbox.policy import Policy, real
-from outrider.workspace.sandbox.private import OWN_FOLDERS, private_files
 
 Stream = int | IO[Any] | None  # as for subprocess.Popen
 _SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
@@ -31,10 +25,13 @@ class Confined:
     """A running process tree. `pid` is its supervisor's; a stream is None unless it is a pipe."""
 
     def __init__(
-        self, supervisor: subprocess.Popen[bytes], lifeline: socket.socket, options: dict[str, str]
+        self, supervisor: subprocess.Popen[bytes], lifeline: socket.socket, how: Confinement
     ) -> None:
         self.pid = supervisor.pid
-        self.options = options  # what the sandbox added to its variables
+        self.options, self.replaced = how.options, how.replaced  # what became of its variables
+        self._how = how
+        if how.gate:
+            how.gate.watch(self.pid)
         self.stdin: asyncio.StreamWriter | None = None
         self.stdout: asyncio.StreamReader | None = None
         self.stderr: asyncio.StreamReader | None = None
@@ -77,6 +74,7 @@ class Confined:
         with suppress(OSError):  # in case the supervisor itself was killed
             os.killpg(self.pid, signal.SIGKILL)
         self._supervisor.wait()
+        self._how.close()
         if self.stdin and not self.stdin.is_closing():
             self.stdin.transport.abort()
         self._ended.set()
@@ -126,36 +124,20 @@ async def spawn(
     command = [_locate(str(argv[0]), cwd, env), *map(str, argv[1:])]
     if policy.permission != "workspace-write":
         cache = None  # a reader must not plant anything for a writer to install
-    own = [real(folder) for folder in (scratch, cache) if folder]
-    for folder in own:
+    scratch_variable = {"TMPDIR": str(scratch.absolute())} if scratch else {}
+    scratch, cache = scratch and real(scratch), cache and real(cache)
+    for folder in filter(None, (scratch, cache)):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    env = {**env, **({"TMPDIR": str(scratch.absolute())} if scratch else {})}
+    how = Confinement(command, {**env, **scratch_variable}, cwd)
 
-    with ExitStack() as passed:
-        descriptor = ruleset = guarded = None
-        options: dict[str, str] = {}
+    with ExitStack() as passed, ExitStack() as on_failure:
+        on_failure.callback(how.close)
         if policy.permission != "full-access":
-            name = backend()
-            opened, closed, hidden = _openings(policy, own), policy.protected, _hidden(policy)
-            shown = [real(path) for path in policy.borrowed]
-            if own:
-                env |= cache_variables(own[-1])
-                options = extra_options(own[0], own[-1], policy)
-                env = with_options(env, options)
-            if name == "bubblewrap":
-                descriptor = bubblewrap.options(opened, closed, hidden, shown, cwd, env)
-                program = str(bubblewrap.program(os.environ.get("PATH")))
-                command, env = [program, "--args", str(descriptor), "--", *command], {}
-            elif name == "landlock":
-                devices = landlock.devices(closed)
-                descriptor = ruleset = landlock.ruleset([*opened, *devices], closed, hidden, shown)
-                guarded = [str(path) for path in (*opened, *filter(Path.is_dir, devices))]
-            else:
-                command = [*seatbelt.prefix(opened, closed, hidden, shown), *command]
-        if descriptor is not None:
-            passed.callback(os.close, descriptor)
+            await how.apply(policy, scratch, cache)
+        if how.descriptor is not None:
+            passed.callback(os.close, how.descriptor)
         # `env` may come from an agent. Sent this way, an LD_PRELOAD in it acts only once confined.
-        order = marshal.dumps(((command, env, str(cwd), ruleset), guarded))
+        order = marshal.dumps(((how.command, how.env, str(cwd), how.ruleset), how.guard))
         lifeline, theirs = socket.socketpair()
         passed.enter_context(theirs)
         supervisor = subprocess.Popen(
@@ -166,12 +148,13 @@ async def spawn(
             env={
                 k: v for k, v in os.environ.items() if k.startswith(("LD_LIBRARY", "LC_", "LANG"))
             },
-            pass_fds=[fd for fd in (theirs.fileno(), descriptor, *keep) if fd is not None],
+            pass_fds=[fd for fd in (theirs.fileno(), how.descriptor, *keep) if fd is not None],
             start_new_session=True,
         )
+        on_failure.pop_all()
 
     lifeline.setblocking(False)
-    process = Confined(supervisor, lifeline, options)
+    process = Confined(supervisor, lifeline, how)
     try:
         await process._connect(limit)
         await asyncio.get_running_loop().sock_sendall(lifeline, order)
@@ -187,23 +170,3 @@ def _locate(program: str, cwd: Path, env: Mapping[str, str]) -> str:
     if found is None:
         raise FileNotFoundError(errno.ENOENT, "No such program", program)
     return str(Path(found).absolute())
-
-
-def _hidden(policy: Policy) -> list[Path]:
-    for name in OWN_FOLDERS:  # now, so that what is saved there later is closed too
-        with suppress(OSError):
-            home().mkdir(mode=0o700, parents=True, exist_ok=True)
-            (home() / name).mkdir(mode=0o700, exist_ok=True)
-    return [*private_files(), *([real(policy.original)] if policy.original else [])]
-
-
-def _openings(policy: Policy, own: list[Path]) -> list[Path]:
-    """Everything a confined process may write. A backend can only open or close what exists."""
-    opened = [*policy.writable, *own]
-    if policy.permission == "workspace-write":
-        opened += worktree_storage(real(policy.workspace))
-    inside = any(map(real(home()).is_relative_to, opened))
-    for folder in (*policy.writable, *([home()] if inside else [])):
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-    return [folder for folder in opened if folder.exists()]

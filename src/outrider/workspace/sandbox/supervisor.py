@@ -14,10 +14,6 @@ import os
 import select
 import sys
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
 LINUX = sys.platform == "linux"
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 36, 38
 LANDLOCK_RESTRICT_SELF = 446
@@ -35,14 +31,19 @@ def prctl(option: int, value: int) -> None:
     check(libc.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))))
 
 
-def guard_attributes(opened: list[str]) -> "dict[int, Callable[[], None]]":
-    """The descriptor on which Landlock's blind spots are put to us, and how to answer."""
+def fork_guarded(orders: "dict[str, object]", ruleset: int | None) -> int:
+    """Fork a child whose sockets, and some of whose writes, are put to us first."""
     prctl(PR_SET_NO_NEW_PRIVS, 1)
     sys.path.append(os.path.dirname(__file__))
-    import attributes  # type: ignore[import-not-found]
+    from guard.serve import Guard  # type: ignore[import-not-found]
 
-    listener = attributes.listen()
-    return {} if listener is None else {listener: lambda: attributes.answer(listener, opened)}
+    try:
+        return int(Guard(orders, ruleset).fork())
+    except OSError as error:
+        sys.exit(
+            f"The sandbox cannot confine the network here ({error.strerror}), as happens inside "
+            'another sandbox. To do without, set network = "open" in your config.toml.'
+        )
 
 
 def restrict(ruleset: int) -> None:
@@ -106,16 +107,12 @@ def kill_descendants() -> None:
         return
 
 
-def watch(
-    child: int, lifeline: int, signals: int, guards: "dict[int, Callable[[], None]]"
-) -> int | None:
+def watch(child: int, lifeline: int, signals: int) -> int | None:
     """The child's exit code, or None if it is to be stopped."""
     events = select.poll()
-    for descriptor in (lifeline, signals, *guards):
+    for descriptor in (lifeline, signals):
         events.register(descriptor, select.POLLIN)
     while lifeline not in (ready := dict(events.poll())):
-        for descriptor in guards.keys() & ready:
-            guards[descriptor]()
         if signals in ready and set(os.read(signals, 4096)) != {signal.SIGCHLD}:
             break
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
@@ -130,7 +127,7 @@ def main() -> None:
     os.set_inheritable(lifeline, False)
     try:
         with open(lifeline, "rb", closefd=False) as file:
-            command, opened = marshal.loads(file.read(int(sys.argv[2])))
+            command, orders = marshal.loads(file.read(int(sys.argv[2])))
     except EOFError:
         return  # the owner is gone already
     if LINUX:
@@ -141,15 +138,14 @@ def main() -> None:
     for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
 
-    guards = {} if opened is None else guard_attributes(opened)
-    child = os.fork()
+    child = os.fork() if orders is None else fork_guarded(orders, command[3])
     if child == 0:
         become(*command)
     null = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):  # so that the owner notices when the child closes one
         os.dup2(null, stream)
     try:
-        code = watch(child, lifeline, signals, guards)
+        code = watch(child, lifeline, signals)
     finally:
         kill_descendants()
     if code is None and not LINUX:

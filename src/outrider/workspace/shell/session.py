@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shlex
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from outrider.workspace.sandbox.process import Confined, spawn
 from outrider.workspace.shell.bash import UNATTENDED, bash, field
 from outrider.workspace.shell.capture import Capture
 from outrider.workspace.shell.descendants import tree_size
+from outrider.workspace.shell.tilde import Tilde
 
 # Requests arrive on descriptor 61 as NUL-terminated fields: directory, command. Reports leave on
 # 62: status, directory, and a script that restores the exports and functions. Output goes to 63.
@@ -54,6 +56,7 @@ class Ran:
     timed_out: bool
     restarted: bool  # the shell ended, and with it unexported variables and `command &` processes
     cwd: Path  # where the next command runs
+    note: str = ""  # what the sandbox has to add
 
 
 class Shell:
@@ -77,6 +80,7 @@ class Shell:
         self._turn = asyncio.Lock()
         self._lost: Path | None = None  # its folder, since that vanished
         self._idle_size: int | None = None  # of its process tree
+        self._tilde: Tilde | None = None
 
     @property
     def lingering(self) -> bool:
@@ -110,6 +114,10 @@ class Shell:
             process = await self._running()
             if workdir and not (self.cwd / workdir).is_dir():
                 raise ToolError(f"{self.cwd / workdir} is not a directory. Give one that exists.")
+            if not self._tilde and "HOME" in process.replaced:
+                self._tilde = Tilde(process.replaced["HOME"])
+            if self._tilde:
+                script = os.fsencode(self._tilde.prefix(command)) + script
             request = field(str(self.cwd / (workdir or ""))) + script
             with closing(Capture(self._output, self._scratch)) as capture:
                 reply = asyncio.create_task(self._exchange(process, request, stay=bool(workdir)))
@@ -133,6 +141,7 @@ class Shell:
                 timed_out=not done,
                 restarted=process.returncode is not None,
                 cwd=self._usable_cwd(),
+                note=self._tilde.note(command) if self._tilde else "",
             )
 
     async def exported(self) -> dict[str, str]:
@@ -151,8 +160,10 @@ class Shell:
             raise ToolError("The shell's variables could not be read. Unset any that are huge.")
         found = dict(entry.split("=", 1) for entry in listing if "=" in entry)
         found = without_options(found, self._process.options if self._process else {})
-        theirs = {k: v for k, v in found.items() if k not in _BASH_SETS and k not in _OURS}
-        return theirs | {name: self._env[name] for name in _OURS if name in self._env}
+        replaced = self._process.replaced if self._process else {}
+        ours = (*_OURS, *(name for name, value in replaced.items() if found.get(name) == value))
+        theirs = {k: v for k, v in found.items() if k not in _BASH_SETS and k not in ours}
+        return theirs | {name: self._env[name] for name in ours if name in self._env}
 
     async def close(self) -> None:
         """End the shell and all it started, interrupting any command that is running."""
@@ -175,7 +186,11 @@ class Shell:
         await self._discard()
         env = self._env | UNATTENDED
         if self._state:  # it sets every variable that bash can name, and must not revive the unset
-            env = {name: value for name, value in env.items() if not name.isidentifier()}
+            env = {
+                name: value
+                for name, value in env.items()
+                if not name.isidentifier() or name == "HOME"
+            }
         output, theirs = os.pipe()
         try:
             self._process = await spawn(
@@ -217,7 +232,7 @@ class Shell:
                     await reports.readuntil(b"\0")  # after whatever BASH_ENV printed
                     self._idle_size = tree_size(process.pid)
                     if self._state:
-                        restore = b"exec 2>/dev/null\n" + self._state + b"\0"
+                        restore = b"exec 2>/dev/null\n" + self._state + _proxies(process)
                         process.stdin.write(field(str(self.cwd)) + restore)
                         await report()
                     self._greeted = True
@@ -231,3 +246,9 @@ class Shell:
                 if status.isdigit():
                     return int(status)
         return await process.wait()
+
+
+def _proxies(process: Confined) -> bytes:
+    """Where the sandbox sets proxy variables, each new shell has a port of its own."""
+    ours = (f"{k}={v}" for k, v in process.replaced.items() if k.upper().endswith("_PROXY"))
+    return field("".join(f"\nexport {shlex.quote(setting)}" for setting in ours))
