@@ -67,7 +67,8 @@ def refuse_placeholders(text: str, before: str = "", *, unknown_too: bool = Fals
         if stands_in and text.count(placeholder) > before.count(placeholder):
             raise ToolError(
                 f"Nothing was done: {placeholder} stands for a key that is hidden from you. "
-                "Leave that text as it is, and edit only what is around it."
+                "Leave that text as it is, and edit only what is around it. A command can load "
+                "the key itself, as with `set -a; . ./.env`."
             )
 
 

@@ -157,3 +157,16 @@ def test_an_attached_file_is_sent_without_its_values(quick):
     quick.serve([Say("Seen.")])
     quick.run(files=["deploy/prod.env", "crash.log"])
     assert "bad key [redacted:STRIPE_KEY]" in quick.requests[0].text and leaks(quick) == []
+
+
+@pytest.mark.parametrize(
+    "command", ["git log -p", "git show HEAD~:.env HEAD~:secrets.yml", "git grep _KEY HEAD~"]
+)
+def test_values_that_only_an_old_commit_holds(quick, command):
+    quick.write({".env": f"STRIPE_KEY={OLD}\n", "secrets.yml": f"password: {DEEP}\n"})
+    quick.commit()
+    quick.git("rm", "-q", ".env", "secrets.yml")
+    quick.git("commit", "-qm", "Remove them")
+    quick.serve([Bash(command)])
+    quick.run()
+    assert "STRIPE_KEY=[redacted:" in quick.requests[-1].last and leaks(quick) == []

@@ -33,6 +33,10 @@ def knowing(root, files):
         (".env", f"# OLD_KEY={KEY}\n", KEY),
         (".env", f"# the old one was {KEY}\n", KEY),
         ("prod.env", 'DB_PASSWORD="tr0ub#dor &3"\n', "tr0ub#dor &3"),
+        (".env", "STRIPE_KEY=planted_FAKE_value\n", "planted_FAKE_value"),
+        (".env", "PAYMENTS=sk_test_planted_value\n", "sk_test_planted_value"),
+        (".env", "HASH_SALT=sea-salt-and-vinegar\n", "sea-salt-and-vinegar"),
+        (".env", "# Note: 'quote\nDB_PASS=hunter2\n# it's\n", "hunter2"),
         (".env", "DB_PASS=hunter2\n", "hunter2"),
         (".env", "JWT_SECRET=correct horse battery\n", "correct horse battery"),
         (".env", "DATABASE_URL=postgres://shop:p%40ss-w0rd@db:5432/shop\n", "p@ss-w0rd"),
@@ -70,10 +74,14 @@ def test_cut_short_and_encoded(tmp_path):
     )
     assert vault.hide(base64.encodebytes(text.encode()).decode()).strip() == hidden
     assert vault.hide("startswith('fake_live_')") == "startswith('fake_live_')"
+    vault = knowing(tmp_path, {".env": "A_KEY=correct_horse_battery_staple"})
+    assert vault.hide("correct_hors...ttery_staple") == "[redacted:A_KEY]...[redacted:A_KEY]"
 
 
 WEAK = """\
+# Token: get it from the dashboard
 DEBUG=true
+TOKEN_HEADER=authorization
 PORT=5432
 NODE_ENV=development
 DB_USER=postgres
@@ -93,6 +101,7 @@ def test_a_word_is_hidden_only_beside_its_name(tmp_path):
     assert changed == {
         "DB_PASSWORD=[redacted:DB_PASSWORD]",
         "ADMIN_PASSWORD=[redacted:ADMIN_PASSWORD]",
+        "TOKEN_HEADER=[redacted:TOKEN_HEADER]",
         "SMTP_HOST=[redacted:SMTP_HOST]",
         "SORT_KEY=[redacted:SORT_KEY]",
         "DATABASE_URL=postgres://shop:[redacted:DATABASE_URL]@localhost:5432/shop",

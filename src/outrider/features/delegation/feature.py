@@ -158,7 +158,8 @@ class Delegation(Feature):
         return Report(run.task_id, run.name, model, run.status, outcome.answer, notes)
 
     async def _ask(self, request: PermissionRequest) -> bool:
-        return bool(await self.session.user.approve(Approval(request.question, request.detail)))
+        approval = Approval(request.question, request.detail)
+        return bool(await self.session.user.approve(approval, self.session.lead))
 
     async def turn_ended(self, agent: Agent) -> None:
         # Work that is cancelled before it begins never gets to tidy up.

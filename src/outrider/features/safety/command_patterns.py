@@ -87,9 +87,11 @@ def spells(pattern: str, words: Sequence[str]) -> bool:
 
 def means(pattern: str, words: Sequence[str]) -> bool:
     """Like `spells`, but options may stand anywhere, and others between the pattern's words."""
+    name, *wanted = split(pattern)
+    if name != words[0] and not ("*" in name and words[0].startswith(name.partition("*")[0])):
+        return False  # as nearly always, and without compiling the pattern
     if spells(pattern, words):
         return True
-    name, *wanted = split(pattern)
     if not fnmatchcase(words[0], name):
         return False
     options = [word for word in wanted if word.startswith("-")]

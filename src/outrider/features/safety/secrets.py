@@ -16,14 +16,17 @@ from outrider.workspace.editing.change import Change
 from outrider.workspace.editing.files import load
 from outrider.workspace.editing.text import lossless
 from outrider.workspace.redact import vault
-from outrider.workspace.secrets.files import MAX_FOLDERS, SecretFiles, named_in
-from outrider.workspace.secrets.values import found_in
+from outrider.workspace.secrets.files import MAX_FOLDERS, SecretFiles, held_by, named_in
+from outrider.workspace.secrets.values import Secret, found_in
 from outrider.workspace.secrets.vault import PLACEHOLDER
 
 _EDITOR = "str_replace_editor"
 _MAX_NAMED = 200
 _PATCHED = re.compile(r"(?m)^\*\*\* Update File: *(.+?) *$")
-_ASSIGNED = re.compile(r"(?m)^[-+ ]?((?:export )?[A-Z][A-Z\d_]*=[^\s$(\[][^\n(\[]*)$")
+_DIFF = re.compile(r"(?ms)^(?:\d+\|)?diff --git \S+ (\S+)$(.*?)(?=^(?:\d+\|)?(?:diff|commit) |\Z)")
+_CHANGED = re.compile(r"(?m)^(?:\d+\|)?(?!--- |\+\+\+ )[-+ ](.*)")
+_AT_COMMIT = re.compile(r"\bgit\b[^;&|]* (?:show|cat-file)\b[^;&|]*:(\S+)")
+_ASSIGNED = re.compile(r"(?m)(?:^|[\s:])([A-Z][A-Z\d_]*=[^\s$(\[][^\n(\[]*)$")
 _DUMPS = re.compile(r"(?:^|[\s|;&(])(xxd|od|hexdump|rev|base32)(?:\s|$)")
 
 
@@ -67,9 +70,8 @@ class Secrets(Feature):
             self._restored.pop(call.id, None)
         named |= named_in(result.text)
         self._files.look(also=self._places(call, named))
-        if named and re.search(r"\bgit\b", given):  # a value that the file held in an old commit
-            old = found_in("\n".join(_ASSIGNED.findall(result.text)), all_values=False)
-            vault().add(secret for secret in old if not secret.after)
+        if named:
+            vault().add(_committed(given, result.text))
         return result
 
     def _places(self, call: Call, named: set[str]) -> Iterator[Path]:
@@ -102,6 +104,18 @@ class Secrets(Feature):
 
     async def close(self) -> None:
         await self._searched()
+
+
+def _committed(command: str, output: str) -> Iterator[Secret]:
+    """Values that a secret file held in an old commit, which git has just shown."""
+    for name, body in _DIFF.findall(output):
+        if named_in(name):
+            yield from held_by(Path(name), "\n".join(_CHANGED.findall(body)))
+    for name in named_in(" ".join(_AT_COMMIT.findall(command))):
+        yield from held_by(Path(name), output)
+    if re.search(r"\bgit\b", command):  # such as grep and blame
+        found = found_in("\n".join(_ASSIGNED.findall(output)), all_values=False)
+        yield from (secret for secret in found if not secret.after)
 
 
 def _texts(value: Any) -> Iterator[str]:

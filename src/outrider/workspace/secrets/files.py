@@ -122,7 +122,7 @@ class SecretFiles:
             stamp = (status.st_ino, status.st_ctime_ns, status.st_size)
             if stamp != self._files[name] and stat.S_ISREG(status.st_mode):
                 self._files[name] = stamp
-                self._vault.add(_held(Path(name)))
+                self._vault.add(held_by(Path(name), _text(Path(name))))
         except OSError:
             pass  # what cannot be read here cannot be read by an agent either
 
@@ -141,16 +141,16 @@ def _text(path: Path) -> str:
     return data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
 
 
-def _held(path: Path) -> list[Secret]:
-    text, label = _text(path), re.sub(r"[\s\[\]]", "_", path.name)
+def held_by(path: Path, text: str) -> list[Secret]:
+    """The secrets in a secret file, or in git's settings."""
+    label = re.sub(r"[\s\[\]]", "_", path.name)
     if "\0" in text:
         return []
     if not is_secret_file(path):
         headers = re.findall(r"(?i)authorization: *\w+ +(\S{12,})", text)
         return [*in_urls(text, "GIT_REMOTE"), *(Secret("GIT_HEADER", key) for key in headers)]
     if path.name in _PASSWORDS:
-        text = "\n".join(f"password {v}" for v in re.findall(_PASSWORDS[path.name], text))
-        values = [line.removeprefix("password ") for line in text.splitlines()]
+        values = re.findall(_PASSWORDS[path.name], text)
         return [Secret(label, v, "" if len(v) > 8 else r"password\s+|\w:") for v in values]
     all_values = bool(_ALL_VALUES.fullmatch(path.name)) or path.parent.name in _FOLDERS
     if all_values and re.fullmatch(r"[^\s=:]{8,}=*", text.strip()) and "env" not in path.name:
@@ -161,7 +161,9 @@ def _held(path: Path) -> list[Secret]:
         for stem in {".env", path.name}
         for kind in ("example", "sample", "template")
     )
-    public = "\n".join(_text(template) for template in templates if template.is_file())
+    public = "\n".join(
+        _text(template) for template in templates if template.is_absolute() and template.is_file()
+    )
     published = {secret.value for secret in found_in(public, all_values=True)}
     secrets = found_in(text, all_values=all_values and "-----BEGIN" not in text[:11])
     return [s for s in secrets if s.value not in published or RANDOM.search(s.value)]

@@ -25,6 +25,16 @@ _TEMPLATE = re.compile(r"[{}<>]|\$[A-Z_(]|^\$|%[s(]|\*\*\*|\[redacted:")
 _SWITCH = re.compile(r"true|false|yes|no|on|off|null|none|\d{1,2}", re.IGNORECASE)
 _PLAIN = re.compile(r"[\d.:]+|[a-z]{1,11}|[A-Z]{1,8}|[A-Z][a-z]{1,10}|(?:~|\.\.?)?/[\w./-]*")
 _PATH = re.compile(r"(?:~|\.\.?)?/[\w./-]*")
+_CONFIDENTIAL = re.compile(r"(?:^|_)(?:SALT|PEPPER|PIN|PW|MNEMONIC|SEED_PHRASE)$", re.IGNORECASE)
+_ABOUT_A_KEY = re.compile(  # names that hold a secret's name or a column's, and no secret
+    r"(?:SORT|CACHE|PRIMARY|PARTITION|STORAGE|SITE)_KEY$|(?:^|_)AUTH$"
+    r"|_(?:NAME|FILE|PATH|DIR|HEADER|TYPE|PREFIX|ALGORITHM|BACKEND|PROVIDER|HOST|MINUTES)$",
+    re.IGNORECASE,
+)
+_KEY_LIKE = re.compile(
+    r"(?:[sr]k|whsec|gh[pousr]|xox.|key|tok(?:en)?|secret)[-_]\S{10,}"
+    r"|(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[\w+=-]{16,}|(?=(?:.*?[a-z][A-Z]){5})[A-Za-z]{20,200}"
+)
 _LONG = re.compile(r"[\w+/-]{20,}")
 
 
@@ -62,25 +72,34 @@ def _assigned(found: re.Match[str], all_values: bool) -> Iterator[Secret]:
         value = re.split(r"\s#", value)[0].strip()
     if not value or _REFERENCE.fullmatch(value) or _SWITCH.fullmatch(value):
         return
-    if "\n" in value:
-        lines = (line.strip() for line in value.splitlines() if not line.startswith("-----"))
-        yield from (Secret(name, line) for line in lines if len(line) >= MIN_LENGTH)
+    is_prose = _line_before(found).lstrip().startswith("#") and " " in value and group == "bare"
+    if "\n" in value:  # or a stray quote has swallowed the lines that follow
+        for inner in _ASSIGNMENT.finditer(value):
+            yield from _assigned(inner, all_values)
+        yield from (
+            Secret(name, word) for word in re.findall(r"(?m)^\s*([\w+/]{12,}=*)\s*$", value)
+        )
         return
     if found.re is _ASSIGNMENT:  # a connection string, or JSON on one line
         for part in _PART.finditer(value):
             yield from _assigned(part, False)
     plain_name = name.replace("-", "_").replace(".", "_")
-    sure, named = bool(SURE.search(plain_name)), is_secret(plain_name)
+    sure = bool(SURE.search(plain_name) or _CONFIDENTIAL.search(plain_name))
+    named = sure or is_secret(plain_name)
+    # `key` alone is any map's.
+    likely = sure or (named and not _ABOUT_A_KEY.search(plain_name) and name != "key")
+    if is_prose:
+        return
     if re.match(r"[\w+:]+://", value):
         yield from in_urls(value, name)
         if all_values or named:  # a webhook's address is its key
             pieces = re.split(r"[/?&=#]", value.rpartition("@")[2].split("://")[-1])[1:]
             yield from (Secret(name, piece) for piece in pieces if RANDOM.search(piece))
-    elif not (named or all_values or sure) or _is_no_value(value, sure):
+    elif not (named or all_values) or _is_no_value(value, sure):
         return
-    elif RANDOM.search(value) or (sure and stands_out(value)):
+    elif RANDOM.search(value) or _KEY_LIKE.fullmatch(value) or (likely and stands_out(value)):
         yield Secret(name, re.sub(r"^(Bearer|Basic|Token) +", "", value))
-    elif sure or not _PLAIN.fullmatch(value):
+    elif sure or (likely and name.isupper() and len(value) > 5) or not _PLAIN.fullmatch(value):
         # In source, `password = password` is no secret, whatever the file holds.
         loosely = rf"""\b{re.escape(name)}["']?[ \t]*[:=][ \t]*["']?"""
         exactly = r"(?<![\w.(])" + re.escape(found.string[found.start() : found.start(group)])
@@ -102,8 +121,7 @@ def stands_out(password: str) -> bool:
 def in_urls(text: str, name: str, *, only_unnamed: bool = False) -> Iterator[Secret]:
     """The passwords in addresses that are in real use, however weak."""
     for found in (*URL_PASSWORD.finditer(text), *URL_TOKEN.finditer(text)):
-        line = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
-        value = found["value"]
+        line, value = _line_before(found), found["value"]
         if (only_unnamed and re.search(r"[:=]\s*\W?[\w+]+$", line)) or _REFERENCE.fullmatch(value):
             continue
         if value != "x-oauth-basic":
@@ -123,3 +141,7 @@ def in_any_urls(text: str) -> Iterator[Secret]:
 
 def _before(found: re.Match[str]) -> str:
     return re.escape(found.string[found.start() : found.start("value")])
+
+
+def _line_before(found: re.Match[str]) -> str:
+    return found.string[max(0, found.start() - 200) : found.start()].rpartition("\n")[2]

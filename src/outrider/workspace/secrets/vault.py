@@ -7,14 +7,14 @@ import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from urllib.parse import quote, unquote
 
-from outrider.workspace.secrets.values import MIN_LENGTH, RANDOM, Secret, in_any_urls
+from outrider.workspace.secrets.values import MIN_LENGTH, Secret, in_any_urls
 
 PLACEHOLDER = re.compile(r"\[redacted:[^\s\[\]]+\]")
 MAX_FROM_URLS = 2000  # a dump of accounts must not slow down every later step
 _WORD, _RUN = re.compile(r"\w[\w+/-]{7,}"), re.compile(r"[A-Za-z\d]{8,}")
+_CUT = ("...", "…", "[…", " …", "… ", " [...")
 _SCRAMBLED = re.compile(
     r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{7}|(?:[a-z]{1,2}[A-Z]{1,3}){3}"
 )  # unlike the prefix that all of a service's keys share
@@ -51,7 +51,7 @@ class Vault:
             if len(self._seen) > known:
                 forms = (_Form(*key, placeholder) for key, placeholder in self._spellings.items())
                 self._forms = sorted(forms, key=lambda form: -len(form.text))
-                self._keys = [f for f in self._forms if len(f.text) >= 16 and RANDOM.search(f.text)]
+                self._keys = [f for f in self._forms if len(f.text) >= 16 and not f.after]
                 self._joined = "\n".join(form.text for form in self._keys)
 
     def _note(self, secret: Secret) -> None:
@@ -88,24 +88,25 @@ class Vault:
             if form.text in text:
                 text = _replace(text, form)
         for pieces in (_WORD, _RUN) if self._keys else ():
-            parts = {word for word in set(pieces.findall(text)) if self._is_part(word)}
-            text = pieces.sub(partial(self._part, parts), text) if parts else text
+            text = pieces.sub(self._part, text)
         return _BASE64.sub(self._encoded, text)
 
-    def _is_part(self, word: str) -> bool:
+    def _part(self, found: re.Match[str]) -> str:
         """Test runners, logs and our own pages cut long values short, at either end."""
-        return word in self._joined and (len(word) >= 24 or bool(_SCRAMBLED.search(word)))
-
-    def _part(self, parts: set[str], found: re.Match[str]) -> str:
-        word = found[0]
-        return next(f.placeholder for f in self._keys if word in f.text) if word in parts else word
+        word, text = found[0], found.string
+        if word not in self._joined:
+            return word
+        cut = text.startswith(_CUT, found.end()) or text.endswith(_CUT, 0, found.start())
+        if (cut and len(word) > 10) or len(word) >= 24 or _SCRAMBLED.search(word):
+            return next(form.placeholder for form in self._keys if word in form.text)
+        return word
 
     def _encoded(self, found: re.Match[str]) -> str:
         """As in an Authorization header."""
         digits = found[0].replace("\n", "").rstrip("=")
         with suppress(binascii.Error):
             decoded = binascii.a2b_base64(f"{digits}==").decode(errors="replace")
-            for form in self._forms:
+            for form in self._forms if decoded.count("\ufffd") * 10 < len(decoded) else ():
                 if not form.after and form.text in decoded:
                     return form.placeholder + "\n" * found[0].count("\n")
         return found[0]
