@@ -16,8 +16,9 @@ from outrider.workspace.editing.change import Change
 from outrider.workspace.editing.files import load
 from outrider.workspace.editing.text import lossless
 from outrider.workspace.redact import vault
+from outrider.workspace.secrets.assignments import found_in
 from outrider.workspace.secrets.files import MAX_FOLDERS, SecretFiles, held_by, named_in
-from outrider.workspace.secrets.values import Secret, found_in
+from outrider.workspace.secrets.values import Secret
 from outrider.workspace.secrets.vault import PLACEHOLDER
 
 _EDITOR = "str_replace_editor"

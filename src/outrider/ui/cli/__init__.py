@@ -18,6 +18,7 @@ COMMANDS = {
     "redo": "Bring back a turn that was undone.",
     "roles": "List the roles and the models that they resolve to.",
     "config": "Show or change the settings.",
+    "approvals": "List or take back what you always allow in this project.",
     "doctor": "Check this machine and the settings.",
     "import": "Import settings from another tool.",
     "install": "Add Outrider to your own dsh or omp.",

@@ -140,7 +140,9 @@ class Progress:
             if question.reason:
                 self.line(f"The agent says: {question.reason}", "italic")
             if question.detail:
-                self.line(question.detail)
+                edge = "" if question.language == "markdown" else "  │ "  # sets code apart
+                lines = question.detail.removesuffix("\n").split("\n")
+                self.line("\n".join(edge + line for line in lines))
             if question.covers:
                 self.line(f"2 and 3 would allow: {'; '.join(question.covers)}", "dim")
             numbered = {str(n): choice for n, choice in enumerate(question.choices, 1)}

@@ -1,18 +1,14 @@
 """Text for the terminal. What users, models and repositories wrote must not steer it."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
+
+from outrider.base.phrases import visible
 
 if TYPE_CHECKING:
     from outrider.core.results import Usage
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def plain(text: str) -> str:
-    """With control characters shown as escapes, so that none can move or hide other text."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+plain = visible
 
 
 def one_line(text: str, width: int) -> str:

@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 
 from outrider.base.paths import git_root
-from outrider.workspace.secrets.values import RANDOM, Secret, found_in, in_urls
+from outrider.workspace.secrets.assignments import found_in
+from outrider.workspace.secrets.values import RANDOM, Secret, in_urls
 from outrider.workspace.secrets.vault import Vault
 
 MAX_BYTES = 4 * 2**20
