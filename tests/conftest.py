@@ -1,5 +1,6 @@
 import contextlib
 import functools
+import os
 import signal
 import tempfile
 
@@ -9,6 +10,9 @@ from world import World
 
 # A suite started as a background job ignores SIGINT, and so would every program that it tests.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# With a real key or address in reach, a test could call a hosted model.
+for name in [name for name in os.environ if name.endswith(("_API_KEY", "_BASE_URL", "_TOKEN"))]:
+    del os.environ[name]
 
 
 @pytest.fixture

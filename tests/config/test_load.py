@@ -88,7 +88,7 @@ def test_a_file_saved_on_windows(repo, user):
         ("budget = 1", "unknown key budget. Did you mean budget_usd?"),
         ("[roles.oracle]\nMODEL = 'a/b'", "Did you mean roles.oracle.model?"),
         ("[solo]\ncheck = 'x'", "belongs above the first [table]"),
-        ("zzz = 1", "The keys here are model, mode"),
+        ("zzz = 1", "The keys here are model, effort, mode"),
         ("model = 'flash'", 'model must be like "provider/model"'),
         ("comments = 'no'", 'comments must be one of "off", "reject", "warn"'),
         ("max_parallel = true", "max_parallel must be a whole number from 1"),

@@ -10,7 +10,6 @@ from inprocess.log import Entry
 from outrider.base.errors import OutriderError
 from outrider.core import messages as p
 
-RETRIED, RETRIES = {"TRANSPORT", "TIMEOUT", "RATE_LIMIT", "SERVER"}, 5
 SUMMARISE = "Act as a compaction engine."  # by which the scripted model knows the request
 _call_ids = itertools.count(1)
 
@@ -92,8 +91,7 @@ class HostedAgent:
         return bool(reply.calls)
 
     async def _reply(self):
-        """Retries come without dsh's pauses."""
-        retries, compacted = 0, False
+        compacted = False
         while (reply := await self._request(self.log.context)).failure:
             failure = reply.failure
             event = p.FailureEvent(
@@ -101,8 +99,6 @@ class HostedAgent:
             )
             if offer := await self.loop.failure(event):
                 self.log.offer = offer
-            elif failure.code in RETRIED and retries < RETRIES:
-                retries += 1
             elif failure.code != "CONTEXT_WINDOW_EXCEEDED" or compacted:
                 raise Failed(failure)
             else:

@@ -8,9 +8,9 @@ import os
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from outrider.core.messages import Failure, Tokens
+from outrider.core.messages import Failure, Refusal, Tokens
+from outrider.core.models.failures import classify
 
-CODES = {400: "INVALID_REQUEST", 401: "AUTH", 402: "QUOTA", 403: "AUTH", 429: "RATE_LIMIT"}
 FINISHES = {"tool_use": "tool-calls", "max_tokens": "max-tokens"}
 
 
@@ -66,11 +66,8 @@ async def send(provider, request, reply, on_delta):
 
 
 def _refusal(status, data):
-    message = json.loads(data[data.index(b"{") : data.rindex(b"}") + 1])["error"]["message"]
-    code = "SERVER" if status >= 500 else CODES.get(status, f"HTTP_{status}")
-    if status == 400 and "context" in message.lower():
-        code = "CONTEXT_WINDOW_EXCEEDED"
-    return Failure(code, message, status)
+    body = data[data.index(b"{") : data.rindex(b"}") + 1].decode()
+    return classify(Refusal(0, Failure(), status, body=body))
 
 
 async def _take(event, reply, on_delta):

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
 import msgspec
@@ -19,7 +19,7 @@ import tomlkit
 from deepseek_harness_runtime import bundled_runtime_path
 
 from outrider.bench.programs import CPU, bubblewrap
-from outrider.config.schema import ModelName, Price, Provider, Table
+from outrider.config.schema import Api, Count, ModelName, Price, Provider, Table, Text, Url
 from outrider.core.models.route import DEEPSEEK, Route
 
 Program = Literal["outrider", "omo", "opencode", "opencode2", "dsh", "omp", "command"]
@@ -32,6 +32,15 @@ _SDKS = {
 }
 _REPLY_TOKENS = 64_000
 _DEEPSEEK_WINDOW = 1_000_000
+
+
+class Server(Provider, frozen=True, kw_only=True):
+    """Spelt out in full, as every rival must be told the same."""
+
+    api: Api = "openai-completions"
+    base_url: Url
+    models: Annotated[list[Text], msgspec.Meta(min_length=1)]
+    context_window: Count = 128_000
 
 
 class Arm(Table, frozen=True):
@@ -58,14 +67,14 @@ class Site:
     prompt: str
     programs: Path
     key: str = "not-a-key"
-    providers: dict[str, Provider] = field(default_factory=dict)
+    providers: dict[str, Server] = field(default_factory=dict)
     prices: dict[str, Price] = field(default_factory=dict)
 
-    def provider(self, route: Route) -> Provider:
+    def provider(self, route: Route) -> Server:
         """The provider of `route`, at its address behind the loopback server."""
         if route.provider == DEEPSEEK:
             url = f"{self.url}/v1"
-            return Provider(base_url=url, models=[route.model], context_window=_DEEPSEEK_WINDOW)
+            return Server(base_url=url, models=[route.model], context_window=_DEEPSEEK_WINDOW)
         url = f"{self.url}/providers/{quote(route.provider)}/v1"
         own = self.providers[route.provider]
         return msgspec.structs.replace(own, base_url=url, api_key_env=_KEY_VARIABLE)

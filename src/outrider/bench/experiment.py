@@ -12,10 +12,10 @@ from msgspec import Meta, field
 from msgspec.structs import replace
 
 from outrider.base.errors import UsageError
-from outrider.bench.arms import DEFAULT_MODEL, LAUNCHERS, Arm
+from outrider.bench.arms import DEFAULT_MODEL, LAUNCHERS, Arm, Server
 from outrider.bench.tasks import Source, Task
 from outrider.config import keys
-from outrider.config.schema import ModelName, Price, Provider, Seconds, Table
+from outrider.config.schema import ModelName, Price, Seconds, Table
 from outrider.core.models.route import DEEPSEEK, Route
 
 _ARM_NAME = re.compile(r"[A-Za-z0-9][\w.+-]{0,39}")  # it names files too
@@ -29,7 +29,7 @@ class Conditions(Table, frozen=True):
     attempt_budget_usd: _Budget = 0.5
     timeout: Seconds = 900
     check_timeout: Seconds = 600
-    providers: dict[str, Provider] = field(default_factory=dict)
+    providers: dict[str, Server] = field(default_factory=dict)
     prices: dict[ModelName, Price] = field(default_factory=dict)
 
 

@@ -42,17 +42,23 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Provider(Table, frozen=True, kw_only=True):
-    """A model server besides DeepSeek's own."""
+    """A model server of your own, or changes to a provider that dsh knows by this name."""
 
-    api: Annotated[Api, _doc("The protocol that the server speaks.")] = "openai-completions"
-    base_url: Annotated[Url, _doc("The server's address.")]
-    models: Annotated[list[Text], Meta(min_length=1, description="The model ids that it serves.")]
+    api: Annotated[
+        Api | None, _doc("The protocol. Unset: a known provider's own, else `openai-completions`.")
+    ] = None
+    base_url: Annotated[Url | None, _doc("The address. A server of your own needs it.")] = None
+    models: Annotated[list[Text], _doc("The model ids. A server of your own needs them.")] = []
     api_key_env: Annotated[
         Variable | None, _doc("The environment variable that holds its key, if it needs one.")
     ] = None
-    context_window: Annotated[Count, _doc("How many tokens its models can hold.")] = 128_000
+    context_window: Annotated[
+        Count | None, _doc("How many tokens its models can hold. Unset: as known, else 128,000.")
+    ] = None
     max_tokens: Annotated[Count | None, _doc("The longest reply to ask for, in tokens.")] = None
-    images: Annotated[bool, _doc("Whether its models accept images.")] = False
+    images: Annotated[
+        bool | None, _doc("Whether its models accept images. Unset: as known, else no.")
+    ] = None
     idle_timeout: Annotated[Seconds, _doc("Seconds of silence after which a request fails.")] = 300
 
 
@@ -198,6 +204,9 @@ class Config(Table, frozen=True):
     model: Annotated[
         ModelName | None, _doc("The session's model, as `provider/model`. Unset: the host's.")
     ] = None
+    effort: Annotated[
+        Effort | None, _doc("The lead's reasoning effort. Unset: what its provider advises.")
+    ] = None
     mode: Annotated[Mode, _doc("The mode of a new session.")] = "opencode-omo"
     role: Annotated[Text | None, _doc("The role that leads. Unset: the mode's own.")] = None
     permission: Annotated[Permission, _doc("What agents may write.")] = "workspace-write"
@@ -255,7 +264,7 @@ class Config(Table, frozen=True):
     editing: Annotated[PathRules, _doc("Which files agents may not edit unasked.")] = field(
         default_factory=PathRules
     )
-    providers: Annotated[dict[ProviderName, Provider], _doc("Model servers, by name.")] = {}
+    providers: Annotated[dict[ProviderName, Provider], _doc("Providers, by name.")] = {}
     prices: Annotated[
         dict[ModelName, Price], _doc("Prices by `provider/model`. They override the price library.")
     ] = {}

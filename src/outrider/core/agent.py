@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import sys
 import time
 from collections import Counter
 from dataclasses import dataclass, field
@@ -21,6 +20,7 @@ from outrider.config.schema import RoleSettings
 from outrider.core import events
 from outrider.core.feature import Feature, Halt, Step
 from outrider.core.messages import History, Note
+from outrider.core.models.providers import model_of
 from outrider.core.models.roles import role_settings
 from outrider.core.models.route import Route
 from outrider.core.results import Status, Verdict
@@ -149,8 +149,7 @@ class Agent:
     @property
     def page_chars(self) -> int:
         """The most that one tool result may show: about a sixth of a small model's window."""
-        provider = self.session.config.providers.get(self.route.provider)
-        return provider.context_window // 2 if provider else sys.maxsize
+        return model_of(self.session.config, self.route.name).window // 2
 
     @property
     def policy(self) -> Policy:

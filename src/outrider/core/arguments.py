@@ -14,7 +14,6 @@ _SIMPLE = {
     inspect.IntType: "integer",
     inspect.FloatType: "number",
     inspect.BoolType: "boolean",
-    inspect.DictType: "object",
 }
 
 
@@ -32,6 +31,8 @@ def _schema(kind: inspect.Type) -> dict[str, Any]:
             return _schema(next(t for t in kind.types if not isinstance(t, inspect.NoneType)))
         case inspect.LiteralType():
             return {"type": "string", "enum": list(kind.values)}
+        case inspect.DictType():  # left unsaid, constrained decoding can produce only {}
+            return {"type": "object", "additionalProperties": True}
         case inspect.ListType():
             return {"type": "array", "items": _schema(kind.item_type)}
         case inspect.StructType():

@@ -134,6 +134,20 @@ class Failure(Message):
     code: str = "UNKNOWN"
     message: str = ""
     status: int | None = None
+    provider_retry_after_ms: float | None = None
+
+
+class Refusal(Message):
+    """A request has failed: the host's guess at why, and what was seen of the HTTP exchange."""
+
+    id: int
+    failure: Failure
+    status: int | None = None
+    retry_after: str | None = None
+    body: str = ""  # of an error, an error event in a stream, or a reply that was no stream
+    unstreamed: bool = False
+    silent: bool = False  # the provider's `idle_timeout` passed
+    cause: str | None = None  # why no connection was made
 
 
 class ResponseEvent(Message):

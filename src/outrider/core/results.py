@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from outrider.core.models.advice import Interface
+
 Status = Literal[
     "verified", "done", "error", "check-failed", "limit", "stalled", "needs-review", "stopped"
 ]
@@ -149,6 +151,7 @@ class RunRequest(Struct, kw_only=True):
     max_steps: int | None = None
     output_schema: dict[str, Any] | None = None
     interactive: bool = False
+    interface: Interface = "command"  # advice is given in its terms
     images: list[Image] = []
     attached: list[str] = []  # texts that follow the task, such as files
     branch: Branch | None = None

@@ -20,6 +20,7 @@ from outrider.core.children import Children
 from outrider.core.feature import Command, Feature
 from outrider.core.host import Host
 from outrider.core.messages import AgentInfo
+from outrider.core.models.advice import ADVICE, Advice
 from outrider.core.models.fallback import Cooldowns
 from outrider.core.models.routing import Routing
 from outrider.core.results import Result, RunRequest
@@ -63,6 +64,13 @@ class Session:
     @property
     def flags(self) -> dict[str, Any]:
         return self.request.settings if self.request else self.services.flags
+
+    @property
+    def advice(self) -> Advice:
+        """How the user takes a next step, in the interface that they are in."""
+        if self.services.in_web:
+            return ADVICE["page"]
+        return ADVICE[self.request.interface if self.request else "command"]
 
     def refresh(self) -> None:
         """Reread the settings and the lead's role, so that a saved change applies at once."""

@@ -37,6 +37,8 @@ class Event(msgspec.Struct):
 class Outrider(BlockingClient):
     """Runs tasks in one folder. The runtime starts with the first and stays warm until `close`."""
 
+    interface = "python"
+
     def run(
         self,
         task: str | None = None,
@@ -44,6 +46,7 @@ class Outrider(BlockingClient):
         mode: str | None = None,
         role: str | None = None,
         model: str | None = None,
+        effort: str | None = None,
         base_url: str | None = None,
         check: str | None = None,
         no_check: bool = False,

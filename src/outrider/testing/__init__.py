@@ -15,9 +15,12 @@ from outrider.testing.actions import (
     Edit,
     Grep,
     HttpError,
+    Raw,
     Read,
     Say,
     Stall,
+    StreamError,
+    Think,
     Write,
 )
 from outrider.testing.model import Script, ScriptedModel, Step
@@ -33,6 +36,7 @@ __all__ = [
     "Edit",
     "Grep",
     "HttpError",
+    "Raw",
     "Read",
     "Request",
     "Say",
@@ -40,5 +44,7 @@ __all__ = [
     "ScriptedModel",
     "Stall",
     "Step",
+    "StreamError",
+    "Think",
     "Write",
 ]

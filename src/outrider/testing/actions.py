@@ -98,6 +98,31 @@ class Cut:
 
 
 @dataclass(frozen=True)
+class Think:
+    """Reason, signed as the provider signs it, and then do `then`."""
+
+    text: str
+    then: Action
+
+
+@dataclass(frozen=True)
+class StreamError:
+    """Accept the request, stream `text`, and then send `error` as an event of the stream."""
+
+    error: HttpError
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Raw:
+    """Answer with exactly this body."""
+
+    body: str
+    status: int = 200
+    content_type: str = "text/event-stream"
+
+
+@dataclass(frozen=True)
 class Billed:
     """Do `action` and report this usage. `input` is the uncached part; `cached` comes on top."""
 
@@ -107,4 +132,6 @@ class Billed:
     output: int = 0
 
 
-Action = Say | Call | Calls | Abstract | HttpError | Stall | Cut | Billed
+Action = (
+    Say | Call | Calls | Abstract | HttpError | Stall | Cut | Billed | Think | StreamError | Raw
+)

@@ -7,33 +7,40 @@ import select
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import accumulate, repeat
+from itertools import repeat
 from pathlib import Path
+from typing import ClassVar
 
-from outrider.testing.actions import Action, Billed, Call, Calls, Cut, HttpError, Say, Stall
+from outrider.testing.actions import (
+    Action,
+    Billed,
+    Call,
+    Calls,
+    Cut,
+    HttpError,
+    Raw,
+    Say,
+    Stall,
+    StreamError,
+    Think,
+)
+from outrider.testing.billing import CHARACTERS_PER_TOKEN, PromptCache
+from outrider.testing.errors import envelope, overflow
 from outrider.testing.loopback import Handler, Loopback
 from outrider.testing.mapping import to_call
-from outrider.testing.request import Request, api_of
-from outrider.testing.streams import STREAMS, BilledTokens, Stream, arguments_of
+from outrider.testing.request import BilledTokens, Request, api_of, dumps
+from outrider.testing.rules import broken
+from outrider.testing.streams import STREAMS, Stream, arguments_of
 
 Step = Action | Callable[[Request], Action]
 _Steps = Iterable[Step] | Callable[[Request], Action]
 Script = _Steps | Mapping[str, _Steps]
 
-_CHARACTERS_PER_TOKEN = 4
 _SIDE_REPLY = Say("Scripted session")
-_ERROR_KINDS = {
-    400: "invalid_request_error",
-    401: "authentication_error",
-    403: "permission_error",
-    404: "not_found_error",
-    429: "rate_limit_error",
-    529: "overloaded_error",
-}
 
 
 class ScriptedModel(Loopback):
-    """Speaks streaming Anthropic Messages, OpenAI chat completions and OpenAI Responses.
+    """Speaks streaming Anthropic Messages, OpenAI chat completions and Responses, and Gemini.
 
     `script` is an iterable of actions and of functions from request to action, or one such
     function for every request. A dict of scripts sends each request to the first one whose key
@@ -43,7 +50,13 @@ class ScriptedModel(Loopback):
     Compaction requests and requests without tools are side requests: `side` answers them and the
     script does not move. With `toolless`, requests without tools follow the script too, unless
     they ask for a title.
+
+    When `strict`, a request that its model's provider would refuse gets that provider's error and
+    is noted in `refused`, and the cache follows that provider's rules. A request of more than
+    `window` tokens is refused as too long. Neither moves the script.
     """
+
+    rules: ClassVar[list[Callable[[Request], str | None]]] = [broken]  # each gives a complaint
 
     def __init__(
         self,
@@ -52,6 +65,8 @@ class ScriptedModel(Loopback):
         *,
         toolless: bool = False,
         side: Step = _SIDE_REPLY,
+        strict: bool = False,
+        window: int | None = None,
     ) -> None:
         super().__init__(_Player)
         self.cwd = cwd
@@ -63,7 +78,8 @@ class ScriptedModel(Loopback):
             for marker, steps in routes.items()
         }
         self._toolless, self._side = toolless, side
-        self._prefixes: set[int] = set()
+        self.refused: list[str] = []
+        self._strict, self._window, self._cache = strict, window, PromptCache(strict=strict)
         self._arrival = threading.Condition()
 
     @property
@@ -93,29 +109,33 @@ class ScriptedModel(Loopback):
         request.side = request.compaction or (
             request.title if self._toolless else not request.tools
         )
+        refusal = self._refusal(request)
         with self._arrival:
             self.requests.append(request)
             self._arrival.notify_all()
-            tokens = self._estimate(request)
+            if refusal:
+                request.action = refusal
+                return refusal, BilledTokens(0, 0, 0)
+            tokens = self._cache.bill(request)
             step = self._side if request.side else next(self._route(request), Say("Done."))
         request.action = step(request) if callable(step) else step  # unlocked: it may wait
         return request.action, tokens
+
+    def _refusal(self, request: Request) -> HttpError | None:
+        for rule in self.rules if self._strict else ():
+            if complaint := rule(request):
+                self.refused.append(f"{request.model}: {complaint}")
+                return HttpError(400, message=complaint)
+        if self._window is None:
+            return None
+        tokens = sum(map(len, request.prompt)) // CHARACTERS_PER_TOKEN
+        return overflow(request, tokens, self._window) if tokens > self._window else None
 
     def _route(self, request: Request) -> Iterator[Step]:
         for marker, steps in self._scripts.items():
             if marker and any(marker in text for text in request.instructions()):
                 return steps
         return self._scripts.get("", iter(()))
-
-    def _estimate(self, request: Request) -> BilledTokens:
-        """Whole messages count as cached when an earlier request began with the same ones."""
-        prompt = request.prompt
-        prefixes = list(accumulate(map(hash, [request.model, *prompt]), lambda *pair: hash(pair)))
-        sizes = [len(part) for part in prompt]
-        cached = sum(n for n, key in zip(sizes, prefixes[1:], strict=True) if key in self._prefixes)
-        self._prefixes.update(prefixes)
-        fresh = max(1, (sum(sizes) - cached) // _CHARACTERS_PER_TOKEN)
-        return BilledTokens(fresh, cached // _CHARACTERS_PER_TOKEN, 0)
 
 
 class _Player(Handler):
@@ -128,7 +148,7 @@ class _Player(Handler):
 
     def do_GET(self) -> None:
         self.server.strays.append(f"{self.command} {self.path}")
-        self._fail(HttpError(404))
+        self.refuse(404, "not_found_error", "Not Found")
 
     do_CONNECT = do_GET
 
@@ -139,7 +159,7 @@ class _Player(Handler):
             return self.do_GET()
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Request(self.path.partition("?")[0], json.loads(raw), headers, len(raw), received)
-        self._asked, self._stream = request, STREAMS[api](request.model)
+        self._asked, self._stream = request, STREAMS[api](request)
         self._started = self._billed = False
         try:
             action, self._tokens = self.server.decide(request)
@@ -161,7 +181,17 @@ class _Player(Handler):
             case HttpError() if not self._started:
                 self._fail(action)
             case HttpError():
-                raise ValueError("An HttpError cannot follow streamed text; use Cut.")
+                raise ValueError("An HttpError cannot follow streamed text; use StreamError.")
+            case StreamError(error, text):
+                self._say(text)
+                self.send(self._stream.error(envelope(self._asked, error)).encode(), last=True)
+            case Raw(body, status, content_type):
+                self.begin(status, [("Content-Type", content_type)])
+                self.send(body.encode(), last=True)
+            case Think(text, then):
+                self._say("")
+                self.send(self._stream.think(text).encode())
+                self._play(then)
             case Stall(text, until, then):
                 if text:
                     self._say(text)
@@ -195,7 +225,8 @@ class _Player(Handler):
         self._asked.calls, tokens = calls, self._tokens
         if not self._billed:
             size = len(text) + sum(len(call.name) + len(arguments_of(call)) for call in calls)
-            tokens = tokens._replace(output=1 + size // _CHARACTERS_PER_TOKEN)
+            tokens = tokens._replace(output=1 + size // CHARACTERS_PER_TOKEN)
+        self._asked.billed = tokens
         self._say(text)
         self.send(self._stream.finish(calls, tokens).encode(), last=True)
 
@@ -209,7 +240,7 @@ class _Player(Handler):
         return True
 
     def _fail(self, error: HttpError) -> None:
-        kind = error.kind or _ERROR_KINDS.get(error.status, "api_error")
-        message = error.message or self.responses.get(error.status, ("Request failed",))[0]
-        retry = [] if error.retry_after is None else [("Retry-After", f"{error.retry_after:g}")]
-        self.refuse(error.status, kind, message, *retry)
+        timed = error.retry_after is not None and self._asked.api != "gemini"
+        retry = [("Retry-After", f"{error.retry_after:g}")] if timed else []
+        self.begin(error.status, [("Content-Type", "application/json"), *retry])
+        self.send(dumps(envelope(self._asked, error)).encode(), last=True)

@@ -5,18 +5,27 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from outrider.testing.actions import Action, Call, Json
 
-Api = Literal["messages", "completions", "responses"]
+Api = Literal["messages", "completions", "responses", "gemini"]
 ENDPOINTS: dict[Api, str] = {
     "messages": "/messages",
     "completions": "/chat/completions",
     "responses": "/responses",
+    "gemini": ":streamGenerateContent",
 }
+_MAKERS = {"deepseek": "deepseek", "claude": "claude", "gpt": r"gpt-\d", "gemini": "gemini"}
 _RESULTS = ("tool_result", "function_call_output", "custom_tool_call_output")
 _TITLE = re.compile(r"\btitle\b", re.IGNORECASE)
+
+
+class BilledTokens(NamedTuple):
+    input: int  # neither read from the cache nor written to it
+    cached: int
+    output: int
+    written: int = 0
 
 
 def api_of(path: str) -> Api | None:
@@ -49,6 +58,8 @@ def _render(content: Any) -> str:
             "arguments": arguments,
         }:
             return _call(name, arguments)
+        case {"type": "reasoning"}:
+            return _render(content.get("summary"))
         case {"type": "tool_use"}:
             return f"{content['name']} {dumps(content['input'])}"
         case {"type": kind} if kind in _RESULTS:
@@ -61,6 +72,25 @@ def _as_message(item: Json) -> Json:
     if "role" in item:
         return item
     return {"role": "tool" if item.get("type") in _RESULTS else "assistant", "content": [item]}
+
+
+def _from_gemini(part: Json) -> Json:
+    """A part as the block that Anthropic Messages has for it."""
+    match part:
+        case {"functionCall": call}:
+            block = {"id": call.get("id"), "name": call["name"], "input": call.get("args", {})}
+            return {"type": "tool_use", "signature": part.get("thoughtSignature"), **block}
+        case {"functionResponse": result}:
+            content = [*result["response"].values(), *map(_from_gemini, result.get("parts", []))]
+            return {"type": "tool_result", "tool_use_id": result.get("id"), "content": content}
+        case {"thought": True}:
+            return {"type": "thinking", "thinking": part["text"]}
+    return {"type": "text" if "text" in part else "image", "text": part.get("text")}
+
+
+def _sets_effort(item: Json) -> bool:
+    empty = item.get("role") == "system" and item.get("content") == []
+    return empty or item.get("type") == "configuration_update"
 
 
 def _text(message: Json) -> str:
@@ -82,10 +112,26 @@ class Request:
     action: Action | None = None
     calls: list[Call] = field(default_factory=list)  # the tool calls that were sent back
     hung_up: bool = False  # the client left during a `Stall`
+    billed: BilledTokens | None = None  # the usage that a finished reply reported
 
     @property
     def model(self) -> str:
-        return str(self.body.get("model", ""))
+        in_path = re.search(r"/models/(.+):", self.path)
+        return str(self.body.get("model", in_path[1] if in_path else ""))
+
+    @property
+    def api(self) -> Api:
+        return api_of(self.path) or "messages"
+
+    @property
+    def maker(self) -> str:
+        """Whose rules hold for its model: deepseek, claude, gpt, gemini, or nobody's."""
+        return next((name for name, mark in _MAKERS.items() if re.search(mark, self.model)), "")
+
+    @property
+    def conversation(self) -> list[Json]:
+        """The messages after the system prompt, as they were sent, but each with a `role`."""
+        return self._split[1]
 
     @property
     def compaction(self) -> bool:
@@ -101,12 +147,14 @@ class Request:
     @cached_property
     def tools(self) -> list[Json]:
         """Each offered tool as `name`, `description` and `parameters`."""
-        specs = (tool.get("function", tool) for tool in self.body.get("tools") or [])
+        given = self.body.get("tools") or []
+        specs = (s for t in given for s in t.get("functionDeclarations", [t.get("function", t)]))
+        schemas = ("parameters", "input_schema", "parametersJsonSchema")
         return [
             {
                 "name": spec.get("name") or spec.get("type"),
                 "description": spec.get("description", ""),
-                "parameters": spec.get("parameters") or spec.get("input_schema") or {},
+                "parameters": next((spec[key] for key in schemas if spec.get(key)), {}),
             }
             for spec in specs
         ]
@@ -125,7 +173,10 @@ class Request:
         items = self.body.get("messages") or self.body.get("input") or []
         if isinstance(items, str):
             items = [{"role": "user", "content": items}]
-        messages = [_as_message(item) for item in items]
+        messages = [_as_message(item) for item in items if not _sets_effort(item)]
+        for content in self.body.get("contents", []):
+            role = "assistant" if content["role"] == "model" else "user"
+            messages.append({"role": role, "content": [*map(_from_gemini, content["parts"])]})
         others = (i for i, m in enumerate(messages) if m["role"] not in ("system", "developer"))
         start = next(others, len(messages))
         return messages[:start], messages[start:]
@@ -133,6 +184,7 @@ class Request:
     @cached_property
     def system(self) -> str:
         own = self.body.get("system") or self.body.get("instructions")
+        own = own or self.body.get("systemInstruction", {}).get("parts")
         return _render([*([own] if own else []), *(m["content"] for m in self._split[0])])
 
     @cached_property

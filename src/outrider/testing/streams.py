@@ -1,22 +1,13 @@
-"""A reply as server-sent events: `start`, any number of `text`, then `finish`."""
+"""A reply as server-sent events: `start`, perhaps `think`, any number of `text`, then `finish`."""
 
+import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from outrider.testing.actions import Call, Json
-from outrider.testing.request import Api, dumps
-
-
-class BilledTokens(NamedTuple):
-    input: int  # uncached
-    cached: int
-    output: int
-
-
-def _id(prefix: str) -> str:
-    return f"{prefix}_{os.urandom(10).hex()}"
+from outrider.testing.request import Api, BilledTokens, Request, dumps
+from outrider.testing.rules import mark, signature
 
 
 def arguments_of(call: Call) -> str:
@@ -27,13 +18,26 @@ def _event(kind: str, **fields: object) -> str:
     return f"event: {kind}\ndata: {dumps({'type': kind, **fields})}\n\n"
 
 
+def _data(chunk: Json) -> str:
+    return f"data: {dumps(chunk)}\n\n"
+
+
 @dataclass
 class _Reply:
-    model: str
+    request: Request
     said: str = ""
+    thoughts: int = 0
 
     def __post_init__(self) -> None:
-        self.id = _id("msg")
+        self.id, self.model = self._id("msg"), self.request.model
+        self.signature = signature(self.request.maker)
+        self.output: list[Json] = []
+
+    def _id(self, prefix: str) -> str:
+        return f"{prefix}_{mark(self.request.maker, bool(self.thoughts))}{os.urandom(9).hex()}"
+
+    def error(self, body: Json) -> str:
+        return _data(body)
 
 
 class Messages(_Reply):
@@ -44,17 +48,35 @@ class Messages(_Reply):
         usage = self._usage(tokens._replace(output=0))
         return _event("message_start", message={**message, "content": [], "usage": usage})
 
+    def think(self, text: str) -> str:
+        at, self.thoughts = self.thoughts, self.thoughts + 1
+        thought = {"type": "thinking_delta", "thinking": text}
+        signed = {"type": "signature_delta", "signature": self.signature}
+        return (
+            _event(
+                "content_block_start", index=at, content_block={"type": "thinking", "thinking": ""}
+            )
+            + "".join(_event("content_block_delta", index=at, delta=d) for d in (thought, signed))
+            + _event("content_block_stop", index=at)
+        )
+
+    def error(self, body: Json) -> str:
+        return _event("error", error=body["error"])
+
     def text(self, text: str) -> str:
-        opening = _event("content_block_start", index=0, content_block={"type": "text", "text": ""})
-        delta = _event("content_block_delta", index=0, delta={"type": "text_delta", "text": text})
+        at = self.thoughts
+        opening = _event(
+            "content_block_start", index=at, content_block={"type": "text", "text": ""}
+        )
+        delta = _event("content_block_delta", index=at, delta={"type": "text_delta", "text": text})
         events = delta if self.said else opening + delta
         self.said += text
         return events
 
     def finish(self, calls: Sequence[Call], tokens: BilledTokens) -> str:
-        events = [_event("content_block_stop", index=0)] if self.said else []
-        for index, call in enumerate(calls, start=len(events)):
-            block = {"type": "tool_use", "id": _id("call"), "name": call.name, "input": {}}
+        events = [_event("content_block_stop", index=self.thoughts)] if self.said else []
+        for index, call in enumerate(calls, start=self.thoughts + len(events)):
+            block = {"type": "tool_use", "id": self._id("call"), "name": call.name, "input": {}}
             delta = {"type": "input_json_delta", "partial_json": arguments_of(call)}
             events += [
                 _event("content_block_start", index=index, content_block=block),
@@ -69,6 +91,7 @@ class Messages(_Reply):
         return {
             "input_tokens": tokens.input,
             "cache_read_input_tokens": tokens.cached,
+            "cache_creation_input_tokens": tokens.written,
             "output_tokens": tokens.output,
         }
 
@@ -79,6 +102,13 @@ class Completions(_Reply):
     def start(self, tokens: BilledTokens) -> str:
         return self._chunk({"role": "assistant"})
 
+    def think(self, text: str) -> str:
+        self.thoughts += 1
+        if "/" not in self.model:
+            return self._chunk({"reasoning_content": text})
+        detail = {"type": "reasoning.text", "text": text, "signature": self.signature}  # OpenRouter
+        return self._chunk({"reasoning": text, "reasoning_details": [detail]})
+
     def text(self, text: str) -> str:
         return self._chunk({"content": text})
 
@@ -86,11 +116,21 @@ class Completions(_Reply):
         events = []
         for index, call in enumerate(calls):
             function = {"name": call.name, "arguments": arguments_of(call)}
-            entry = {"index": index, "id": _id("call"), "type": "function", "function": function}
+            entry = {
+                "index": index,
+                "id": self._id("call"),
+                "type": "function",
+                "function": function,
+            }
+            if index == 0 and self.model.startswith("gemini"):
+                entry["extra_content"] = {"google": {"thought_signature": self.signature}}
             events.append(self._chunk({"tool_calls": [entry]}))
         usage = {
-            "prompt_tokens": tokens.input + tokens.cached,
-            "prompt_tokens_details": {"cached_tokens": tokens.cached},
+            "prompt_tokens": tokens.input + tokens.cached + tokens.written,
+            "prompt_tokens_details": {
+                "cached_tokens": tokens.cached,
+                "cache_write_tokens": tokens.written,
+            },
             "completion_tokens": tokens.output,
             "total_tokens": sum(tokens),
         }
@@ -100,7 +140,7 @@ class Completions(_Reply):
     def _chunk(self, delta: Json, finish: str | None = None, **extra: object) -> str:
         head = {"id": self.id, "object": "chat.completion.chunk", "created": 0, "model": self.model}
         choices = [{"index": 0, "delta": delta, "finish_reason": finish}]
-        return f"data: {dumps({**head, 'choices': choices, **extra})}\n\n"
+        return _data({**head, "choices": choices, **extra})
 
 
 class Responses(_Reply):
@@ -109,9 +149,26 @@ class Responses(_Reply):
     def start(self, tokens: BilledTokens) -> str:
         return _event("response.created", response=self._response("in_progress", []))
 
+    def think(self, text: str) -> str:
+        at, self.thoughts = self.thoughts, self.thoughts + 1
+        item: Json = {"type": "reasoning", "id": self._id("rs"), "summary": []}
+        done = item | {"summary": [{"type": "summary_text", "text": text}]}
+        if "reasoning.encrypted_content" in self.request.body.get("include", []):
+            done["encrypted_content"] = self.signature
+        self.output.append(done)
+        return (
+            _event("response.output_item.added", output_index=at, item=item)
+            + _event("response.reasoning_summary_text.delta", output_index=at, delta=text)
+            + _event("response.output_item.done", output_index=at, item=done)
+        )
+
+    def error(self, body: Json) -> str:
+        error = {"code": body["error"]["code"], "message": body["error"]["message"]}
+        return _event("response.failed", response=self._response("failed", []) | {"error": error})
+
     def text(self, text: str) -> str:
         item = self._message("in_progress", [])
-        opening = _event("response.output_item.added", output_index=0, item=item)
+        opening = _event("response.output_item.added", output_index=self.thoughts, item=item)
         opening += self._part("response.content_part.added", part=self._output_text())
         delta = self._part("response.output_text.delta", delta=text)
         events = delta if self.said else opening + delta
@@ -119,17 +176,17 @@ class Responses(_Reply):
         return events
 
     def finish(self, calls: Sequence[Call], tokens: BilledTokens) -> str:
-        events, output = [], []
+        events, output = [], self.output
         if self.said:
             output.append(self._message("completed", [self._output_text()]))
             events += [
                 self._part("response.output_text.done", text=self.said),
                 self._part("response.content_part.done", part=self._output_text()),
-                _event("response.output_item.done", output_index=0, item=output[0]),
+                _event("response.output_item.done", output_index=self.thoughts, item=output[-1]),
             ]
         for index, call in enumerate(calls, start=len(output)):
             arguments = arguments_of(call)
-            item = {"type": "function_call", "id": _id("fc"), "call_id": _id("call")}
+            item = {"type": "function_call", "id": self._id("fc"), "call_id": self._id("call")}
             item |= {"name": call.name, "arguments": "", "status": "in_progress"}
             where = {"output_index": index, "item_id": item["id"]}
             output.append(item | {"arguments": arguments, "status": "completed"})
@@ -140,8 +197,11 @@ class Responses(_Reply):
                 _event("response.output_item.done", output_index=index, item=output[-1]),
             ]
         usage = {
-            "input_tokens": tokens.input + tokens.cached,
-            "input_tokens_details": {"cached_tokens": tokens.cached},
+            "input_tokens": tokens.input + tokens.cached + tokens.written,
+            "input_tokens_details": {
+                "cached_tokens": tokens.cached,
+                "cache_write_tokens": tokens.written,
+            },
             "output_tokens": tokens.output,
             "output_tokens_details": {"reasoning_tokens": 0},
             "total_tokens": sum(tokens),
@@ -161,12 +221,47 @@ class Responses(_Reply):
         return {"type": "output_text", "text": self.said, "annotations": []}
 
     def _part(self, kind: str, **fields: object) -> str:
-        return _event(kind, item_id=self.id, output_index=0, content_index=0, **fields)
+        return _event(kind, item_id=self.id, output_index=self.thoughts, content_index=0, **fields)
 
 
-Stream = Messages | Completions | Responses
+class Gemini(_Reply):
+    """Google's streamGenerateContent."""
+
+    def start(self, tokens: BilledTokens) -> str:
+        return ""
+
+    def think(self, text: str) -> str:
+        self.thoughts += 1
+        return _data({"candidates": [self._candidate([{"text": text, "thought": True}])]})
+
+    def text(self, text: str) -> str:
+        return _data({"candidates": [self._candidate([{"text": text}])]})
+
+    def finish(self, calls: Sequence[Call], tokens: BilledTokens) -> str:
+        parts: list[Json] = [
+            {"functionCall": {"name": call.name, "args": json.loads(arguments_of(call))}}
+            for call in calls
+        ]
+        for first in parts[:1]:
+            first["thoughtSignature"] = self.signature
+        usage = {
+            "promptTokenCount": tokens.input + tokens.cached,
+            "cachedContentTokenCount": tokens.cached,
+            "candidatesTokenCount": tokens.output - self.thoughts,
+            "thoughtsTokenCount": self.thoughts,
+            "totalTokenCount": sum(tokens),
+        }
+        candidate = self._candidate(parts) | {"finishReason": "STOP"}
+        return _data({"candidates": [candidate], "usageMetadata": usage})
+
+    def _candidate(self, parts: list[Json]) -> Json:
+        return {"content": {"role": "model", "parts": parts}, "index": 0}
+
+
+Stream = Messages | Completions | Responses | Gemini
 STREAMS: dict[Api, type[Stream]] = {
     "messages": Messages,
     "completions": Completions,
     "responses": Responses,
+    "gemini": Gemini,
 }

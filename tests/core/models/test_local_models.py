@@ -32,7 +32,7 @@ def test_every_request_fits_and_leaves_room_for_a_reply(world):
     assert world.run().answer == "Read them."
     assert any(request.compaction for request in model.requests)
     for request in model.requests:
-        assert tokens(request) < WINDOW - 500 and request.body["max_completion_tokens"] > 500
+        assert tokens(request) < WINDOW - 500 and request.body["max_tokens"] > 500
 
 
 def test_the_servers_overflow_error_leads_to_compaction(world):

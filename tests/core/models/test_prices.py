@@ -20,15 +20,15 @@ NOON = datetime(2026, 10, 5, 12, tzinfo=UTC)
         "deepseek-official/deepseek-flash",
         "deepseek-official/deepseek-v4-pro",
         "deepseek-official/deepseek-chat",
-        "anthropic/claude-sonnet-4-5",
+        "anthropic/claude-opus-4-5",
         "openai/gpt-5.5",
-        "google/gemini-2.5-pro",
+        "google/gemini-3.1-pro-preview",
     ],
 )
 def test_costs_equal_the_librarys_at_any_time_and_size(name):
     provider, model = name.split("/")
     start = datetime(2026, 7, 1, tzinfo=timezone(timedelta(hours=8)))
-    for at in (start + timedelta(days=8 * n, hours=n) for n in range(24)):
+    for at in (start + timedelta(days=7 * n, hours=n) for n in range(24)):  # never a weekend
         for size in (5_000, 200_000, 200_001, 400_000):
             usage = Usage(
                 input_tokens=size, cache_read_tokens=3000, cache_write_tokens=1000, output_tokens=70
@@ -38,6 +38,12 @@ def test_costs_equal_the_librarys_at_any_time_and_size(name):
             )
             ours = cost(price(name, {}, at), size - 4000, 3000, 1000, 70)
             assert ours == pytest.approx(float(theirs.total_price))
+
+
+def test_deepseek_has_no_peak_hours_at_weekends():
+    friday, name = datetime(2026, 10, 9, 2, tzinfo=UTC), "deepseek-official/deepseek-flash"
+    rates = [price(name, {}, friday + timedelta(days=n)).input for n in range(4)]
+    assert rates == [0.3, 0.15, 0.15, 0.3]
 
 
 def test_the_users_price_wins_and_may_be_free():
@@ -76,5 +82,6 @@ def imports_library(name):
 def test_the_library_is_imported_once_at_most(outrider_home):
     assert not imports_library("deepseek-official/deepseek-flash")
     (outrider_home / "cache").mkdir()
-    (outrider_home / "cache/prices.json").write_text('{"edition":0,"rules":{"openai gpt-5.5":[]}}')
-    assert [imports_library("openai/gpt-5.5") for _ in range(2)] == [True, False]
+    (outrider_home / "cache/prices.json").write_text('{"edition":0,"rules":{"openai gpt-3.5":[]}}')
+    assert not imports_library("openai/gpt-5.5")  # dsh's catalogue has it
+    assert [imports_library("openai/gpt-3.5-turbo") for _ in range(2)] == [True, False]

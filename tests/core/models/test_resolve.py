@@ -16,9 +16,12 @@ OFFERS = [
 ]
 ADVISER = Preference(("gpt-5.5", "deepseek-v4-pro"))
 
+LISTED = Config(providers={"openai": Provider(models=["gpt-5.5"])})
+
 
 def resolve(session=FLASH, defaults=ADVISER, settings=None, chosen=False, offers=OFFERS, **more):
     session = Route.parse(session) if isinstance(session, str) else session
+    more.setdefault("config", LISTED)
     return chain(
         defaults=defaults, settings=settings, session=session, chosen=chosen, offers=offers, **more
     )
@@ -30,7 +33,6 @@ def names(*args, **kwargs):
 
 def test_the_sessions_provider_comes_first_and_its_model_last():
     assert names(FLASH) == [PRO, GPT, FLASH]
-    assert names(GPT) == [GPT, PRO]
     assert names(FLASH, Preference()) == [FLASH]
 
 
@@ -59,9 +61,17 @@ def test_one_model_serves_everything_and_says_so(only):
     assert "only model" in result.notes[0]
 
 
+def test_having_a_key_does_not_make_a_provider_a_fallback():
+    assert names(FLASH, config=Config()) == [PRO, FLASH]
+    assert names(GPT, config=Config()) == [GPT]
+    moved = Config(providers={"openai": Provider(base_url="http://localhost")})
+    assert names(FLASH, config=moved) == [PRO, FLASH]
+
+
 def test_a_local_session_stays_local_unless_configured():
-    assert names(LOCAL) == [LOCAL]
-    assert names(LOCAL, settings=RoleSettings(model=PRO)) == [PRO, LOCAL]
+    own = Config(providers={"local": Provider(base_url="http://localhost", models=["qwen"])})
+    assert names(LOCAL, config=own) == [LOCAL]
+    assert names(LOCAL, settings=RoleSettings(model=PRO), config=own) == [PRO, LOCAL]
     namesake = Config(providers={"openai": Provider(base_url="http://localhost", models=["m"])})
     assert names(GPT, config=namesake) == [GPT]
 
@@ -85,7 +95,7 @@ def test_a_model_that_cannot_be_called_is_skipped_with_a_note():
     result = resolve(
         settings=RoleSettings(model="gone/m", effort="max", fallbacks=["local/x", GPT])
     )
-    assert result.routes == [Route.parse(GPT)]
+    assert result.routes == [Route("openai", "gpt-5.5", "medium")]
     assert [note.split()[0] for note in result.notes] == ["gone/m", "local/x"]
 
 
@@ -100,13 +110,13 @@ def test_deepseek_takes_any_id():
 )
 def test_a_roles_effort_is_fitted_to_each_model(wanted, efforts):
     routes = resolve(defaults=Preference(("gpt-5.5", "deepseek-v4-pro", "qwen"), wanted)).routes
-    assert [route.effort for route in routes[:3]] == [*efforts, None]
+    assert [route.effort for route in routes[:3]] == [*efforts, efforts[0]]
 
 
 def test_one_models_effort_does_not_reach_another():
     session = Route("deepseek-official", "deepseek-flash", "low")
     routes = resolve(session, settings=RoleSettings(model=PRO, effort="max")).routes
-    assert [route.effort for route in routes] == ["max", None, "low"]
+    assert [route.effort for route in routes] == ["max", "medium", "low"]
     assert resolve(session, Preference((), "max"), chosen=True).routes == [session]
 
 
@@ -120,7 +130,7 @@ def test_ultrawork_goes_first_and_can_still_fall_back():
     boosted = RoleSettings(ultrawork=Ultrawork(PRO, "max"))
     assert names(settings=boosted, chosen=True) == [FLASH]
     routes = resolve(settings=boosted, chosen=True, ultrawork=True).routes
-    assert [(route.name, route.effort) for route in routes] == [(PRO, "max"), (FLASH, None)]
+    assert [(route.name, route.effort) for route in routes] == [(PRO, "max"), (FLASH, "high")]
 
 
 NAME = st.sampled_from([FLASH, PRO, GPT, LOCAL, "gone/m"])

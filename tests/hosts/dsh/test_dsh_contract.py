@@ -73,6 +73,7 @@ EVENTS = {
     "request": p.RequestEvent,
     "delta": p.DeltaEvent,
     "response": p.ResponseEvent,
+    "refused": p.Refusal,
     "failure": p.FailureEvent,
     "tool": p.ToolEvent,
     "finish": p.AgentEvent,
@@ -109,6 +110,8 @@ class Recorder:
                 return p.StepPlan(turn.system, offer, kept, turn.system != "Be brief.")
             case "request":
                 return len(turn.events)
+            case "refused":
+                return event.failure
             case "failure":
                 return offer
             case "tool":
@@ -203,7 +206,9 @@ def test_the_packages_services_and_methods_that_we_use_exist(dsh):
 def test_the_rows_that_the_web_profile_changes_exist(dsh):
     """dsh only warns of a patch to a missing row, and some of these keep logs from being sent."""
     config = Config(mode="solo", providers=PROVIDERS)
-    changed = {row.get("id") for row in (*web._patch(Path(), config), *bundle._repair())} - {None}
+    changed = {
+        row.get("id") for row in (*web._patch(Path(), config, PROVIDERS), *bundle._repair())
+    } - {None}
     present = set(re.findall(r"- id: (\S+)", "\n".join(dsh.found.texts)))
     assert "session-log-deepseek" in changed and changed - present == set()
 
@@ -247,6 +252,8 @@ def test_failures_have_these_codes(dsh):
     failures = events(dsh, "failures", "failure")
     assert [failure.code for failure in failures] == list(FAILURES)
     assert [failure.status for failure in failures[:4]] == [401, 402, 429, 503]
+    seen = events(dsh, "failures", "refused")  # which holds only while dsh uses the global fetch
+    assert [each.status for each in seen] == [401, 402, 429, 503, 400, 200, 200]
 
 
 def test_unknown_tools_and_broken_arguments_reach_us(dsh):
@@ -272,7 +279,7 @@ def test_the_models_and_their_efforts(dsh):
     assert {(each.provider, each.model): list(each.efforts) for each in dsh.models} == {
         (DEEPSEEK, "deepseek-flash"): efforts,
         (DEEPSEEK, "deepseek-v4-pro"): efforts,
-        ("local", "m"): [],
+        ("local", "m"): ["minimal", "low", "medium", "high", "xhigh", "max"],
     }
 
 

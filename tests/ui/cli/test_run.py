@@ -55,7 +55,7 @@ def test_wrong_usage_exits_2_before_any_request(world):
         return done.stderr
 
     assert "Leave out --continue" in refusal("Go.", "--continue")
-    assert "such as deepseek-official/deepseek-flash" in refusal("Go.", "--model", "flash")
+    assert "fits deepseek-official/deepseek-flash, " in refusal("Go.", "--model", "seek")
     assert "--base-url must look like" in refusal("Go.", "--base-url", "")
     assert "Put quotes around" in refusal("Go.", "--check", "pytest", "tests")
     assert "task is empty" in refusal() and "nowhere is not a folder" in refusal("x", "-Cnowhere")
@@ -77,7 +77,7 @@ def test_a_wrong_key_or_an_unreachable_server_exits_1(world, closed_port):
     assert done.returncode == 1 and "check DEEPSEEK_API_KEY" in done.stderr
     assert "sk-scripted" not in done.stderr and len(world.requests) <= 2
     other = world.another_model([HttpError(404), HttpError(401)])
-    for advice in (f"often ends in /v1: {other.url}", "check OUTRIDER_API_KEY"):
+    for advice in (f"often ends in /v1: {other.url}", "set OUTRIDER_API_KEY"):
         assert advice in world.run(base_url=other.url, model="qwen").reason
     world.setenv(DEEPSEEK_BASE_URL=closed_port)
     for options in ([], ["--base-url", closed_port, "--model", "qwen"]):

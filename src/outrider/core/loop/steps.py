@@ -17,6 +17,7 @@ from outrider.core.feature import Halt, ModelRequest, Step
 from outrider.core.lookup import equip
 from outrider.core.loop.calls import run_call
 from outrider.core.loop.turns import end_turn, start_turn
+from outrider.core.models.failures import classify
 from outrider.core.models.route import family
 from outrider.core.sessions import Restarted, Sessions
 from outrider.workspace.redact import redact
@@ -101,6 +102,10 @@ class Loop:
             agent.emit(events.Text(text=event.text))
         elif event.kind == "thinking":
             agent.emit(events.Thinking(text=event.text))
+
+    async def refused(self, event: p.Refusal) -> p.Failure:
+        agent, request = self._in_flight(event.id)
+        return classify(event, crowded=agent.session.routing.windows.crowded(agent, request))
 
     async def response(self, event: p.ResponseEvent) -> None:
         agent, request = self._in_flight(event.id)

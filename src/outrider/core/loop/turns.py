@@ -38,7 +38,7 @@ async def end_turn(agent: Agent, reason: str, failure: Failure | None) -> None:
         turn.status, turn.reason = "stopped", "Stopped."
     elif reason != "completed":
         turn.status = "error"
-        turn.reason = explain(failure, agent.route, session.config)
+        turn.reason = explain(failure, agent.route, session.config, session.advice)
     try:
         for feature in reversed(session.features):
             try:

@@ -3,21 +3,19 @@
 import time
 from collections.abc import Callable, Iterable, Sequence
 
+from outrider.core.messages import Failure
 from outrider.core.models.route import Route
 
-_MODEL_FAILED = frozenset(
-    {"RATE_LIMIT", "QUOTA", "ACCOUNT_QUOTA", "SERVER", "TRANSPORT", "TIMEOUT", "STREAM_CLOSED"}
-    | {"EMPTY_RESPONSE", "UNKNOWN_MODEL"}
+PASSING = frozenset(
+    {"RATE_LIMIT", "SERVER", "TRANSPORT", "TIMEOUT", "STREAM_CLOSED", "EMPTY_RESPONSE"}
+    | {"MALFORMED_RESPONSE"}
 )
-# Another model would fail alike, or would hide a mistake that the user has to put right.
-_FINAL = frozenset({"AUTH", "CONTEXT_WINDOW_EXCEEDED", "ABORTED"})
+_LASTING = frozenset({"QUOTA", "ACCOUNT_QUOTA", "UNKNOWN_MODEL", "NOT_A_MODEL"})
 
 
-def retryable(code: str | None, status: int | None) -> bool:
-    """Whether another model should get the request, from the host's code and the HTTP status."""
-    if code in _FINAL:
-        return False
-    return code in _MODEL_FAILED or status in (402, 404, 408, 425, 429) or (status or 0) >= 500
+def moves_on(failure: Failure) -> bool:
+    """Not where another model would fail alike, or would hide what the user has to put right."""
+    return failure.code in PASSING | _LASTING
 
 
 class Cooldowns:
@@ -29,6 +27,9 @@ class Cooldowns:
 
     def mark(self, route: Route, seconds: float) -> None:
         self._until[route.name] = self._clock() + seconds
+
+    def clear(self, model: str) -> None:
+        self._until.pop(model, None)
 
     def pick(self, routes: Sequence[Route], tried: Iterable[Route] = ()) -> Route | None:
         """The first route that this step has not `tried` and that is not cooling down.

@@ -35,9 +35,12 @@ class Rule(msgspec.Struct, frozen=True, omit_defaults=True):
     price: Listed | None
     since: date | None = None
     hours: tuple[time, time] | None = None
+    weekdays: bool = False  # the hours count only from Monday to Friday
 
     def holds(self, at: datetime) -> bool:
         at = at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
+        if self.weekdays and at.weekday() >= 5:
+            return False
         if self.hours:
             (start, end), now = self.hours, at.timetz()
             return start <= now < end if start <= end else not end <= now < start
@@ -94,9 +97,10 @@ def _look_up(vendor: str, model: str) -> list[Rule]:
 
     by = (None, vendor) if "://" in vendor else (vendor, None)
     try:
-        prices = get_snapshot().find_provider_model(model, None, *by)[1].prices
+        listed = get_snapshot().find_provider_model(model, None, *by)[1]
     except LookupError:
         return []
+    prices = listed.prices
     if not isinstance(prices, list):
         return [Rule(_listed(prices))]
     found = []
@@ -104,7 +108,9 @@ def _look_up(vendor: str, model: str) -> list[Rule]:
         when = entry.constraint
         since = when.start_date if isinstance(when, StartDateConstraint) else None
         hours = (when.start_time, when.end_time) if isinstance(when, TimeOfDateConstraint) else None
-        found.append(Rule(_listed(entry.prices), since, hours))
+        # The library says so in a comment, as its rules cannot.
+        weekdays = hours is not None and "Weekends" in (listed.price_comments or "")
+        found.append(Rule(_listed(entry.prices), since, hours, weekdays))
     return found
 
 

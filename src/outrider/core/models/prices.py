@@ -5,8 +5,9 @@ from datetime import datetime
 from urllib.parse import urlsplit
 
 from outrider.config.schema import Price, Provider
-from outrider.core.models import price_library
-from outrider.core.models.route import CLOUDS
+from outrider.core.models import catalogue, price_library
+from outrider.core.models.providers import Endpoint
+from outrider.core.models.route import CLOUDS, DEEPSEEK
 
 BYTES_PER_TOKEN = 4  # only for estimates, where no usage was reported
 
@@ -19,13 +20,19 @@ def price(
 ) -> Price | None:
     """The user's price for `provider/model`, else its list price at that time, else None.
 
-    One of the user's own `providers` is known by its address, never by its name or its models'
+    A server of the user's own is known by its address, never by its name or its models'
     names: a self-hosted model does not cost what its namesake does.
     """
     if route_name in prices:
         return prices[route_name]
     provider, _, model = route_name.partition("/")
-    vendor = _address(providers[provider]) if provider in providers else CLOUDS.get(provider)
+    table = providers.get(provider, Provider())
+    known = provider if provider == DEEPSEEK else Endpoint(provider, table).vendor
+    entry = catalogue.models(known).get(model) if known and known != DEEPSEEK else None
+    if entry and entry.cost.input > 0 and CLOUDS.get(known or "") != "deepseek":  # varies by hour
+        tiers = tuple((tier.input_tokens_above, Price(*_rates(tier))) for tier in entry.cost.tiers)
+        return price_library.Listed(*_rates(entry.cost), tiers)
+    vendor = CLOUDS.get(known) if known else _address(table)
     rules = price_library.rules(vendor, model) if vendor else []
     if not rules:
         return None
@@ -42,10 +49,14 @@ def cost(price: Price, input: int, cached: int, cache_write: int, output: int) -
     return (total + output * price.output) / 1e6
 
 
+def _rates(rates: catalogue.Rates) -> tuple[float, float, float, float | None]:
+    return rates.input, rates.cache_read or rates.input, rates.output, rates.cache_write or None
+
+
 def _address(provider: Provider) -> str | None:
     """Without the parts that may hold a key. No vendor serves plain HTTP."""
     try:
-        url = urlsplit(provider.base_url)
+        url = urlsplit(provider.base_url or "")
     except ValueError:
         return None
     return f"https://{url.hostname}{url.path}" if url.scheme == "https" else None

@@ -1,6 +1,5 @@
 """From a role's wishes, the user's settings and the models on offer to the routes to try."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -8,19 +7,16 @@ from typing import get_args
 
 from outrider.config.schema import FOLLOW_SESSION, Config, Effort, RoleSettings, Ultrawork
 from outrider.core.models.prices import price
-from outrider.core.models.route import (
-    CLOUDS,
-    DEEPSEEK,
-    DEEPSEEK_EFFORTS,
-    Offer,
-    Route,
-    bare,
-    family,
-)
+from outrider.core.models.providers import Model, model_of
+from outrider.core.models.route import DEEPSEEK, DEEPSEEK_EFFORTS, Offer, Route, family, matching
 
 _EFFORTS: tuple[str, ...] = get_args(Effort)
-_RELEASE = re.compile(r"(-preview)?([-@](20\d\d-?)?[01]\d-?[0-3]\d|-latest)?$")
-_FIXED_TEMPERATURE = ("gpt", "claude", "kimi")  # their reasoning models refuse another
+_FIXED_TEMPERATURE = ("gpt", "claude", "kimi", "gemini")  # they refuse another, or loop on it
+# A role's file names DeepSeek's model for it, which says what it needs of any other provider.
+_STAND_INS = {
+    "deepseek-flash": ("claude-haiku-5-5", "gpt-6-luna", "gemini-3.8-flash", "glm-5.3-flash"),
+    "deepseek-v4-pro": ("claude-opus-5-5", "gpt-6.1-sol", "gemini-3.1-pro"),
+}
 _DEFAULT_CONFIG = Config()
 
 
@@ -48,12 +44,14 @@ def chain(
     offers: Sequence[Offer],
     ultrawork: bool = False,
     lead: bool = False,
+    effort: str | None = None,
     config: Config = _DEFAULT_CONFIG,
 ) -> Chain:
     """The routes for one agent. `offers` holds only the providers that can be called.
 
     `chosen`: this is the lead and the user picked the session's model, so that model wins.
-    `lead`: this is the lead, whoever picked. `config` supplies the user's providers and prices.
+    `lead`: this is the lead, whoever picked. `effort` is for the first model, whichever that is.
+    `config` supplies the user's providers and prices.
     """
     settings = settings or RoleSettings()
     boost = settings.ultrawork if ultrawork else Ultrawork()
@@ -88,17 +86,31 @@ def chain(
 
     # An effort that the user set was meant for one model, and goes nowhere else.
     efforts: dict[Offer | None, str | None] = {pinned if settings.model else first: settings.effort}
+    if effort:
+        efforts[first] = effort
     if boost.effort:
         efforts[boosted if boost.model else first] = boost.effort
     if chosen and not efforts.get(own):
         efforts[own] = session.effort
+    if lead and not efforts.get(first):
+        efforts[first] = config.effort
 
     def route(offer: Offer) -> Route:
         base = session if offer == own else Route(offer.provider, offer.model)
-        effort = _nearest(efforts.get(offer) or defaults.effort, offer.efforts) or base.effort
-        fixed = offer.efforts and family(offer.model) in _FIXED_TEMPERATURE
+        model = model_of(config, base.name)
+        asked = efforts.get(offer)
+        if usual := model.usual_effort:
+            effort = _nearest(asked or defaults.effort or base.effort or usual, offer.efforts)
+        else:  # an unknown server may refuse what the user did not ask for
+            effort = _nearest(asked, offer.efforts) or base.effort
+        if asked and (not effort or asked == "off" != effort):
+            catalogue.note(f"{base.name} has no effort {asked!r}.")
+        fixed = family(offer.model) in _FIXED_TEMPERATURE
         wishes = (settings.temperature, None if fixed else defaults.temperature, base.temperature)
         temperature = next((wish for wish in wishes if wish is not None), None)
+        if temperature is not None and _refuses_temperature(model, effort):
+            catalogue.note(f"{base.name} refuses a temperature, so none is sent.")
+            temperature = None
         max_tokens = settings.max_tokens or base.max_tokens
         return Route(offer.provider, offer.model, effort, temperature, max_tokens)
 
@@ -144,29 +156,38 @@ class _Catalogue:
         return Offer(DEEPSEEK, wanted.model, DEEPSEEK_EFFORTS) if unlisted else None
 
 
+def _refuses_temperature(model: Model, effort: str | None) -> bool:
+    if not model.entry:
+        return False
+    reasons = effort not in (None, "off") and family(model.id) in ("gpt", "claude")
+    return reasons or not model.entry.compat.get("supportsTemperature", True)
+
+
 def reachable(offers: Sequence[Offer], session: Route, config: Config) -> Sequence[Offer]:
-    """Work that the user gave to a server of their own stays there, whatever keys are set."""
-    if session.provider in CLOUDS and session.provider not in config.providers:
-        return offers
-    return [offer for offer in offers if offer.provider == session.provider]
+    """Where work may go unasked: the session's provider, and the models that the user listed.
+
+    Having a key is no choice. Work that was given to a server of the user's own stays there.
+    """
+    listed = {name for name, table in config.providers.items() if table.models}
+    own = config.providers.get(session.provider)
+    chosen = {session.provider, *(() if own and own.models and own.base_url else listed)}
+    return [offer for offer in offers if offer.provider in chosen]
 
 
-def _preferred(models: Iterable[str], offers: Sequence[Offer], session: Route) -> list[Offer]:
+def _preferred(models: Sequence[str], offers: Sequence[Offer], session: Route) -> list[Offer]:
     """For each model and provider the best match, the session's provider first."""
-    found: list[Offer] = []
-    for model in models:
-        best: dict[str, Offer] = {}
-        for offer in offers:
-            if bare(offer.model) == bare(model):
-                best[offer.provider] = offer
-            elif _spelling(model) in (name := _spelling(offer.model), _RELEASE.sub("", name)):
-                best.setdefault(offer.provider, offer)
-        found += best.values()
-    return sorted(found, key=lambda offer: offer.provider != session.provider)
+    served: dict[str, dict[str, Offer]] = {session.provider: {}}
+    for offer in offers:
+        served.setdefault(offer.provider, {})[offer.model] = offer
 
+    def among(wishes: Iterable[str], ids: dict[str, Offer]) -> list[Offer]:
+        return [ids[id] for wish in wishes if (id := matching(wish, ids))]
 
-def _spelling(model: str) -> str:
-    return bare(model).removeprefix("claude-").replace(".", "-")
+    own = served.pop(session.provider)
+    first = among(models, own) or among((m for w in models for m in _STAND_INS.get(w, ())), own)[:1]
+    return first + [
+        found for wish in models for ids in served.values() for found in among([wish], ids)
+    ]
 
 
 def _no_dearer(offer: Offer, limit: Offer, config: Config) -> bool:

@@ -38,8 +38,12 @@ def role_chain(
     picked: bool = False,
     ultrawork: bool = False,
     model: str | None = None,
+    effort: str | None = None,
 ) -> Chain:
-    """`picked`: the user chose `session` for this session alone. `model` goes before all else."""
+    """`picked`: the user chose `session` for this session alone, and so `effort`, for the lead.
+
+    `model` goes before all else.
+    """
     settings = role_settings(config, role.name, category)
     wishes = CATEGORIES.get(category or "", role)
     # The session's model in config.toml is a choice too, but a role's own is more exact.
@@ -54,6 +58,7 @@ def role_chain(
             offers=offers,
             ultrawork=ultrawork and lead,
             lead=lead,
+            effort=effort if lead else None,
             config=config,
         )
 

@@ -1,23 +1,26 @@
 """A model with its sampling, and what can be told from a model's id."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, Self
 
 from outrider.base.errors import UsageError
 
 DEEPSEEK = "deepseek-official"
-# The host's providers that bill by the token, each with its id in the price library.
+# Ids in the price library, for the models that dsh's catalogue gives no price for.
 CLOUDS = {
     DEEPSEEK: "deepseek",
     "amazon-bedrock": "aws",
-    "azure-openai-responses": "azure",
+    "azure": "azure",
     "google-vertex": "google",
     "xai": "x-ai",
     **{name: name for name in ("anthropic", "cerebras", "deepseek", "fireworks", "google", "groq")},
     **{name: name for name in ("minimax", "mistral", "moonshotai", "openai", "openrouter")},
     **{name: name for name in ("together", "zai")},
 }
+_RELEASE = re.compile(r"(-preview)?([-@](20\d\d-?)?[01]\d-?[0-3]\d|-latest)?$")
 EditFormat = Literal["replace", "hashline", "patch"]
 
 # First match wins: a DeepSeek distillation may carry another family's name as well.
@@ -72,6 +75,30 @@ DEEPSEEK_EFFORTS = ("off", "low", "high", "max")
 def bare(model: str) -> str:
     """The id in lower case, without the `org/` that gateways put before it."""
     return model.rpartition("/")[2].lower()
+
+
+@cache
+def spelling(model: str) -> str:
+    """What the ids of one model have in common, whoever serves it."""
+    return (
+        re.sub(r"^(\w+\.)*anthropic\.", "", bare(model)).removeprefix("claude-").replace(".", "-")
+    )
+
+
+@cache
+def undated(model: str) -> str:
+    return _RELEASE.sub("", model)
+
+
+def matching(wanted: str, ids: Iterable[str]) -> str | None:
+    """The id that is `wanted`, or else one of its releases: `gpt-5` is not `gpt-5.5`."""
+    name, release = spelling(wanted), None
+    for id in ids:
+        if bare(id) == bare(wanted):
+            return id
+        if release is None and name in (its := spelling(id), undated(its)):
+            release = id
+    return release
 
 
 def family(model: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from outrider.config.catalog.notices import notice
@@ -10,13 +11,15 @@ from outrider.config.names import check_names
 from outrider.core import events
 from outrider.core.agent import Agent, State
 from outrider.core.feature import Feature, ModelRequest
-from outrider.core.messages import Failure, HostRoute
+from outrider.core.messages import Failure, HostRoute, ResponseEvent
 from outrider.core.models.default import default_route
-from outrider.core.models.fallback import retryable
+from outrider.core.models.fallback import moves_on
 from outrider.core.models.keywords import wants_ultrawork
+from outrider.core.models.providers import model_of
 from outrider.core.models.resolve import Chain, reachable
 from outrider.core.models.roles import role_chain
-from outrider.core.models.route import Offer, Route
+from outrider.core.models.route import DEEPSEEK, Offer, Route
+from outrider.core.models.windows import Windows
 
 if TYPE_CHECKING:
     from outrider.core.session import Session
@@ -37,7 +40,8 @@ class Routing(Feature):
         self._ultrawork = False
         self._chains: dict[str, Chain] = {}
         self._tried: dict[str, list[Route]] = {}
-        self._failed: dict[str, str] = {}  # agent -> a failure that was left to dsh's retry
+        self._spoke: dict[str, set[str]] = {}  # agent -> the models that answered in its turn
+        self.windows = Windows()
         self._diverted: dict[str, str] = {}  # model -> the stand-in that the user heard of
         self._explained: set[str] = set()
 
@@ -58,6 +62,7 @@ class Routing(Feature):
         return news
 
     async def turn_started(self, agent: Agent) -> None:
+        self._spoke[agent.id] = set()
         if agent.is_lead:
             self._offers, self._ultrawork, self._diverted = [], False, {}
 
@@ -72,16 +77,17 @@ class Routing(Feature):
             check_names(self.session.config, self.session.workspace.project)
         resolved = self._chains[agent.id] = await self.chain(agent)
         self._tried[agent.id] = []
-        self._failed.pop(agent.id, None)
         first, role = resolved.routes[0], agent.role.name
-        route = agent.route = self.session.services.cooldowns.pick(resolved.routes) or first
+        route = self.session.services.cooldowns.pick(resolved.routes) or first
+        agent.route = self._fit(agent, route)
         if route != first:
             if self._diverted.get(first.name) != route.name:
                 agent.warn(f"{first.name} failed lately; {role} falls back to {route.name}.")
             self._diverted[first.name] = route.name
         elif self._diverted.pop(first.name, None):
             agent.emit(events.Notice(text=f"{role} is back on {first.name}."))
-        if agent.settings.model or agent.settings.fallbacks:
+        own, effort = agent.settings, agent.is_lead and self.session.config.effort
+        if own.model or own.fallbacks or own.temperature is not None or effort:
             for note in resolved.notes:
                 agent.warn(note)
 
@@ -99,6 +105,7 @@ class Routing(Feature):
             picked=picked,
             ultrawork=self._ultrawork,
             model=agent.identity.model,
+            effort=self.session.flags.get("effort"),
         )
 
     def _session_route(self, offers: list[Offer]) -> tuple[Route, bool]:
@@ -113,7 +120,10 @@ class Routing(Feature):
         return default_route(session.config, offers, host_default), False
 
     def request_failed(self, agent: Agent, failure: Failure) -> bool:
-        if not retryable(failure.code, failure.status):
+        if self.windows.learn(agent, failure):
+            agent.route = self._fit(agent, agent.route)
+            return True
+        if not moves_on(failure):
             return False
         failed, tried = agent.route, self._tried[agent.id]
         cooldowns = self.session.services.cooldowns
@@ -122,12 +132,24 @@ class Routing(Feature):
         cause = f"{failed.name} failed ({failure.status or failure.code})"
         routes = self._chains[agent.id].routes
         if following := cooldowns.pick(routes, tried):
-            agent.route, self._diverted[routes[0].name] = following, following.name
+            agent.route = self._fit(agent, following)
+            self._diverted[routes[0].name] = following.name
             agent.warn(f"{cause}; {agent.role.name} falls back to {following.name}.")
             return True
-        self._failed[agent.id] = cause
         return False
 
-    async def before_request(self, agent: Agent, request: ModelRequest) -> None:
-        if not request.event.purpose and (cause := self._failed.pop(agent.id, None)):
-            agent.emit(events.Notice(text=f"{cause}; trying again."))
+    def after_request(self, agent: Agent, request: ModelRequest, response: ResponseEvent) -> None:
+        if response.succeeded:
+            self.session.services.cooldowns.clear(request.model)
+            self.windows.answered(agent, request, response.usage)
+            if not request.event.purpose:
+                self._spoke.setdefault(agent.id, set()).add(request.model)
+
+    def _fit(self, agent: Agent, route: Route) -> Route:
+        """Some providers refuse to reason in a turn whose earlier calls lack their reasoning."""
+        spoke = self._spoke.get(agent.id, set()) - {route.name}
+        if route.provider == DEEPSEEK:  # whose models take each other's
+            spoke = {name for name in spoke if not name.startswith(f"{DEEPSEEK}/")}
+        if spoke and model_of(self.session.config, route.name).reasons_only_from_the_start:
+            route = replace(route, effort="off")
+        return self.windows.fit(route)

@@ -64,7 +64,7 @@ class Council(Feature):
         if member.settings.model or member.settings.fallbacks is not None:
             return names if member.settings.fallbacks else names[:1]
         # Not a gateway's whole catalogue, in which any model may be unfit or very dear.
-        own = {DEEPSEEK, *self.session.config.providers}
+        own = {DEEPSEEK, *(name for name, p in self.session.config.providers.items() if p.models)}
         names += [f"{o.provider}/{o.model}" for o in await routing.reachable() if o.provider in own]
         return list(dict.fromkeys(names))
 

@@ -1,6 +1,5 @@
 """dsh fetches and searches; its plugins for that are loaded on first use."""
 
-import os
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Annotated
@@ -9,7 +8,8 @@ import msgspec
 
 from outrider.base.errors import ToolError
 from outrider.core.arguments import HIDDEN
-from outrider.core.models.default import KEY_VARIABLE
+from outrider.core.models.credentials import key_in
+from outrider.core.models.providers import DEEPSEEK_KEY
 from outrider.core.tool import Call, Tool, ToolResult, description
 from outrider.features.tools.bash import shown
 
@@ -46,8 +46,8 @@ def queries(call: Call, args: SearchArgs) -> list[str]:
     asked = [query for query in dict.fromkeys(args.queries or [args.query]) if query.strip()]
     if not 1 <= len(asked) <= MAX_QUERIES:
         raise ToolError(f"web_search needs a query, or up to {MAX_QUERIES} queries.")
-    if not (call.session.services.in_web or os.environ.get(KEY_VARIABLE)):  # it has its own store
-        raise ToolError(f"Searching needs {KEY_VARIABLE}, which is not set. Use web_fetch.")
+    if not (call.session.services.in_web or key_in(DEEPSEEK_KEY)):  # it has its own store
+        raise ToolError(f"Searching needs {DEEPSEEK_KEY}, which is not set. Use web_fetch.")
     return asked
 
 

@@ -15,7 +15,8 @@ from outrider.base.atomic import replace_file
 from outrider.base.errors import UsageError
 from outrider.base.paths import home
 from outrider.config.schema import Provider
-from outrider.hosts.dsh.rows import NO_KEY, Row, compaction_rows, dsh, provider_rows
+from outrider.core.models.credentials import key_in, saved_keys
+from outrider.hosts.dsh.rows import NO_KEY, Row, compaction_rows, dsh, idle_limits, provider_rows
 
 PLUGIN = Path(__file__).with_name("plugin")
 PROFILE = "outrider"
@@ -101,12 +102,12 @@ def start_headless(
     """Start dsh with the bridge talking on `sidecar`. It exits when that socket closes."""
     manifest = {"name": "outrider-profile", "private": True, "dsh": {"profile": {"bundles": []}}}
     write_once(dsh_home() / "profiles" / PROFILE / "package.json", json.dumps(manifest))
-    bridge = Row("outrider", str(PLUGIN / "bridge.mjs"), {"fd": 0})
+    bridge = Row("outrider", str(PLUGIN / "bridge.mjs"), {"fd": 0, "idle": idle_limits(providers)})
     patch = write_patch([{"insert": [row.entry() for row in (*headless_rows(providers), bridge)]}])
     return subprocess.Popen(
         [executable(), "--profile", PROFILE, "--patch", patch],
         cwd=dsh_home(),  # dsh reads `.env` from its directory, and a repository's is not trusted
-        env=environment(),
+        env=environment() | {variable: key_in(variable) for variable in saved_keys()},
         stdin=sidecar.fileno(),
         stdout=log,
         stderr=log,

@@ -33,6 +33,7 @@ class DshHost:
         methods.add("step", p.StepEvent, loop.step)
         methods.add("request", p.RequestEvent, loop.request)
         methods.add("delta", p.DeltaEvent, loop.delta)
+        methods.add("refused", p.Refusal, loop.refused)
         methods.add("response", p.ResponseEvent, loop.response)
         methods.add("failure", p.FailureEvent, loop.failure)
         methods.add("tool", p.ToolEvent, loop.tool)

@@ -5,10 +5,19 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from outrider.config.schema import Provider
+from outrider.core.models import catalogue
+from outrider.core.models.providers import Endpoint, Model
+from outrider.core.models.route import family
 
 NO_KEY = "OUTRIDER_NO_KEY"  # dsh wants a key even for a server that takes none
 # dsh shortens the reply that it asks for so as to leave this many tokens of the window unused.
 _UNUSED_TOKENS = 4096
+_PINGS_ALONE = 30 * 60 * 1000  # milliseconds that a reply may consist of nothing else
+_MESSAGES_QUIRKS = ("forceAdaptiveThinking", "supportsTemperature", "allowEmptySignature")
+_COMPLETIONS_QUIRKS = (
+    *("thinkingFormat", "supportsReasoningEffort", "maxTokensField"),
+    "requiresReasoningContentOnAssistantMessages",
+)
 
 
 @dataclass(frozen=True)
@@ -36,35 +45,74 @@ def dsh(name: str, /, **config: Any) -> Row:
 
 
 def provider_rows(providers: Mapping[str, Provider]) -> dict[str, Any]:
-    """The user's providers as the `llm-pi-ai` row takes them."""
-    return {
-        name: {
-            "api": provider.api,
-            "baseURL": provider.base_url,
-            "apiKeyEnv": provider.api_key_env or NO_KEY,
-            "models": [{"id": model} for model in provider.models],
-            "defaultContextWindow": _stated_window(provider),
-            "defaultMaxTokens": _reply_tokens(provider),
-            "streamIdleTimeoutMs": provider.idle_timeout * 1000,
-            "defaultInput": ["text", "image"] if provider.images else ["text"],
+    """The providers as the `llm-pi-ai` row takes them."""
+    rows = {}
+    for name, table in providers.items():
+        found = Endpoint(name, table)
+        row = {
+            "api": found.api,
+            "baseURL": found.base_url,
+            "apiKeyEnv": found.key_variable or NO_KEY,
+            "models": [_model_row(found, found.model(id)) for id in found.ids],
+            "streamIdleTimeoutMs": table.idle_timeout * 1000 + _PINGS_ALONE,
         }
-        for name, provider in providers.items()
+        rows[name] = {key: value for key, value in row.items() if value is not None}
+    return rows
+
+
+def idle_limits(providers: Mapping[str, Provider]) -> dict[str, float]:
+    """Milliseconds, for the bridge to enforce: dsh's own limit does not see a server's pings."""
+    return {name: table.idle_timeout * 1000 for name, table in providers.items()}
+
+
+def _model_row(found: Endpoint, model: Model) -> dict[str, Any]:
+    """Limits go on each model, as a provider's defaults lose to the catalogue."""
+    row: dict[str, Any] = {
+        "id": model.id,
+        "contextWindow": _stated_window(model),
+        "maxTokens": model.max_tokens,
+        "input": ["text", "image"] if model.images else ["text"],
+    }
+    if found.native and model.id in catalogue.models(found.name):
+        return row
+    spelt = model.entry.thinking_level_map if model.entry else {}
+    efforts = {e: spelt.get(e) or (None if e == "off" else e) for e in model.efforts}
+    return row | {"reasoningEfforts": efforts or False, "compat": _quirks(found, model)}
+
+
+def _quirks(found: Endpoint, model: Model) -> dict[str, Any]:
+    """What dsh knows of a model only under its maker's name, and what any server can take."""
+    known, kind = model.entry.compat if model.entry else {}, family(model.id)
+    if model.api == "openai-responses":
+        return {"supportsStrictMode": True}  # so that `strict: false` is said, not left out
+    if model.api == "anthropic-messages":
+        return {key: known[key] for key in _MESSAGES_QUIRKS if key in known}
+    if model.api != "openai-completions":
+        return {}
+    quirks: dict[str, Any] = {"supportsStore": False, "supportsDeveloperRole": False}
+    if kind != "gpt" or not model.entry:
+        quirks["maxTokensField"] = "max_tokens"  # Ollama, among others, ignores the newer name
+    if kind == "claude":
+        quirks["cacheControlFormat"] = "anthropic"
+    return quirks | {
+        key: known[key] for key in _COMPLETIONS_QUIRKS if found.vendor and key in known
     }
 
 
 def compaction_rows(providers: Mapping[str, Provider]) -> list[Row]:
     # dsh keeps 64k tokens free by default, which switches compaction off for a small window.
+    endpoints = [Endpoint(name, table) for name, table in providers.items()]
     policies = [
         {
-            "provider": name,
-            "model": model,
+            "provider": found.name,
+            "model": model.id,
             "headroomTokens": 1,
-            "thresholdRatio": _compact_at(provider) / _stated_window(provider),
-            "retainTokens": _compact_at(provider) // 5,
-            "maxTokens": _reply_tokens(provider),
+            "thresholdRatio": _compact_at(model) / _stated_window(model),
+            "retainTokens": _compact_at(model) // 5,
+            "maxTokens": model.max_tokens,
         }
-        for name, provider in providers.items()
-        for model in provider.models
+        for found in endpoints
+        for model in map(found.model, found.ids)
     ]
     return [
         dsh("compaction-basic", modelPolicies=policies),
@@ -72,19 +120,14 @@ def compaction_rows(providers: Mapping[str, Provider]) -> list[Row]:
     ]
 
 
-def _stated_window(provider: Provider) -> int:
+def _stated_window(model: Model) -> int:
     """Told the truth, dsh would ask for one-token replies once half of an 8k window is used."""
-    return provider.context_window + max(0, _UNUSED_TOKENS - provider.context_window // 16)
+    return model.window + max(0, _UNUSED_TOKENS - model.window // 16)
 
 
-def _compact_at(provider: Provider) -> int:
+def _compact_at(model: Model) -> int:
     """The rest of the window is for one more tool result and the summary."""
-    window = provider.context_window
-    return max(1, window // 2, window * 3 // 4 - 2048)
-
-
-def _reply_tokens(provider: Provider) -> int:
-    return provider.max_tokens or max(1, min(32_768, provider.context_window // 4))
+    return max(1, model.window // 2, model.window * 3 // 4 - 2048)
 
 
 WEB = Plugins(

@@ -14,11 +14,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from outrider.base.errors import OutriderError, UsageError
-from outrider.config.schema import Config
-from outrider.core.models.default import default_route, expected_offers
+from outrider.config.schema import Config, Provider
+from outrider.core.models.credentials import saved_keys
+from outrider.core.models.default import default_route, in_use, session_offers, usable
+from outrider.core.models.providers import DEEPSEEK_KEY
 from outrider.hosts.dsh import bundle
 from outrider.hosts.dsh.launch import dsh_home, environment, executable, write_once, write_patch
-from outrider.hosts.dsh.rows import Row, dsh, provider_rows
+from outrider.hosts.dsh.rows import Row, dsh, idle_limits, provider_rows
 from outrider.workspace.redact import redact
 
 PORT = 3180  # the same one each time keeps the browser's cookie and settings
@@ -87,12 +89,11 @@ def serve(
 ) -> Iterator[WebServer]:
     """dsh ends when its stdin closes and the sidecar ends with dsh, so neither outlives us."""
     launch = json.dumps({"directory": str(directory), "flags": flags})
-    bridge = {"command": bundle.SIDECAR, "repair": _REPAIR}
-    package = bundle.lay_out(
-        bundle.files(bridge, config.providers, web=True), dsh_home() / "packages"
-    )
+    providers = _providers(config)
+    bridge = {"command": bundle.SIDECAR, "repair": _REPAIR, "idle": idle_limits(providers)}
+    package = bundle.lay_out(bundle.files(bridge, providers, web=True), dsh_home() / "packages")
     write_once(dsh_home() / "profiles/web/cordis.patch.yml", _FIRST_SETTINGS)
-    patches = [package / "cordis.patch.yml", write_patch(_patch(directory, config))]
+    patches = [package / "cordis.patch.yml", write_patch(_patch(directory, config, providers))]
     command = [executable(), "web", *(part for patch in patches for part in ("--patch", patch))]
     permission = config.permission.replace("full-access", "danger-full-access")
     process = subprocess.Popen(
@@ -117,7 +118,21 @@ def serve(
             process.kill()
 
 
-def _patch(directory: Path, config: Config) -> list[dict[str, Any]]:
+def _providers(config: Config) -> dict[str, Provider]:
+    """What the model picker lists. Any at all take the providers out of the hands of dsh's
+    Settings, so a key that merely sits in the environment is no reason for that."""
+    chosen, saved = in_use(config), saved_keys()
+    if not chosen and saved.keys() <= {DEEPSEEK_KEY}:
+        return {}
+    own = dsh_home() / "profiles/web/cordis.patch.yml"
+    if not chosen and own.exists() and "llm-pi-ai" in own.read_text("utf-8", "replace"):
+        return {}  # the page has set them up itself
+    return chosen | {each.name: each.table for each in usable(config)}
+
+
+def _patch(
+    directory: Path, config: Config, providers: Mapping[str, Provider]
+) -> list[dict[str, Any]]:
     """dsh's Settings cannot edit a row that is set here, so only what was asked for is."""
     script = Path(__file__).with_name("plugin") / "launched.mjs"
     launched = Row("outrider-launched", str(script), {"directory": str(directory)})
@@ -131,11 +146,11 @@ def _patch(directory: Path, config: Config) -> list[dict[str, Any]]:
             dsh("agent-loop", agents=[], maxParallelToolCalls=1000),
         ]
         patch += ({"id": row.id, "config": row.config} for row in rows)
-    if config.providers:
-        patch.append({"id": "llm-pi-ai", "config": {"providers": provider_rows(config.providers)}})
+    if providers:
+        patch.append({"id": "llm-pi-ai", "config": {"providers": provider_rows(providers)}})
         patch.append({"id": "ui-settings-models", "config": {"credentialOnboarding": False}})
-    if config.providers or config.model:
-        route = default_route(config, expected_offers(config))
+    if providers or config.model:
+        route = default_route(config, session_offers(config))
         chosen = {"provider": route.provider, "model": route.model}
         patch.append({"id": "agent-default-model", "config": chosen})
     return patch

@@ -11,6 +11,7 @@ from typing import Self
 
 from outrider.base.errors import UsageError
 from outrider.core import events
+from outrider.core.models.advice import Interface
 from outrider.core.results import Question, Result
 from outrider.runtime.client.options import Options
 from outrider.runtime.client.pool import Pool
@@ -32,6 +33,8 @@ class Interrupted(KeyboardInterrupt):
 class BlockingClient:
     """Serves one folder, from an event loop in a thread of its own."""
 
+    interface: Interface = "command"
+
     def __init__(self, cwd: str | os.PathLike[str] = ".") -> None:
         self.cwd = workspace(cwd)
         self._pool = Pool()
@@ -52,6 +55,7 @@ class BlockingClient:
     ) -> Result:
         """`on_event` and `ask` are called in the calling thread."""
         request, config = prepare(task, self.cwd, options)
+        request.interface = self.interface
         callbacks: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         listener = _listener(callbacks.put, on_event, ask)
         with self._lock:

@@ -16,7 +16,8 @@ from outrider.config.catalog.modes import load_modes
 from outrider.config.catalog.roles import load_roles
 from outrider.config.load import load, project_file, user_file
 from outrider.config.schema import Config
-from outrider.core.models.default import default_route, expected_offers
+from outrider.core.models.default import default_route, in_use, session_offers
+from outrider.core.models.providers import Endpoint
 from outrider.core.store.store import Store
 from outrider.runtime.client.prepare import require_model
 from outrider.runtime.client.runtime import Runtime
@@ -54,11 +55,11 @@ def settings(cwd: Path) -> Iterator[Finding]:
 def key(cwd: Path) -> Iterator[Finding]:
     config = _config(cwd)
     require_model(config)
-    model = default_route(config, expected_offers(config)).name
-    yield Finding("ok", f"{model} has what it needs. Only a request shows if a key is accepted.")
-    for name, provider in config.providers.items():
-        if provider.api_key_env and not os.environ.get(provider.api_key_env):
-            yield Finding("warn", f"The provider {name} is off. Set {provider.api_key_env}.")
+    model = default_route(config, session_offers(config)).name
+    yield Finding("ok", f"{model} has what it needs. `--live` shows if the key is accepted.")
+    for name, table in in_use(config).items():
+        if missing := Endpoint(name, table).missing:
+            yield Finding("warn", f"The provider {name} is off. Set {missing}.")
 
 
 def roles(cwd: Path) -> Iterator[Finding]:
@@ -80,7 +81,7 @@ def git(cwd: Path) -> Iterator[Finding]:
 
 def runtime(cwd: Path) -> Iterator[Finding]:
     async def start() -> None:
-        started = Runtime(_config(cwd).providers)
+        started = Runtime(in_use(_config(cwd)))
         try:
             await asyncio.wait_for(started.ping(), PATIENCE)
         except TimeoutError:

@@ -14,7 +14,8 @@ class Options:
     role: str | None = None
     """Who leads; `outrider roles` lists them."""
     model: str | None = None
-    """The model, as PROVIDER/MODEL."""
+    """The model: PROVIDER/MODEL, a unique part of that, or a provider. See `outrider models`."""
+    effort: str | None = None
     base_url: str | None = None
     """An OpenAI-compatible server. Its key, if it needs one, is OUTRIDER_API_KEY."""
     check: str | None = None

@@ -1,4 +1,4 @@
-"""Keeps a runtime warm between runs, and replaces it when it dies or the providers change."""
+"""Keeps a runtime warm between runs, and replaces it when it dies or providers or keys change."""
 
 import asyncio
 from collections.abc import Sequence
@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from outrider.base.errors import UsageError
 from outrider.base.rpc import Disconnected
 from outrider.config.schema import Config
+from outrider.core.models.credentials import saved_keys
+from outrider.core.models.default import in_use
 from outrider.core.results import Image, Result, RunRequest
 from outrider.runtime.client.prepare import check_task
 from outrider.runtime.client.runtime import Listener, Runtime
@@ -14,14 +16,17 @@ from outrider.runtime.client.runtime import Listener, Runtime
 class Pool:
     def __init__(self) -> None:
         self._runtimes: list[Runtime] = []
+        self._keys: dict[Runtime, dict[str, str]] = {}  # those that were saved when it started
         self._closing: set[asyncio.Task[None]] = set()
 
     def runtime(self, config: Config) -> Runtime:
         """Starts one if need be, without waiting for it."""
+        providers, keys = in_use(config), saved_keys()
         for runtime in self._runtimes:
-            if runtime.alive and runtime.providers == config.providers:
+            if runtime.alive and runtime.providers == providers and self._keys[runtime] == keys:
                 return runtime
-        self._runtimes.append(Runtime(config.providers))
+        self._runtimes.append(Runtime(providers))
+        self._keys[self._runtimes[-1]] = keys
         return self._runtimes[-1]
 
     async def run(self, request: RunRequest, config: Config, listener: Listener) -> Result:
@@ -29,6 +34,7 @@ class Pool:
         # An idle one may hold this very session open, and dsh lets only one process do that.
         for stale in [r for r in self._runtimes if r is not runtime and not r.running]:
             self._runtimes.remove(stale)
+            del self._keys[stale]
             closing = asyncio.create_task(stale.close())
             self._closing.add(closing)
             closing.add_done_callback(self._closing.discard)

@@ -2,15 +2,15 @@
 
 import os
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from outrider.base.errors import UsageError, describe
 from outrider.config.load import load
 from outrider.config.names import check_names
 from outrider.config.schema import Config
-from outrider.core.models.default import DEEPSEEK_OFFERS, require_usable
+from outrider.core.models.default import require_address, require_usable
 from outrider.core.results import Branch, RunRequest
 from outrider.core.store.history import DELEGATED, SessionRecord
 from outrider.core.store.store import Store
@@ -66,7 +66,7 @@ def prepare_session(cwd: Path, options: Options) -> tuple[RunRequest, Config]:
         settings = store.history.flags(earlier.id) if earlier else {}
     if earlier:
         cwd = workspace(earlier.cwd)
-    settings |= flags(options)
+    settings |= flags(options, settings)
     config = load(cwd, settings)
     if added:
         settings["writable"] = list(dict.fromkeys([*config.writable, *added]))
@@ -87,12 +87,13 @@ def prepare_session(cwd: Path, options: Options) -> tuple[RunRequest, Config]:
     return request, config
 
 
-def flags(options: Options) -> dict[str, Any]:
+def flags(options: Options, earlier: Mapping[str, Any] = {}) -> dict[str, Any]:
     """The options that are settings, shaped like config.toml."""
     given: dict[str, Any] = {
         "mode": options.mode,
         "role": options.role,
         "model": options.model,
+        "effort": options.effort,
         "check": options.check,
         "no_check": options.no_check or (False if options.check else None),
         "budget_usd": options.budget,
@@ -102,22 +103,13 @@ def flags(options: Options) -> dict[str, Any]:
     if options.base_url is not None:  # an empty one must not send the work to DeepSeek instead
         from outrider.runtime.client.server import server_settings  # urllib is slow to import
 
-        _require_address("--base-url", options.base_url)
+        require_address("--base-url", options.base_url)
         given |= server_settings(options.base_url, options.model)
-    elif options.model is not None and "/" not in options.model:
-        known = ", ".join(f"{offer.provider}/{offer.model}" for offer in DEEPSEEK_OFFERS)
-        raise UsageError(f"--model takes provider/model, such as {known}; or add --base-url.")
+    elif options.model is not None:
+        from outrider.core.models.choosing import find_model
+
+        given["model"] = find_model(load(Path("/"), earlier), options.model)
     return {name: value for name, value in given.items() if value is not None}
-
-
-def _require_address(name: str, url: str) -> None:
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or "@" in parts.netloc or url.split() != [url]:
-        raise UsageError(f"{name} must look like http://127.0.0.1:8080/v1, with no key in it.")
 
 
 def require_model(config: Config) -> None:
@@ -127,7 +119,7 @@ def require_model(config: Config) -> None:
 
 def require_deepseek_address() -> None:
     if address := os.environ.get("DEEPSEEK_BASE_URL", "").strip():
-        _require_address("DEEPSEEK_BASE_URL", address)
+        require_address("DEEPSEEK_BASE_URL", address)
 
 
 def require_tools(config: Config) -> None:

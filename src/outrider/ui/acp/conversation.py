@@ -82,6 +82,7 @@ class Conversation:
             resume=self.id if choices.history.get(self.id) else None,
         )
         request, config = prepare(task, self.cwd, options)
+        request.interface = "editor"
         if self._cancelled:
             raise OutriderError("Stopped.")
         request.session_id, request.settings = self.id, request.settings | self._settings

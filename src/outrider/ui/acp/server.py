@@ -16,6 +16,7 @@ from acp import RequestError, schema
 from outrider.base.errors import OutriderError, UsageError
 from outrider.base.rpc import INTERNAL, INVALID_PARAMS, MAX_MESSAGE_BYTES
 from outrider.config.load import load
+from outrider.core.models.default import MissingKey, Undecided, require_usable
 from outrider.core.store.history import DELEGATED
 from outrider.core.store.store import Store
 from outrider.runtime.client.pool import Pool
@@ -28,6 +29,7 @@ from outrider.ui.acp.questions import Asker
 P = ParamSpec("P")
 R = TypeVar("R")
 PAGE = 100  # sessions
+_LOGIN = "Run `outrider login` in a terminal, then try again."
 
 
 def _explained(method: Callable[P, Awaitable[R]]) -> Callable[P, Coroutine[Any, Any, R]]:
@@ -37,6 +39,8 @@ def _explained(method: Callable[P, Awaitable[R]]) -> Callable[P, Coroutine[Any, 
     async def wrapped(*args: P.args, **kwargs: P.kwargs) -> R:
         try:
             return await method(*args, **kwargs)
+        except MissingKey as error:
+            raise RequestError(RequestError.auth_required().code, str(error)) from None
         except (OutriderError, OSError) as error:
             code = INVALID_PARAMS if isinstance(error, UsageError) else INTERNAL
             raise RequestError(code, str(error)) from None
@@ -75,8 +79,14 @@ class EditorServer:
             agent_info=schema.Implementation(
                 name="outrider", title="Outrider", version=version("outrider")
             ),
-            auth_methods=[],
+            auth_methods=[schema.AuthMethodAgent(id="key", name="API key", description=_LOGIN)],
         )
+
+    @_explained
+    async def authenticate(self, **_: Any) -> None:
+        """Keys are saved outside the editor, so this only looks whether one has been."""
+        with contextlib.suppress(Undecided):  # the session's options settle that
+            require_usable(load(Path("/")))
 
     @_explained
     async def new_session(

@@ -13,12 +13,12 @@ from acp import schema
 from outrider.base.phrases import counted, fenced
 from outrider.config.schema import Config
 from outrider.core import events
+from outrider.core.models.providers import model_of
 from outrider.core.results import Result, Said, Todo
 
 Update = Any  # one of the library's twenty-odd update classes, whose union it does not name
 Content = schema.ContentToolCallContent | schema.FileEditToolCallContent
 
-DEEPSEEK_WINDOW = 1_000_000  # tokens
 _MAX_OUTPUT = 20_000  # characters of a tool's result to show
 _KINDS: dict[schema.ToolKind, tuple[str, ...]] = {
     "read": ("read_image", "lsp"),
@@ -181,9 +181,7 @@ class Translator:
 
     def _usage(self, spent: events.Spent) -> Iterator[Update]:
         if spent.from_lead and spent.context:
-            provider = self.config.providers.get(spent.model.partition("/")[0])
-            size = provider.context_window if provider else DEEPSEEK_WINDOW
-            self._context = (spent.context, size)
+            self._context = (spent.context, model_of(self.config, spent.model).window)
         if self._context:
             (used, size), dollars = self._context, spent.usage.cost_usd
             cost = None if dollars is None else schema.Cost(amount=dollars, currency="USD")

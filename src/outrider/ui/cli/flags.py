@@ -15,6 +15,8 @@ from outrider.runtime.client.options import Options
 class Flags(Options):
     mode: Literal["opencode-omo", "solo", "anchored"] | None = None
     """How the agents work. The default is opencode-omo."""
+    effort: Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
+    """How hard the lead reasons. The default is what its provider advises."""
     permission: Literal["read-only", "workspace-write", "full-access"] | None = None
     """What the agents may write. The default is workspace-write."""
     continue_last: Annotated[bool, Parameter(name="--continue")] = False

@@ -1,6 +1,7 @@
 """`outrider roles`"""
 
 from dataclasses import dataclass
+from typing import Any
 
 from cyclopts import App
 
@@ -9,10 +10,12 @@ from outrider.config.catalog.frontmatter import handle
 from outrider.config.catalog.roles import DEFAULT_ROLE, WORKER, Role, load_roles
 from outrider.config.load import load
 from outrider.config.names import check_names
-from outrider.config.schema import Config
-from outrider.core.models.default import DEEPSEEK_OFFERS, default_route, expected_offers
+from outrider.config.schema import Config, Effort
+from outrider.core.models.default import DEEPSEEK_OFFERS, default_route, session_offers
 from outrider.core.models.roles import role_chain, role_settings
-from outrider.runtime.client.prepare import workspace
+from outrider.core.models.route import Offer
+from outrider.runtime.client.options import Options
+from outrider.runtime.client.prepare import flags, workspace
 from outrider.ui.cli.options import HERE, Directory, Json
 from outrider.ui.cli.text import one_line, plain, print_json, print_table
 
@@ -35,7 +38,13 @@ class Resolved:
 
 
 @app.default
-def roles(*, json: Json = False, directory: Directory = HERE) -> None:
+def roles(
+    *,
+    model: str | None = None,
+    effort: Effort | None = None,
+    json: Json = False,
+    directory: Directory = HERE,
+) -> None:
     """List the roles and task categories, and the models that they resolve to.
 
     The role marked `*` leads new sessions; the others are shown as subagents, unless they can
@@ -43,15 +52,24 @@ def roles(*, json: Json = False, directory: Directory = HERE) -> None:
 
     ```
     outrider roles
-    outrider roles --json
+    outrider roles --model anthropic --json
     ```
+
+    Parameters
+    ----------
+    model
+        Show a session that is started with this model.
+    effort
+        Show a session that is started with this effort.
     """
     cwd = workspace(directory)
-    config, known = load(cwd), load_roles(cwd)
+    given = flags(Options(model=model, effort=effort))
+    config, known = load(cwd, given), load_roles(cwd)
     check_names(config, cwd)
-    rows = [_resolve(config, role) for role in known.values() if not role.hidden]
+    offers = session_offers(config)
+    rows = [_resolve(config, given, offers, role) for role in known.values() if not role.hidden]
     names = dict.fromkeys([*CATEGORIES, *config.categories])
-    kinds = [_resolve(config, known[WORKER], name) for name in names]
+    kinds = [_resolve(config, given, offers, known[WORKER], name) for name in names]
     if json:
         print_json({"roles": rows, "categories": kinds})
         return
@@ -67,15 +85,32 @@ def roles(*, json: Json = False, directory: Directory = HERE) -> None:
             notes.setdefault(note, []).append(row.name)
     for note, concerned in notes.items():
         print(plain(f"\n{one_line(', '.join(concerned), 60)}: {note}"))
-    if not expected_offers(config):
-        print("\nNo provider is set up, so DeepSeek's are shown. Set DEEPSEEK_API_KEY to use them.")
+    if offers and default_route(config, offers).provider not in {o.provider for o in offers}:
+        print("\nThe session's model has no key, or none is chosen. See `outrider doctor`.")
+    elif not offers:
+        print("\nNo provider is set up, so DeepSeek's are shown. Run `outrider login`.")
 
 
-def _resolve(config: Config, role: Role, category: str | None = None) -> Resolved:
-    offers = expected_offers(config) or DEEPSEEK_OFFERS
+def _resolve(
+    config: Config,
+    given: dict[str, Any],
+    offers: list[Offer],
+    role: Role,
+    category: str | None = None,
+) -> Resolved:
+    offers = offers or DEEPSEEK_OFFERS
     leads = category is None and role.name == handle(config.role or DEFAULT_ROLE)
     session, lead = default_route(config, offers), leads or role.kind == "primary"
-    chain = role_chain(role, config, offers, session, category=category, lead=lead)
+    chain = role_chain(
+        role,
+        config,
+        offers,
+        session,
+        category=category,
+        lead=lead,
+        picked="model" in given,
+        effort=given.get("effort"),
+    )
     first, *rest = chain.routes
     described = (config.categories.get(category or ""), CATEGORIES.get(category or "", role))
     return Resolved(

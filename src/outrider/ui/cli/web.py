@@ -12,7 +12,7 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 from outrider.config.load import load
-from outrider.core.models.default import default_route, expected_offers, require_usable
+from outrider.core.models.default import MissingKey, Undecided, require_usable
 from outrider.core.models.route import DEEPSEEK
 from outrider.hosts.dsh.web import serve
 from outrider.runtime.client.options import Options
@@ -22,6 +22,7 @@ from outrider.runtime.client.prepare import (
     require_tools,
     workspace,
 )
+from outrider.ui.cli.login import decide
 from outrider.ui.cli.options import HERE, Directory
 from outrider.ui.cli.text import plain
 
@@ -53,7 +54,7 @@ def web(
     Parameters
     ----------
     model
-        The model of new chats, as PROVIDER/MODEL.
+        The model of new chats, as PROVIDER/MODEL or a unique part of that.
     base_url
         An OpenAI-compatible server. Its key, if it needs one, is OUTRIDER_API_KEY.
     """
@@ -65,8 +66,14 @@ def run_web(cwd: Path, settings: dict[str, Any], port: int | None, *, no_open: b
     config = load(cwd, settings)
     require_tools(config)
     require_deepseek_address()
-    if default_route(config, expected_offers(config)).provider != DEEPSEEK:
-        require_usable(config)  # the page can ask only for DeepSeek's key
+    try:
+        require_usable(config)
+    except Undecided as undecided:
+        decide(undecided)
+        config = load(cwd, settings)
+    except MissingKey:
+        if not (config.model or f"{DEEPSEEK}/").startswith(f"{DEEPSEEK}/"):
+            raise  # the page can ask only for DeepSeek's key
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), serve(cwd, config, settings, port) as server:

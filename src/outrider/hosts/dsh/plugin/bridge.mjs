@@ -2,6 +2,7 @@
 //
 // config.fd       a socket to a sidecar that the launcher started; dsh exits when it closes
 // config.command  otherwise, how to start the sidecar when it is first needed. It talks on fd 3.
+// config.idle     provider -> milliseconds without a byte after which a request fails
 // config.modes    preset id -> mode. Without it every agent is Outrider's.
 import { spawn } from 'node:child_process'
 import { Socket } from 'node:net'
@@ -21,6 +22,7 @@ export async function apply(ctx, config) {
     calls: new Map(),
     /** Children whose follow-up the sidecar is waiting for. */
     awaited: new Set(),
+    idle: config.idle ?? {},
     message: (text, source, images = []) =>
       createUserMessage({ content: [{ type: 'text', text }, ...images], source }),
     call: (method, params, signal) => connection().call(method, params, signal),

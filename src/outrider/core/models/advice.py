@@ -1,0 +1,57 @@
+"""The next step after a failure, in the terms of the interface that the user is in."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Interface = Literal["command", "chat", "page", "editor", "python"]
+
+
+@dataclass(frozen=True)
+class Advice:
+    """Phrases that start with a verb in lower case."""
+
+    go_on: str
+    other_model: str
+    raise_budget: str
+    new_key: str  # takes {provider} and {variable}
+
+
+_LOGIN = "check {variable}, or run `outrider login {provider}`"
+_MESSAGE = "send a message to go on"
+_SETTING = "raise budget_usd in config.toml, then send a message to go on"
+ADVICE: dict[Interface, Advice] = {
+    "command": Advice(
+        "try again with --continue",
+        "choose another model with --model",
+        "resume with a higher --budget to go on",
+        _LOGIN,
+    ),
+    "python": Advice(
+        "try again with continue_last=True",
+        "pass another `model`",
+        "resume with a higher `budget` to go on",
+        _LOGIN,
+    ),
+    "chat": Advice(
+        _MESSAGE,
+        "choose another model with /model",
+        "send a message, and agree to raise it, to go on",
+        "enter a key with /login {provider}",
+    ),
+    "page": Advice(
+        _MESSAGE,
+        "choose another model below the message box",
+        "send a message, and agree to raise it, to go on",
+        "enter a key under Settings, Models",
+    ),
+    "editor": Advice(
+        _MESSAGE,
+        "choose another model in the session's options",
+        _SETTING,
+        "run `outrider login {provider}` in a terminal",
+    ),
+}
+
+
+def sentence(phrase: str) -> str:
+    return f"{phrase[:1].upper()}{phrase[1:]}."
