@@ -28,6 +28,7 @@ def vault() -> Vault:
 
 @lru_cache
 def _vault(home: str | None) -> Vault:
+    """One for each home, as a program may serve several in turn."""
     return Vault()
 
 

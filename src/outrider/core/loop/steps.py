@@ -142,6 +142,7 @@ class Loop:
                     break
                 if text := await feature.before_finish(agent):
                     agent.turn.report = agent.turn.answer if feature.only_reminds else ""
+                    text = redact(text)
                     return [p.Note(text, text.partition("\n")[0][:100])]
         return []
 

@@ -12,7 +12,6 @@ import msgspec
 from outrider.base.errors import ToolError
 from outrider.config.catalog.frontmatter import handle
 from outrider.core.agent import Agent
-from outrider.core.approvals import Approval
 from outrider.core.children import Report, require_prompt, started
 from outrider.core.feature import Feature
 from outrider.core.session import Services, Session
@@ -158,8 +157,7 @@ class Delegation(Feature):
         return Report(run.task_id, run.name, model, run.status, outcome.answer, notes)
 
     async def _ask(self, request: PermissionRequest) -> bool:
-        approval = Approval(request.question, request.detail)
-        return bool(await self.session.user.approve(approval, self.session.lead))
+        return bool(await self.session.user.approve(request.approval, self.session.lead))
 
     async def turn_ended(self, agent: Agent) -> None:
         # Work that is cancelled before it begins never gets to tidy up.

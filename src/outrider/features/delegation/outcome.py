@@ -4,7 +4,11 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal
 
+import msgspec
+
+from outrider.core.approvals import Approval
 from outrider.core.events import ToolEnded, ToolStarted
+from outrider.core.results import Language
 
 Category = Literal[
     "setup",  # a setting is wrong, so nothing ran
@@ -65,10 +69,22 @@ class PermissionRequest:
     detail: str  # the tool's input, as JSON
 
     @property
-    def question(self) -> str:
-        return f"Let {self.agent} do this outside the sandbox? {self.kind}: {self.title}"
+    def approval(self) -> Approval:
+        """A command or a diff keeps its lines. The rest of the input follows it."""
+        question = f"Let {self.agent} do this outside the sandbox? {self.kind}: {self.title}"
+        try:
+            given = msgspec.json.decode(self.detail, type=dict[str, object])
+        except msgspec.DecodeError:
+            return Approval(question, self.detail)
+        for key, language in _CODE.items():
+            if isinstance(code := given.pop(key, None), str):
+                reason = str(given.pop("description", ""))
+                rest = f"\n# {msgspec.json.encode(given).decode()}" if given else ""
+                return Approval(question, code + rest, language, reason)
+        return Approval(question, self.detail)
 
 
+_CODE: dict[str, Language] = {"command": "bash", "diff": "diff"}
 Ask = Callable[[PermissionRequest], Awaitable[bool]]
 OnProgress = Callable[[RunOutcome], None]
 OnTool = Callable[[ToolStarted | ToolEnded], None]

@@ -13,7 +13,7 @@ from outrider.base.errors import OutriderError, UsageError
 from outrider.config.load import load
 from outrider.config.schema import AgentSettings, Config
 from outrider.core import events
-from outrider.core.approvals import Approval, decide
+from outrider.core.approvals import decide
 from outrider.core.store.history import DELEGATED
 from outrider.core.store.store import Store
 from outrider.features.delegation import probes
@@ -166,7 +166,7 @@ async def _perform(standalone: Standalone, progress: Progress) -> None:
         nonlocal asking
         asking = True  # it blocks the loop, which has only the waiting agent to serve
         try:
-            question = Approval(request.question, request.detail).as_question()
+            question = request.approval.as_question()
             return bool(decide(progress.ask(question)))
         finally:
             asking = False

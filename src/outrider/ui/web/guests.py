@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from outrider.base.methods import Methods
 from outrider.config.load import load
-from outrider.core.approvals import Approval, decide
+from outrider.core.approvals import decide
 from outrider.core.messages import AgentInfo
 from outrider.core.session import Services
 from outrider.features.delegation.feature import OPENCODE, delegates
@@ -55,7 +55,7 @@ class Guests:
         return {"text": text or "(no answer)", "failed": result.status != "done"}
 
     async def _ask(self, agent: AgentInfo, request: "PermissionRequest") -> bool:
-        question = Approval(request.question, request.detail).as_question()
+        question = request.approval.as_question()
         async with self._asking:
             answers = await self._services.host.ask(agent.parent or agent.id, [question])
         return bool(answers and decide(answers[0]))
