@@ -13,6 +13,7 @@ import pytest
 from confinement import git, repository
 from programs import need
 
+from outrider.workspace.sandbox.network.rules import Network
 from outrider.workspace.sandbox.policy import Policy
 from outrider.workspace.shell.once import run_once
 from outrider.workspace.shell.session import Shell
@@ -32,12 +33,12 @@ def run(sandbox, user, workspace, tmp_path):
     async def run(script, folder=workspace, permission="workspace-write"):
         ran = await run_once(
             script,
-            Policy(permission, folder),
+            Policy(permission, folder, network=Network()),
             cwd=folder,
             env=os.environ,
             scratch=tmp_path / "scratch",
             cache=tmp_path / "cache",
-            timeout=150,
+            timeout=60,
         )
         return ran.exit_code, ran.output.read_text()
 
@@ -175,6 +176,7 @@ async def test_a_commit_is_signed_and_the_key_stays_outside(run, workspace, monk
             git(workspace, "config", "commit.gpgsign", "true")
             assert await run("git commit -q --allow-empty -m signed") == (0, "")
             assert git(workspace, "log", "-1", "--format=%G?") == "G\n"
+            assert await run("git log -1 --format=%G?") == (0, "G\n")
             _, exported = await run("gpg --batch --armor --export-secret-keys")
             assert "PRIVATE KEY" not in exported
         finally:

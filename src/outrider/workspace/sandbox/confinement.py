@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from outrider.base.paths import home
-from outrider.workspace.sandbox import bubblewrap, landlock, seatbelt
+from outrider.workspace.sandbox import bubblewrap, landlock, seatbelt, signing
 from outrider.workspace.sandbox.backend import backend
 from outrider.workspace.sandbox.caches import cache_variables
 from outrider.workspace.sandbox.git import shared_folder, worktree_storage
@@ -41,10 +41,6 @@ class Confinement:
         shown = [real(path) for path in policy.borrowed]
         if policy.network:
             self.gate = Gate(policy.network, policy.workspace)
-        elif any(path.name == "private-keys-v1.d" for path in hidden):
-            from outrider.workspace.sandbox.network.local import start_signer  # psutil is slow
-
-            await start_signer(policy.workspace)
         if own:
             await self._furnish(policy, own[0], own[-1], hidden)
         git = shared_folder(real(policy.workspace)) if policy.permission != "read-only" else None
@@ -92,6 +88,10 @@ class Confinement:
         if usual and not (policy.logins or policy.allows_write(theirs)):
             ours = cache / NAME
             self.replaced = await asyncio.to_thread(stand_in, ours, hidden, self.env)
+            if self.env.get("GNUPGHOME") == os.environ.get("GNUPGHOME"):
+                self.replaced |= await signing.gpg_variables(cache / ".gnupg", hidden)
+            if "GNUPGHOME" in self.replaced and not self.gate:  # which would do so when needed
+                await signing.start("gpg-agent", policy.workspace)
         self.options = extra_options(scratch, cache, policy, ours)
         self.env = with_options(self.env | self.replaced | cache_variables(cache), self.options)
 

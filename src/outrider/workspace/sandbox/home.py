@@ -31,15 +31,12 @@ def stand_in(folder: Path, hidden: Collection[Path], env: Mapping[str, str]) -> 
     texts |= _git_settings(home)
     state = (home, home.stat().st_mtime_ns, set(hidden), texts)
     if _built.get(folder) != state or not folder.is_dir():
-        _Mirror(home, folder, hidden, texts).build()
+        Mirror(home, folder, hidden, texts).build()
         _built[folder] = state
     variables = {"HOME": str(folder)}
     for name in _XDG:
         if Path(env.get(name, "/")) in (home / shared for shared in _SHARED):
             variables[name] = str(folder / Path(env[name]).relative_to(home))
-    # gpg finds its agent by this folder, unless the system has one for such sockets.
-    if (home / ".gnupg").is_dir() and not Path(f"/run/user/{os.getuid()}").is_dir():
-        variables["GNUPGHOME"] = env.get("GNUPGHOME") or str(home / ".gnupg")
     return variables
 
 
@@ -54,8 +51,11 @@ def _git_settings(home: Path) -> dict[Path, str]:
     return found
 
 
-class _Mirror:
-    """Commands can write in the copy, so it is reached by descriptors, following no link."""
+class Mirror:
+    """A folder of links to `home`, less what is `hidden`, and with `texts` in place of some files.
+
+    Commands can write in the copy, so it is reached by descriptors, following no link.
+    """
 
     def __init__(
         self, home: Path, copy: Path, hidden: Collection[Path], texts: Mapping[Path, str]
@@ -82,6 +82,10 @@ class _Mirror:
                         if self._place(entry, below, folder, left):
                             pending.append((below, left))
                 self._drop_stale(folder)
+                for file, text in self._texts.items():
+                    if Path(file).parent == self._home / name:
+                        with open(_replace(Path(file).name, folder), "w", encoding="utf-8") as ours:
+                            ours.write(text)
 
     def _budget(self, name: str) -> list[int]:
         hidden_or_library = name.startswith((".", "Library/"))
@@ -89,10 +93,9 @@ class _Mirror:
 
     def _place(self, entry: os.DirEntry[str], name: str, folder: int, budget: list[int]) -> bool:
         """True if it is to be a folder of our own, which is still to fill."""
-        if (text := self._texts.get(entry.path)) is not None:
-            with open(_replace(entry.name, folder), "w", encoding="utf-8") as file:
-                file.write(text)
-        elif os.path.realpath(entry.path) in self._hidden:
+        if entry.path in self._texts:
+            return False
+        if os.path.realpath(entry.path) in self._hidden:
             os.unlink(entry.name, dir_fd=folder)
         elif entry.is_dir() and (name in self._whole or _fits(entry, budget)):
             with suppress(OSError):  # it may have been a link

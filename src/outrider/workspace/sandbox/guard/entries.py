@@ -105,8 +105,7 @@ def answer(call: Waiting, places: Places) -> int | None:
     except OSError:
         return None  # the kernel will say what is wrong with it
     if entry is None:
-        # gpg does without its lock on a read-only disk, but fails on Landlock's own error.
-        return -errno.EROFS if "/.gnupg/.#lk" in given and not places.writable(given) else None
+        return None
     if kind in ("rename", "link"):
         return _join(call, places, kind, entry, rest)
     if kind == "open":

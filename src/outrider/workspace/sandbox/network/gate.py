@@ -12,6 +12,7 @@ from pathlib import Path
 
 from outrider.workspace.sandbox.network.registries import Endpoint
 from outrider.workspace.sandbox.network.rules import Network, is_loopback
+from outrider.workspace.sandbox.signing import signing_socket
 
 _Handler = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 _LOOPBACK, _DNS = "127.0.0.1", 53
@@ -126,8 +127,6 @@ class Gate:
 
     async def _signer(self, given: bytes) -> bytes | None:
         """A NUL alone means that it is a socket like any other."""
-        from outrider.workspace.sandbox.network.local import signing_socket
-
         return os.fsencode(await signing_socket(os.fsdecode(given), self._workspace) or "\0")
 
     async def _inside(self, destination: Endpoint | str) -> bool:

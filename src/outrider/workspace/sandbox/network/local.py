@@ -1,12 +1,7 @@
 """The local services that commands may use unasked. Others may act with the user's rights."""
 
-import asyncio
-import os
 import re
-import subprocess
 from contextlib import suppress
-from pathlib import Path
-from urllib.parse import unquote
 
 import psutil
 
@@ -43,42 +38,3 @@ def _listens(process: psutil.Process, destination: Destination) -> bool:
     hosts = (destination.host, "0.0.0.0", "::")
     bound = (each.laddr for each in process.net_connections("tcp") if each.status == "LISTEN")
     return any(tuple(address) in [(host, destination.port) for host in hosts] for address in bound)
-
-
-async def signing_socket(path: str, workspace: Path) -> str | None:
-    """What to use for a socket of the user's gpg, if they sign their commits. It is started too.
-
-    For the agent that is its restricted socket, which signs but hands out no key.
-    """
-    if not await _signs(workspace):
-        return None
-    listed = (await _output(["gpgconf", "--list-dirs"], Path("/"))).splitlines()
-    sockets = {name: unquote(value) for name, _, value in (x.partition(":") for x in listed)}
-    for service, usual, safe in (
-        ("gpg-agent", "agent-socket", "agent-extra-socket"),
-        ("keyboxd", "keyboxd-socket", "keyboxd-socket"),
-    ):
-        if path == sockets.get(usual):
-            await _output(["gpgconf", "--launch", service], Path("/"))
-            return sockets.get(safe)
-    return None
-
-
-async def start_signer(workspace: Path) -> None:
-    """With the network open, gpg would start an agent in the sandbox, which can read no key."""
-    if await _signs(workspace):
-        await _output(["gpgconf", "--launch", "gpg-agent"], Path("/"))
-
-
-async def _signs(workspace: Path) -> bool:
-    setting = ["git", "config", "--type=bool", "--get-regexp", r"^(commit|tag)\.gpgsign$"]
-    return " true" in await _output(setting, workspace)
-
-
-async def _output(command: list[str], cwd: Path) -> str:
-    with suppress(OSError, subprocess.SubprocessError):
-        ran = await asyncio.to_thread(
-            subprocess.run, command, cwd=cwd, input=b"", capture_output=True, timeout=10
-        )
-        return os.fsdecode(ran.stdout)
-    return ""
