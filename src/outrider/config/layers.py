@@ -19,6 +19,9 @@ MAX_BYTES = 256 * 1024
 USER_ONLY = (
     "commands.allow",
     "no_check",
+    "readable",
+    "network",
+    "allowed_hosts",
     "providers",
     "agents",
     "mcp",

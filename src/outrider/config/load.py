@@ -150,4 +150,6 @@ def _combine(stack: list[tuple[Path, Data]], flags: Data) -> Config:
     data = layers.BUILT_IN
     for _, layer in stack:
         data = layers.merge(data, layer)
+    if "allowed_hosts" in flags:  # --allow-host adds to the user's list
+        flags = flags | {"allowed_hosts": [*data.get("allowed_hosts", ()), *flags["allowed_hosts"]]}
     return layers.build(layers.merge(data, flags), _FLAGS)  # the files are known to be right

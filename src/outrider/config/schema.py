@@ -22,6 +22,15 @@ Url = Annotated[str, Meta(pattern=r"^https?://\S+\Z", examples=["http://127.0.0.
 Variable = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*\Z", examples=["VARIABLE_NAME"])]
 ProviderName = Annotated[str, Meta(pattern=r"^[^/\s]+\Z", examples=["my-server"])]
 Folder = Annotated[str, Meta(pattern=r"^~?/", examples=["/tmp", "~/folder"])]
+# A name, an address or a network, perhaps with a port; or a Unix socket.
+_HOST = r"(\*\.)?[A-Za-z0-9_.-]+(:\d{1,5}|/\d\d?)?|[0-9A-Fa-f:]*:[0-9A-Fa-f]*(/\d{1,3})?"
+Host = Annotated[
+    str,
+    Meta(
+        pattern=rf"^({_HOST}|\[[0-9A-Fa-f:]+\]:\d{{1,5}}|(~?/|@).+)\Z",
+        examples=["github.com", "*.example.com", "db.example.com:5432", "/var/run/docker.sock"],
+    ),
+]
 Text = Annotated[str, Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=1, le=10**12)]
 Seconds = Annotated[float, Meta(gt=0, le=_WEEK)]
@@ -254,6 +263,16 @@ class Config(Table, frozen=True):
     ] = []
     writable: Annotated[
         list[Folder], _doc("Folders outside the workspace that the sandbox may write.")
+    ] = []
+    readable: Annotated[
+        list[Folder], _doc("Files and folders of credentials that agents may read after all.")
+    ] = []
+    network: Annotated[
+        Literal["ask", "open"],
+        _doc("`ask`: a host beyond loopback and package registries needs approval. `open`: none."),
+    ] = "ask"
+    allowed_hosts: Annotated[
+        list[Host], _doc("Hosts and Unix sockets that agents may reach without asking.")
     ] = []
     commands: Annotated[CommandRules, _doc("Which commands ask or are refused.")] = field(
         default_factory=CommandRules

@@ -53,6 +53,7 @@ class Outrider(BlockingClient):
         budget: float | None = None,
         max_steps: int | None = None,
         permission: str | None = None,
+        allow_hosts: Sequence[str] = (),
         resume: str | None = None,
         continue_last: bool = False,
         fork: bool = False,

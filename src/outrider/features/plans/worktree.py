@@ -33,7 +33,8 @@ async def prepare_worktree(lead: Agent, plan: Path, order: Order) -> str:
     if steps or not copy.exists():  # else it is the record of the work done there
         steps += [["mkdir", "-p", str(copy.parent)], ["cp", str(plan), str(copy)]]
     # In the sandbox, because a checkout runs the repository's hooks and filters.
-    command, policy = " && ".join(map(shlex.join, steps)), Policy(permission, root, (target,))
+    command = " && ".join(map(shlex.join, steps))
+    policy = Policy(permission, root, (target,), network=lead.policy.network)
     env = lead.terminal.clean_environment()
     ran = await lead.session.workspace.run(command, policy, cwd, env, PATIENCE)
     if ran.exit_code != 0:

@@ -23,18 +23,18 @@ from outrider.runtime.client.prepare import require_model
 from outrider.runtime.client.runtime import Runtime
 from outrider.workspace.redact import redact
 from outrider.workspace.sandbox.backend import backend
+from outrider.workspace.sandbox.network.registries import REGISTRIES
+from outrider.workspace.sandbox.network.rules import Network
 from outrider.workspace.sandbox.policy import Policy
 from outrider.workspace.shell.once import run_once
 
 PATIENCE = 60  # seconds
 _LIMITS = {
-    "bubblewrap": Finding("ok", "Writes are confined. Reads and the network are not."),
-    "seatbelt": Finding("warn", "Writes are confined, but macOS is not tested."),
+    "seatbelt": Finding("warn", "The sandbox for macOS is not tested."),
     "landlock": Finding(
         "warn",
-        "Landlock cannot close .git/hooks, .git/config or .outrider/ to commands; a change is "
-        "reported after the turn. Install bubblewrap to close them. Reads and the network are "
-        "not confined.",
+        "Landlock cannot close .git/hooks, .git/config or .outrider/ to commands, so a change "
+        "there is put back afterwards. Install bubblewrap to close them.",
     ),
 }
 
@@ -94,14 +94,16 @@ def runtime(cwd: Path) -> Iterator[Finding]:
 
 
 def sandbox(cwd: Path) -> Iterator[Finding]:
-    if _config(cwd).permission == "full-access":
+    config = _config(cwd)
+    if config.permission == "full-access":
         yield Finding("warn", "permission is full-access, so nothing is confined.")
         return
     name = backend()
     with tempfile.TemporaryDirectory(prefix="outrider-") as folder:
         top = Path(folder).resolve()
         (inside := top / "workspace").mkdir()
-        policy, env = Policy("workspace-write", inside), {"PATH": os.defpath}
+        network = None if config.network == "open" else Network()
+        policy, env = Policy("workspace-write", inside, network=network), {"PATH": os.defpath}
         (top / "private").touch(0o600)
         command = "echo > ../outside; chmod 700 ../private; echo > inside"
         ran = asyncio.run(
@@ -114,7 +116,16 @@ def sandbox(cwd: Path) -> Iterator[Finding]:
     if chmod:
         yield Finding("warn", "Commands can change file modes and times outside the workspace.")
     yield Finding("ok", f"{name} allowed a write in a trial workspace, and refused one outside.")
-    yield _LIMITS[name]
+    if name in _LIMITS:
+        yield _LIMITS[name]
+    if network is None:
+        yield Finding("warn", 'network is "open", so commands can send anything anywhere.')
+        return
+    sources = network.sources
+    others = {host for host, _ in sources.hosts} - set(REGISTRIES) | set(config.allowed_hosts)
+    reached = ", ".join(["loopback", "the package registries", *sorted(others)])
+    through = "".join(f" The proxy {proxy} carries only those." for proxy in sources.proxies)
+    yield Finding("ok", f"Commands reach these without asking: {reached}.{through}")
 
 
 def programs(cwd: Path) -> Iterator[Finding]:

@@ -27,6 +27,7 @@ class Options:
     max_steps: int | None = None
     """The most model requests for the lead in this turn."""
     permission: str | None = None
+    allow_hosts: Sequence[str] = ()
     resume: str | None = None
     """Go on with this session; `outrider runs` lists them."""
     continue_last: bool = False

@@ -27,6 +27,8 @@ class Flags(Options):
     """A file to send with the task. May be repeated."""
     add_dirs: Annotated[tuple[Path, ...], Parameter(name="--add-dir")] = ()
     """Another folder that the agents may write. May be repeated."""
+    allow_hosts: Annotated[tuple[str, ...], Parameter(name="--allow-host")] = ()
+    """A host or Unix socket that agents may reach without asking. May be repeated."""
     output_schema: Path | None = None  # type: ignore[assignment]
     """A JSON Schema file that the answer must match."""
 

@@ -43,6 +43,13 @@ class Network:
         self.waiting: set[asyncio.Future[bool | None]] = set()
         self._asking = asyncio.Lock()
 
+    def __eq__(self, other: object) -> bool:
+        """It is consulted at each connection, so policies that differ only in it are the same."""
+        return isinstance(other, Network)
+
+    def __hash__(self) -> int:
+        return 0
+
     @cached_property
     def sources(self) -> Sources:
         return sources()
