@@ -5,8 +5,10 @@ import shutil
 import stat
 import threading
 
+from confinement import each_sandbox, use
 from world import SHOP, TEST
 
+from outrider import Outrider
 from outrider.testing import Bash, Edit, Read, Say, Stall, Write
 
 
@@ -103,3 +105,90 @@ def test_large_files_come_back_and_forsaken_snapshots_go(world):
     world.run()
     world.restart()
     assert not forsaken.exists() and world.json("undo")["restored"] == ["a"]
+
+
+@each_sandbox
+def test_a_deleted_repository_and_ignored_files_come_back(world, backend):
+    use(backend, world.setenv)
+    world.write({"a": "1", ".gitignore": ".env\n*.sqlite3\n", ".env": "A=1", "db.sqlite3": "rows"})
+    world.commit()
+    world.git("switch", "-qc", "unpushed")
+    world.git("commit", "-qm", "Unpushed", "--allow-empty")
+    world.write({"a": "2"})
+    world.git("stash")
+    original = world.git("log", "--all", "--decorate", "-p"), world.git("status", "--ignored")
+    world.serve([Bash("git clean -qfdx; rm -rf .git"), Say("Cleaned.")])
+    result = world.run()
+    assert "This turn deleted the repository .git. Undo brings that back." in result.warnings
+    assert "Restored the repository .git" in world.cli("undo").stdout
+    assert (
+        world.git("log", "--all", "--decorate", "-p"),
+        world.git("status", "--ignored"),
+    ) == original
+    assert world.read("db.sqlite3") == "rows" and world.git("fsck", "--no-dangling") == ""
+
+
+def test_two_sessions_in_one_folder_keep_their_own_changes(world):
+    world.write({"both": "one\ntwo\n"})
+    results = {}
+
+    def second(task):
+        with Outrider(world.project) as other:
+            results[task] = other.run(task)
+
+    def while_thinking(request):
+        second("SECOND")
+        return Read("both")
+
+    waiting = "echo a > a; until [ -e c ]; do sleep 0.05; done"
+    third = threading.Thread(target=second, args=["THIRD"])
+
+    def while_running(request):
+        third.start()
+        return Bash(waiting)
+
+    def after(request):
+        third.join()
+        return Say("Done.")
+
+    world.serve(
+        {
+            "SECOND": [
+                Bash("echo b > b; rm early"),
+                Read("both"),
+                Edit("both", "one", "B"),
+                Say("B."),
+            ],
+            "THIRD": [Write("tool", "c"), Bash("echo c > c"), Say("C.")],
+            "": [
+                Write("early", "a"),
+                Bash("echo a > own"),
+                while_thinking,
+                Edit("both", "two", "A"),
+                while_running,
+                after,
+            ],
+        }
+    )
+    first = world.run()
+    assert results["SECOND"].files_changed == ["b", "both", "early"]
+    assert {"both", "own"} <= set(first.files_changed) <= {"a", "both", "own"}
+    assert results["THIRD"].files_changed == ["tool"]
+    assert any("not known which of the two changed" in w and " c." in w for w in first.warnings)
+    undone = world.json("undo", first.session_id)
+    assert "c" in undone["left_alone"] and "own" in undone["removed"]
+    assert [world.read(n) for n in ("both", "b", "c", "tool")] == ["B\ntwo\n", "b\n", "c\n", "c"]
+
+
+def test_what_a_process_left_behind_writes_is_the_turns_own(quick):
+    def meanwhile(request):
+        quick.write({"go": ""})
+        (quick.project / "pipe").read_text()
+        threading.Event().wait(0.1)  # the very end of a request counts as the agent's time
+        return Say("Done.")
+
+    quick.write({"spawn": "(until [ -e go ]; do sleep 0.01; done; echo x > late; : > pipe) &"})
+    os.mkfifo(quick.project / "pipe")
+    quick.serve([Bash("sh spawn"), meanwhile])
+    quick.run()
+    assert "late" in quick.json("undo")["removed"]

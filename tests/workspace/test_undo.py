@@ -164,7 +164,7 @@ async def test_a_skipped_file_keeps_being_named_and_force_loses_nothing(turn):
         ("find . -mindepth 1 -delete", "the repository .git"),
         ("rm -rf .git; git init -q -b new; git add f; git commit -qm anew", "branch unpushed"),
         ("rm -rf .git/objects/*", "git's objects"),
-        ("chmod -R u+w .; find . -type f -exec truncate -s 0 {} +", None),
+        ("chmod -R u+w .git; find . -type f ! -name locked -exec truncate -s 0 {} +", None),
         ("git reset -q --hard HEAD~; git clean -qfdx; git tag -d v1", "tag v1"),
         (
             "git branch -D unpushed; git reflog expire --all --expire=now; git gc -q --prune=now",

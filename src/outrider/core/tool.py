@@ -25,6 +25,7 @@ class ToolResult:
     failed: bool = False
     paths: list[Path] = field(default_factory=list)  # the files that it read or edited
     ran: Ran | None = None  # if it was a shell command in the agent's own shell
+    unconfined: bool = False  # it was a command that the user let out of the sandbox
     meta: dict[str, Any] = field(default_factory=dict)  # for the UI; the model never sees it
 
     def add(self, note: str) -> None:

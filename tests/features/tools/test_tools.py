@@ -226,7 +226,7 @@ def test_the_shell_persists_survives_and_condenses(world, backend):
 
 
 @each_sandbox
-def test_file_tools_obey_the_sandbox_and_tampering_is_reported(world, backend):
+def test_file_tools_obey_the_sandbox_and_tampering_is_put_back(world, backend):
     use(backend, world.setenv)
     world.commit()
     (world.project / "out").symlink_to(world.folder)
@@ -244,8 +244,8 @@ def test_file_tools_obey_the_sandbox_and_tampering_is_reported(world, backend):
     assert not (world.folder / "escape").exists()
     (warning,) = world.result.warnings
     assert ".outrider/note" in warning and "pre-commit" not in warning
-    planted = (world.project / ".git/hooks/pre-push").exists()
-    assert planted == ("pre-push" in warning) == (backend == "landlock")
+    assert not (world.project / ".git/hooks/pre-push").exists()
+    assert ("pre-push" in warning) == (backend == "landlock")
 
 
 @each_sandbox

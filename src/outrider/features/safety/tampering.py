@@ -1,59 +1,134 @@
-"""Warns when git's hooks or settings, or the project's Outrider files, change during a turn.
+"""Puts back the controls that a confined command changed: files that run code outside the sandbox.
 
-They steer programs that run outside the sandbox, and not every sandbox can close them.
+The user may change them too, so only what changes while a command can be running is put back.
 """
 
-import os
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from outrider.base.paths import home
+from outrider.base.errors import ToolError
+from outrider.base.phrases import some
 from outrider.core.agent import Agent
-from outrider.core.feature import Feature
+from outrider.core.approvals import Approval
+from outrider.core.edits import shown_diff
+from outrider.core.feature import Feature, ModelRequest, RunTool
 from outrider.core.session import Session
+from outrider.core.tool import Call, ToolResult
+from outrider.workspace.controls.guard import Guard
+from outrider.workspace.editing.change import Change
 from outrider.workspace.sandbox.policy import real
-
-MAX_FILES = 2_000  # in each watched folder
-NAMED = 5
 
 
 class Tampering(Feature):
+    follows = ("core.changes",)  # whose first snapshot finds the nested repositories
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._before: dict[Path, object] | None = None
+        self._guard: Guard | None = None
+        self._calls = 0
+        self._exposed = False  # a command may have run since the last look
+        self._stale = True  # the places have not been worked out in this turn
 
     async def turn_started(self, agent: Agent) -> None:
         if agent.is_lead:
-            self._before = None if self.session.permission == "full-access" else self._stamps()
+            await self._after_the_turn()
 
-    async def turn_ended(self, agent: Agent) -> None:
-        if not agent.is_lead or self._before is None:
+    async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
+        if not call.tool.writes or self.session.permission == "full-access":
+            return await run()
+        guard = await self._settle(call.agent)
+        self._calls += 1
+        self._exposed |= "edit" not in call.tool.groups
+        try:
+            result = await run()
+        finally:
+            self._calls -= 1
+        if result.unconfined:
+            guard.accept()
+        elif self._exposed and (told := await self._put_back()):
+            result.add(f"[{told}]")
+        return result
+
+    async def before_edit(self, call: Call, changes: Sequence[Change]) -> None:
+        """The policy asks about the controls that it closes. This asks about the others."""
+        guard, policy = self._guard, call.agent.edit_policy
+        if guard is None or self.session.permission == "full-access":
             return
-        before, after, self._before = self._before, self._stamps(), None
-        changed = sorted(path for path in after if after[path] != before.get(path))
-        if changed:
-            names = ", ".join(self.session.workspace.name(path) for path in changed[:NAMED])
-            agent.warn(
-                f"Changed during this turn: {names}{', …' * (len(changed) > NAMED)}. Such files "
-                "steer git or Outrider outside the sandbox, so look at them before you go on."
+        paths = [real(change.path) for change in changes]
+        if not (held := [p for p in paths if guard.holds(p) and policy.allows_write(p)]):
+            return
+        names, covers = self._names(held), tuple(f"write {path}" for path in held)
+        question = f"Write {names}? Other programs run what it says, outside the sandbox."
+        approval = Approval(question, shown_diff(changes), "diff", covers=covers)
+        if not (approved := await self.session.user.approve(approval, call.agent)):
+            why = "the user refused" if approved.answered else "nobody is there to approve it"
+            raise ToolError(
+                f"Nothing was written: {names} can run code outside the sandbox, and {why}. "
+                "Tell the user what it should say, or to name it in the `writable` setting."
             )
 
-    def _stamps(self) -> dict[Path, object]:
-        stamps: dict[Path, object] = {}
-        for root in set(self.session.workspace.policy("workspace-write").protected) - {
-            real(home())
-        }:
-            for path in islice(_files(root), MAX_FILES):
-                with suppress(OSError):
-                    status = path.lstat()
-                    stamps[path] = (status.st_ino, status.st_size, status.st_ctime_ns)
-        return stamps
+    async def after_edit(self, call: Call, changes: Sequence[Change]) -> None:
+        if self._guard:
+            self._guard.accept(change.path for change in changes)
 
+    async def before_request(self, agent: Agent, request: ModelRequest) -> None:
+        if self._exposed and not self._calls and (told := await self._put_back()):
+            agent.tell(told)
 
-def _files(root: Path) -> Iterator[Path]:
-    if not root.is_dir():
-        yield root
-    for folder, _, names in os.walk(root):
-        yield from (Path(folder, name) for name in names if not name.endswith(".sample"))
+    async def before_finish(self, agent: Agent) -> None:
+        changes = self.session.changes
+        if agent.is_lead and changes.before and self.session.permission != "full-access":
+            await self._settle(agent)
+            self._exposed = True  # by the check
+
+    async def turn_ended(self, agent: Agent) -> None:
+        if agent.is_lead and self._exposed:
+            await self._put_back()
+
+    async def close(self) -> None:
+        await self._after_the_turn()
+
+    async def _after_the_turn(self) -> None:
+        """A job may outlive its turn. The user has the files by then, so only git's go back."""
+        if self._exposed and (told := await self._put_back(git_only=True)):
+            self.session.lead.tell(told)
+        self._stale = True
+
+    async def _settle(self, agent: Agent) -> Guard:
+        """Before anything runs: what changed while nothing did is the user's, or unconfined."""
+        if self._exposed and not self._calls and (told := await self._put_back()):
+            agent.tell(told)
+        if self._guard is None or (self._stale and not self._calls):
+            session = self.session
+            policy = session.workspace.policy("workspace-write", writable=session.config.writable)
+            self._guard = Guard(session.changes.snapshots.history, policy.also_writable)
+            self._stale = False
+        elif not (self._calls or self._exposed) and (changed := self._guard.accept()):
+            self.session.lead.warn(
+                f"Changed during this turn, by you or a program outside the sandbox: "
+                f"{self._names(changed)}. Such files run code, so look if it was not you."
+            )
+        return self._guard
+
+    async def _put_back(self, *, git_only: bool = False) -> str | None:
+        """Returns what to tell the model."""
+        self._exposed = bool(self._calls) or self.session.changes.lingering
+        if self._guard is None or self.session.permission == "full-access":
+            return None
+        done, lead = await self._guard.put_back(git_only=git_only), self.session.lead
+        if done.failed:
+            lead.warn(
+                f"A command changed {self._names(done.failed)}, which could not be put back. Such "
+                "files run code outside the sandbox, so look at them before you go on."
+            )
+        if not done.paths:
+            return None
+        text = f"Put back as before, since such files run code outside the sandbox: {self._names(done.paths)}."
+        lead.warn(text + (f" The changed ones are in {done.displaced}." if done.displaced else ""))
+        return (
+            f"{text} If the user wants that change, make it with an edit tool, or repeat with "
+            'sandbox_permissions="full-access" and a justification; either asks them.'
+        )
+
+    def _names(self, paths: Iterable[Path]) -> str:
+        return some(map(self.session.workspace.name, paths), 5)

@@ -4,7 +4,6 @@ They are read as plain files. Running git in them would obey settings that anyon
 """
 
 import contextlib
-import hashlib
 import os
 import re
 import shutil
@@ -83,9 +82,6 @@ class History:
         self._still: dict[str, tuple[str, str]] = {}
         self._files = self._bytes = 0
 
-    def folders(self) -> list[Path]:
-        return git_folders(self.repository.workspace, self.repository.listed("repositories"))[0]
-
     def keep(self) -> str:
         """Returns the id of the state."""
         state = self.read()
@@ -144,17 +140,13 @@ class History:
         except GitError:  # a format that only its own repository can read
             return index.encode()
 
-    async def knows(self, content: bytes) -> bool:
-        """Whether a commit or an index had this content when the repositories were last kept."""
-        blob = hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False)
+    async def knows(self, blob: str) -> bool:
+        """Whether a repository had this object when they were last kept."""
         if not self.objects.is_dir():
             return False
         async with self.repository.locked():
-            asked = [f"{blob.hexdigest()}\n".encode()]
-            found = await self.repository.git(
-                "cat-file", "--batch-check", stdin=asked, objects=self.objects
-            )
-        return b"blob" in found
+            asking, ids = ("cat-file", "--batch-check"), [f"{blob}\n".encode()]
+            return b"blob" in await self.repository.git(*asking, stdin=ids, objects=self.objects)
 
     def prune(self, keep: Collection[str], cutoff: float) -> None:
         used: set[Path] = set()

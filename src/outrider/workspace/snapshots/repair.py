@@ -22,6 +22,7 @@ from outrider.workspace.snapshots.restore import CHANGED_SINCE, IN_THE_WAY
 
 _STASH = "logs/refs/stash"
 _SHARED = ("refs/", "logs/refs/", "objects/", "lfs/", "reftable/")  # between worktrees
+_DERIVED = ("commit-graph", "multi-pack-index")  # git does without them
 _TABLES = "reftable/tables.list"
 
 
@@ -182,6 +183,8 @@ def _mend_objects(history: History, folder: Path) -> None:
     """git never changes an object, but a careless command may have written over one."""
     for path in folder.glob("objects/*/*"):
         with contextlib.suppress(OSError):
+            if path.name.startswith(_DERIVED) and not path.stat().st_size:
+                path.unlink()
             kept = history.kept_object(str(path.relative_to(folder)))
             if kept.stat().st_size != path.stat().st_size and real(path) == path:
                 place(kept, path, link=False)
