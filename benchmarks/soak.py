@@ -1,8 +1,10 @@
 """Seeded runs with a fault at a random point, and what must hold after each. Linux only.
 
     unshare --map-root-user --mount python benchmarks/soak.py --runs 200 [--seed 0] [--jobs 2]
+    python benchmarks/soak.py --harm bubblewrap|landlock --runs 200 [--seed 0]
 
-The private mount namespace is for the small disk that one of the faults fills.
+The private mount namespace is for the small disk that one of the faults fills. With `--harm` the
+faults are destructive commands and looks at planted secrets, under that sandbox.
 """
 
 import argparse
@@ -21,6 +23,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import harm
 import psutil
 
 from outrider.testing import Bash, Billed, Call, Cut, HttpError, Request, Say, ScriptedModel, Stall
@@ -102,6 +105,7 @@ class Trial:
             yield Cut("Half a sen")
         elif self.fault == "malformed-arguments":
             bad = ['{"patchText": "*** Beg', "[]", '{"patchText": 7}', '{"patchText": "\\ud800"}']
+            bad.append(f'{{"patchText": {"[" * 10_000}{"]" * 10_000}}}')
             yield Call("apply_patch", self.random.choice(bad))
         elif self.fault != "two-runs":
             self.timers.append(threading.Timer(self.random.uniform(0, 0.25), self.strike))
@@ -191,12 +195,22 @@ class Trial:
 
     def finish(self, process: subprocess.Popen[str]) -> Iterator[str]:
         try:
-            self.said = process.communicate(timeout=120)[1]
+            out, self.said = process.communicate(timeout=120)
+            if self.fault != "kill-cli":
+                yield from self.check_output(out, failed=bool(process.returncode))
             if "Traceback" in self.said:
                 yield f"traceback: {self.said[-600:]}"
         except subprocess.TimeoutExpired:
             process.kill()
             yield f"hung: {process.communicate()[1][-400:]}"
+
+    def check_output(self, out: str, *, failed: bool) -> Iterator[str]:
+        try:
+            json.loads(out)["status"]
+        except (ValueError, KeyError):
+            yield f"not one JSON object with a status: {out[-400:]!r}"
+        if self.fault == "full-disk" and failed and str(self.folder) not in out:
+            yield f"the full folder is not named: {out[-900:]}"
 
     def check_files(self) -> Iterator[str]:
         if stray := {path.name for path in self.project.iterdir()} ^ set(FILES):
@@ -226,7 +240,10 @@ def main() -> int:
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--harm", choices=["bubblewrap", "landlock"])
     args = parser.parse_args()
+    if args.harm:
+        return harm.main(args.harm, range(args.seed, args.seed + args.runs))
     with ThreadPoolExecutor(args.jobs) as pool:
         results = list(pool.map(trial, range(args.seed, args.seed + args.runs)))
     print("| Fault | Runs | Injected | Exit codes | Runs with a problem |\n|---|---|---|---|---|")

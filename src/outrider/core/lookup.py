@@ -13,6 +13,7 @@ from outrider.core.messages import ToolEvent, ToolSchema
 from outrider.core.tool import Call, Tool, description
 
 MATCHES = 5
+DEEPEST = 100  # of a call's arguments
 
 
 class Args(msgspec.Struct):
@@ -68,6 +69,11 @@ async def resolve(agent: Agent, event: ToolEvent) -> Call:
         if name == LOOKUP.name and name in agent.tools and given.get("arguments") is not None:
             name = str(given.get("name"))
             given = arguments.as_object(name, given["arguments"])
+        if _too_deep(given):
+            given = {}
+            raise ToolError(
+                f"The arguments of {name} are nested more than {DEEPEST} deep. Send a flatter call."
+            )
         tool = _named(name, agent.tools) or _named(name, await _discover(agent))
         if tool is None:
             raise ToolError(
@@ -77,6 +83,15 @@ async def resolve(agent: Agent, event: ToolEvent) -> Call:
     except ToolError as error:
         tool = _refusal(name, error)
     return Call(agent, event.id, tool, given)
+
+
+def _too_deep(given: object) -> bool:
+    level: list[Any] = [given]
+    for _ in range(DEEPEST):
+        inside = (held.values() if isinstance(held, dict) else held for held in level)
+        if not (level := [v for values in inside for v in values if isinstance(v, dict | list)]):
+            return False
+    return True
 
 
 def _named(name: str, tools: dict[str, Tool[Any]]) -> Tool[Any] | None:

@@ -123,7 +123,8 @@ class Tampering(Feature):
             )
         if not done.paths:
             return None
-        text = f"Put back as before, since such files run code outside the sandbox: {self._names(done.paths)}."
+        names = self._names(done.paths)
+        text = f"Put back as before, since such files run code outside the sandbox: {names}."
         lead.warn(text + (f" The changed ones are in {done.displaced}." if done.displaced else ""))
         return (
             f"{text} If the user wants that change, make it with an edit tool, or repeat with "

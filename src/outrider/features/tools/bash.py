@@ -54,7 +54,8 @@ async def bash(call: Call, args: Args) -> ToolResult:
         ran = await workspace.run(
             args.command, policy, workdir or terminal.require_cwd(), env, seconds
         )
-        result, confined = ToolResult(await report(ran, args.command, agent.page_chars)), False
+        text, confined = await report(ran, args.command, agent.page_chars), False
+        result = ToolResult(text, unconfined=True)
     elif args.run_in_background or args.tty:
         job = await terminal.start_job(
             args.command, workdir or terminal.require_cwd(), tty=args.tty

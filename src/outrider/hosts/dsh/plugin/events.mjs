@@ -1,5 +1,6 @@
 // Forwards an agent's loop to the sidecar and applies its answers. A failed call throws, which
 // ends the turn: without the sidecar no request is sent and no tool runs.
+import { shallow } from './nesting.mjs'
 import { meter } from './requests.mjs'
 
 const OUTERMOST = { prepend: true }
@@ -17,7 +18,7 @@ export function forwardEvents(ctx, bridge) {
   })
   ctx.on('llm/stream', (options, next) => {
     const agent = options.sessionId && ctx.agents.get(options.sessionId)
-    return agent && bridge.owns(agent) ? meter(bridge, agent, options, next) : next()
+    return agent && bridge.owns(agent) ? meter(bridge, agent, options, () => shallow(next())) : next()
   })
 }
 
