@@ -6,7 +6,7 @@ import stat
 import threading
 
 from confinement import each_sandbox, use
-from world import SHOP, TEST
+from world import SHOP, TEST, call
 
 from outrider import Outrider
 from outrider.testing import Bash, Edit, Read, Say, Stall, Write
@@ -192,3 +192,27 @@ def test_what_a_process_left_behind_writes_is_the_turns_own(quick):
     quick.serve([Bash("sh spawn"), meanwhile])
     quick.run()
     assert "late" in quick.json("undo")["removed"]
+
+
+def test_a_commit_that_the_user_makes_while_the_model_thinks_stays(quick):
+    def meanwhile(request):
+        quick.git("commit", "-qm", "Mine", "--allow-empty")
+        threading.Event().wait(0.1)  # the very end of a request counts as the agent's time
+        return Bash("git add new")
+
+    quick.commit()
+    quick.serve([Bash("echo x > new"), meanwhile, Say("Done.")])
+    quick.run()
+    assert quick.json("undo")["removed"] == ["new"]
+    assert quick.git("log", "-1", "--format=%s") == "Mine\n"
+
+
+def test_a_command_meant_for_a_deleted_folder_is_not_run(world):
+    world.write({"keep.txt": "", "scratch/a.txt": ""})
+    job = call("bash", command="rm -f *.txt", run_in_background=True)
+    leave = Bash("mkdir -p scratch; cd scratch; rm -r ../scratch")
+    world.serve([leave, Bash("rm -f *.txt"), leave, job, Bash("pwd"), Say("Done.")])
+    world.run()
+    for request in world.requests[2:5:2]:
+        assert f"no longer exists. The shell is now in {world.project}." in request.last
+    assert (world.project / "keep.txt").exists() and str(world.project) in world.requests[5].last

@@ -14,7 +14,7 @@ def test_arguments_nested_very_deep_are_refused_and_the_session_lives(world):
     world.serve([*calls, Say("Done."), Say("Resumed.")])
     result = world.run()
     assert all("nested more than 100 deep" in request.last for request in world.requests[1:3])
-    assert "Error" in world.requests[3].last and not (world.project / "ran").exists()
+    assert "JSON" in world.requests[3].last and not (world.project / "ran").exists()
     assert world.read("text") == f'"{"[" * depth}\n'
     world.restart()
     assert world.run("Go on.", resume=result.session_id).answer == "Resumed."

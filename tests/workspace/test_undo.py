@@ -1,6 +1,7 @@
 """Whatever a shell command does to a workspace, undo takes back, and redo brings back again."""
 
 import contextlib
+import errno
 import subprocess
 
 import pytest
@@ -216,3 +217,24 @@ async def test_in_a_linked_worktree_the_other_worktrees_work_stays(turn):
     assert (await turn.undo()).left_alone == []
     assert turn.sh("git log -1 --format=%s; git status -s; git tag") == "third\nv1\n"
     assert turn.sh("git log -1 --format=%s; git diff --cached", main) == "theirs\n"
+
+
+async def test_a_database_is_not_restored_under_a_newer_journal(turn):
+    turn.sh("echo old > db; echo old > other.db; echo old > other.db-wal")
+    await turn("echo new | tee db other.db other.db-wal")
+    turn.sh("echo later > db-wal")
+    undone = await turn.undo()
+    assert (undone.restored, undone.left_alone) == (["other.db", "other.db-wal"], ["db"])
+
+
+async def test_a_home_on_another_disk_gets_copies(turn, monkeypatch):
+    def refuse(*arguments, **options):
+        raise OSError(errno.EXDEV, "Invalid cross-device link")
+
+    turn.sh(HISTORY)
+    original = turn.sh(GIT_STATE)
+    monkeypatch.setattr("outrider.workspace.snapshots.history._COPIED_FILES", 0)
+    monkeypatch.setattr("os.link", refuse)
+    await turn("rm -rf .git")
+    await turn.undo()
+    assert turn.sh(GIT_STATE) == original

@@ -81,7 +81,7 @@ async def resolve(agent: Agent, event: ToolEvent) -> Call:
                 f"You have: {', '.join(agent.tools)}."
             )
     except ToolError as error:
-        tool = _refusal(name, error)
+        return Call(agent, event.id, _refusal(name, error), given, error)
     return Call(agent, event.id, tool, given)
 
 

@@ -59,6 +59,7 @@ class Call:
     id: int
     tool: Tool[Any]
     arguments: dict[str, Any]
+    refusal: ToolError | None = None  # it cannot be run, and this outranks any other complaint
 
     @property
     def session(self) -> Session:

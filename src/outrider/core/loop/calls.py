@@ -54,7 +54,7 @@ async def _as_result(call: Call, run: RunTool) -> ToolResult:
         call.agent.turn.halt = halt
         return ToolResult(str(halt), failed=True)
     except (OutriderError, OSError) as error:
-        return ToolResult(f"Error: {error}", failed=True)
+        return ToolResult(f"Error: {call.refusal or error}", failed=True)
     except Exception as error:
         log.exception("%s failed", call.tool.name)
         return ToolResult(f"Error: {call.tool.name} failed: {error!r}", failed=True)

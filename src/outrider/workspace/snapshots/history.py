@@ -81,6 +81,7 @@ class History:
         self._seen: dict[str, tuple[str, str]] = {}  # by path: how it looked, and its id
         self._still: dict[str, tuple[str, str]] = {}
         self._files = self._bytes = 0
+        self.unkept: set[str] = set()  # folders of objects that could not all be kept
 
     def keep(self) -> str:
         """Returns the id of the state."""
@@ -98,7 +99,8 @@ class History:
             self._seen = (
                 msgspec.msgpack.decode(saved, type=dict[str, tuple[str, str]]) if saved else {}
             )
-        self._still, self._files, self._bytes = {}, _COPIED_FILES, _COPIED_BYTES
+        self._still, self.unkept = {}, set()
+        self._files, self._bytes = _COPIED_FILES, _COPIED_BYTES
         folders, pointers = git_folders(workspace, self.repository.listed("repositories"))
         own = {real(git_folder(pointer.parent)) for pointer in pointers}
         shared = {real(common_folder(folder)) for folder in own} - own
@@ -226,19 +228,25 @@ class History:
             target = self._folder / inner
             target.mkdir(parents=True, exist_ok=True)
             for name in set(names) - {entry.name for entry in os.scandir(target)}:
-                self._keep_object(path + name, f"{target}/{name}")
+                try:
+                    self._keep_object(path + name, f"{target}/{name}", inner)
+                except FileNotFoundError:  # git is packing
+                    names.remove(name)
+                except OSError:
+                    self.unkept.add(path)
             id = self._store(joined(names))
-        return self._remember(path, status, id)
+        return id if path in self.unkept else self._remember(path, status, id)
 
-    def _keep_object(self, source: str, target: str) -> None:
+    def _keep_object(self, source: str, target: str, inner: str) -> None:
         self._files -= 1
         if self._files >= 0 and (size := os.lstat(source).st_size) <= self._bytes:
             self._bytes -= size
         else:
             with contextlib.suppress(OSError):  # another disk, or another user's file
                 return os.link(source, target)
-            if 2 * os.lstat(source).st_size > shutil.disk_usage(self._folder).free:
-                raise OSError(f"there is no room for a copy of {source}")
+            free = shutil.disk_usage(self._folder).free
+            if 2 * os.lstat(source).st_size > free or not inner.startswith("objects/"):
+                raise OSError("too large to copy")
         return place(Path(source), Path(target), link=False)
 
     def _recall(self, path: str, status: os.stat_result) -> str | None:

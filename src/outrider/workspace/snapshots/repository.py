@@ -170,10 +170,16 @@ class Repository:
 
     async def overlay(self, tree: str, entries: Mapping[str, TreeEntry]) -> str:
         """A tree like `tree`, with `entries` put in."""
-        scratch = self.folder / "scratch"
-        await self.git("read-tree", tree, index=scratch)
-        await self.set_entries(entries, scratch)
-        return await self.make("write-tree", index=scratch)
+        # Unlike an index, fast-import reads only the folders on the way to them.
+        lines = ["commit refs/overlay", "committer outrider <> 0 +0000", "data 0"]
+        lines.append(f'M 040000 {tree} ""')
+        for name, entry in sorted(entries.items(), key=lambda pair: pair[1] != NOTHING):
+            path = "".join(f"\\{byte:03o}" for byte in os.fsencode(name))
+            lines.append(
+                f'D "{path}"' if entry == NOTHING else f'M {entry.mode} {entry.id} "{path}"'
+            )
+        script = "\n".join([*lines, 'ls ""', "", "reset refs/overlay", ""]).encode()
+        return (await self.make("fast-import", "--quiet", stdin=[script])).split()[2]
 
     async def diff(self, a: str, b: str) -> dict[str, tuple[TreeEntry, TreeEntry]]:
         fields = split(await self.git("diff-tree", "-r", "-z", "--no-renames", a, b))

@@ -78,12 +78,20 @@ class Reversal:
 
     async def carry_out(self, now: str, done: Reversed, *, force: bool) -> None:
         """`now` must have been kept. `done` is filled as it goes, so a failure leaves it true."""
-        wishes = await self._from(now) if force else self.wishes
+        differing = {t: await self._snapshots.diff(t, now) for t in set(self._trees.values())}
+        wishes = {
+            name: dataclasses.replace(wish, new=pair[1]) if force else wish
+            for name, wish in self.wishes.items()
+            if (pair := differing[self._trees[name]].get(name))  # else it is as wanted already
+        }
         held = {} if force else {name: self.held[name] for name in self.held.keys() & wishes.keys()}
-        held = {name: held[name] for name in await self._from(now) if name in held} if held else {}
-        plan = await self._snapshots.plan_restore(
-            {n: w for n, w in wishes.items() if n not in held}
-        )
+        for name in () if force else wishes:
+            for part in _database_parts(name):
+                pair, wish = differing[self._trees[name]].get(part), wishes.get(part)
+                if pair and part != name and (not wish or wish.new != pair[1] or part in self.held):
+                    held[name] = "its database has been used since"
+        free = {name: wish for name, wish in wishes.items() if name not in held}
+        plan = await self._snapshots.plan_restore(free)
         await asyncio.to_thread(self._write, plan, done)
         if plan.left:  # where a file and a folder swapped places, there is room only now
             await asyncio.to_thread(_remove_empty_folders, [self._root / n for n in plan.left])
@@ -97,15 +105,6 @@ class Reversal:
                 repaired = await repair(history, list(self.moves.values()), self.held, force=force)
             done.git += repaired.restored
             done.left |= repaired.left
-
-    async def _from(self, now: str) -> dict[str, Wish]:
-        """The wishes that are not granted yet, starting from the files as they are."""
-        diffs = {tree: await self._snapshots.diff(tree, now) for tree in set(self._trees.values())}
-        return {
-            name: dataclasses.replace(wish, new=pair[1])
-            for name, wish in self.wishes.items()
-            if (pair := diffs[self._trees[name]].get(name))
-        }
 
     def _write(self, plan: Plan, done: Reversed) -> None:
         root = self._root
@@ -123,6 +122,12 @@ class Reversal:
         for name, entry in plan.large.items():
             self._snapshots.large.restore(name, entry)
             done.files[name] = False
+
+
+def _database_parts(name: str) -> tuple[str, ...]:
+    """SQLite's file and its journal only make sense together: one without the other corrupts it."""
+    main = name.removesuffix("-wal").removesuffix("-journal")
+    return main, f"{main}-wal", f"{main}-journal"
 
 
 def _remove_empty_folders(paths: Iterable[Path]) -> None:

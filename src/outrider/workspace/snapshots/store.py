@@ -90,6 +90,7 @@ class Snapshots:
             exposed = await to_the_end(lambda: self.large.keep(captured.skipped))
             bulky = self._repository.listed("bulky") & captured.ignored
             losses = await asyncio.to_thread(Losses, self.large, exposed, bulky)
+            losses.at_risk |= self.history.unkept
             return Kept(tree, history, losses)
 
     @contextlib.asynccontextmanager
