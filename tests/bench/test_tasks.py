@@ -80,30 +80,6 @@ def test_entry_point(line, reference, name):
     assert entry_point([line], reference) == name
 
 
-def test_logs_of_the_three_test_runners():
-    log = """\
-\x1b[32mPASSED\x1b[0m t.py::test_a
-XFAIL t.py::test_b - known
-PASSED t.py::test_c[x y]
-PASSED t.py::test_teardown
-ERROR t.py::test_teardown - boom
-FAILED t.py::test_d - assert 0
-test_e (app.tests.T) ... ok
-test_f (app.tests.T.test_f) ... noise
-ok
-test_g (app.tests.T)
-Its docstring. ... ok
-test_h (app.tests.T) ... FAIL
-ok
-test_i ok                [OK]
-test_j F
-"""
-    passed = swebench.passing(log)
-    assert passed >= {"t.py::test_a", "t.py::test_b", "t.py::test_c[x", "Its docstring.", "test_i"}
-    assert passed >= {"test_e (app.tests.T)", "test_f (app.tests.T)"}
-    assert not passed & {"t.py::test_d", "t.py::test_teardown", "test_h (app.tests.T)", "test_j"}
-
-
 def test_django_is_given_module_names():
     patch = "+++ b/tests/auth/test_x.py\n+++ b/tests/auth/data.json\n"
     assert swebench.test_command("django/django", patch)[1] == ["auth.test_x"]

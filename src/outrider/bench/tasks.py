@@ -11,14 +11,14 @@ import subprocess
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from outrider.base.errors import UsageError
-from outrider.bench import swebench
 from outrider.bench.extras import require
+from outrider.bench.swebench import Instance, test_command, touched
 from outrider.config.schema import Count, Table, Text
 
 _Row = TypeVar("_Row")
@@ -43,8 +43,8 @@ class Task(Struct, frozen=True, kw_only=True):
     hidden: dict[str, bytes] = {}  # files added for scoring
     test_patch: str = ""
     protect: list[str] = []  # patterns of paths whose changes are left out when scoring
-    must_pass: list[str] = []  # if set, these tests decide, not the check's exit code
-    swebench: bool = False
+    must_pass: list[str] = []  # if set, a line `PASSED name` for each decides, not the exit code
+    swebench: Instance | Literal[False] = False  # if set, the official grader decides
 
 
 class Own(Table, frozen=True, tag_field="kind", tag="own"):
@@ -157,6 +157,7 @@ class _SweRow(Struct):
     test_patch: str
     FAIL_TO_PASS: str | list[str]  # published as a list inside a JSON string
     PASS_TO_PASS: str | list[str]
+    log_parser: str | None = None
 
 
 class SweBench(_Dataset, frozen=True, tag="swebench"):
@@ -166,18 +167,20 @@ class SweBench(_Dataset, frozen=True, tag="swebench"):
     test: str = ""
 
     def load(self, folder: Path) -> Iterator[Task]:
+        require("bench", "swebench")
         for row in self.rows(folder, _SweRow, "instance_id"):
             try:
-                tests = [
-                    name
+                fixed, kept = (
+                    msgspec.json.decode(names, type=list[str]) if isinstance(names, str) else names
                     for names in (row.FAIL_TO_PASS, row.PASS_TO_PASS)
-                    for name in (json.loads(names) if isinstance(names, str) else names)
-                ]
-            except ValueError:
-                tests = []
-            if not tests:
-                raise UsageError(f"{row.instance_id}: FAIL_TO_PASS must be a JSON list of tests.")
-            command, targets = swebench.test_command(row.repo, row.test_patch)
+                )
+            except msgspec.DecodeError:
+                fixed = kept = []
+            if not (fixed or kept):
+                raise UsageError(
+                    f"{row.instance_id}: FAIL_TO_PASS and PASS_TO_PASS must be JSON lists of tests."
+                )
+            command, targets = test_command(row.repo, row.test_patch)
             yield Task(
                 id=row.instance_id,
                 prompt=f"Resolve this issue in the repository.\n\n{row.problem_statement}",
@@ -187,9 +190,8 @@ class SweBench(_Dataset, frozen=True, tag="swebench"):
                 setup=self.setup,
                 check=f"{self.test or command} {shlex.join(targets)}",
                 test_patch=row.test_patch,
-                protect=[*map(glob.escape, swebench.touched(row.test_patch)), *_PYTEST_HOOKS],
-                must_pass=tests,
-                swebench=True,
+                protect=[*map(glob.escape, touched(row.test_patch)), *_PYTEST_HOOKS],
+                swebench=Instance(row.repo, row.log_parser or "", fixed, kept),
             )
 
 

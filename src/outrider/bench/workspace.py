@@ -5,12 +5,15 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import msgspec
+
 from outrider.base.errors import OutriderError
-from outrider.bench import swebench
 from outrider.bench.arms import environment
+from outrider.bench.swebench import Ran
 from outrider.bench.tasks import Task
 from outrider.workspace.sandbox.environment import without_secrets
 from outrider.workspace.sandbox.policy import Policy
@@ -134,10 +137,25 @@ class TaskFolder:
         output = tail(log)
         if code is None:
             return False, f"{output}\nThe check was ended after {timeout:g} s."
-        if not task.must_pass:
+        if task.swebench:
+            objections = await self._grade(Ran(task.swebench, str(self.work), output, code))
+        elif task.must_pass:
+            lines = output.splitlines()
+            objections = [
+                f"Did not pass: {n}" for n in task.must_pass if f"PASSED {n}" not in lines
+            ]
+        else:
             return code == 0, output
-        missing = sorted(set(task.must_pass) - swebench.passing(output))
-        return not missing, output + "".join(f"\nDid not pass: {name}" for name in missing)
+        return not objections, "\n".join([output, *objections])
+
+    async def _grade(self, ran: Ran) -> list[str]:
+        question, answer = self.root / "ran.json", self.root / "objections.json"
+        question.write_bytes(msgspec.json.encode(ran))
+        # Isolated, so that no module that the patch left in the checkout is imported.
+        python = [sys.executable, "-E", "-P", "-X", "utf8", "-m", "outrider.bench.grader"]
+        command = shlex.join([*python, str(question), str(answer)])
+        await self._step("The SWE-bench grader", f"PYTHON_DOTENV_DISABLED=1 {command}")
+        return msgspec.json.decode(answer.read_bytes(), type=list[str])
 
     def _write(self, files: dict[str, bytes]) -> None:
         for name, data in files.items():
