@@ -54,7 +54,8 @@ def _borrowed(api):
     def hook(fields):
         if api == "completions":
             return {key: value for key, value in fields.items() if key not in EXTENSIONS}
-        return {"signature": ""} | fields if fields.get("type") == "thinking" else fields
+        needless = {"thinking": {"signature": ""}, "enabled": {"budget_tokens": 0}}  # to DeepSeek
+        return needless.get(str(fields.get("type")), {}) | fields
 
     return hook
 

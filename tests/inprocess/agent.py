@@ -5,6 +5,8 @@ import itertools
 import json
 import logging
 
+import msgspec
+
 from inprocess import provider
 from inprocess.log import Entry
 from outrider.base.errors import OutriderError
@@ -94,9 +96,7 @@ class HostedAgent:
         compacted = False
         while (reply := await self._request(self.log.context)).failure:
             failure = reply.failure
-            event = p.FailureEvent(
-                failure.code, failure.message, failure.status, agent=self.info.id
-            )
+            event = p.FailureEvent(**msgspec.structs.asdict(failure), agent=self.info.id)
             if offer := await self.loop.failure(event):
                 self.log.offer = offer
             elif failure.code != "CONTEXT_WINDOW_EXCEEDED" or compacted:

@@ -53,9 +53,9 @@ async def send(provider, request, reply, on_delta):
         reader, writer = await asyncio.open_connection(url.hostname, url.port)
         with contextlib.closing(writer):
             writer.write(head.encode() + data)
-            status = int((await reader.readuntil(b"\r\n\r\n")).split()[1])
-            if status != 200:
-                reply.finish, reply.failure = "error", _refusal(status, await reader.read(2**16))
+            head = (await reader.readuntil(b"\r\n\r\n")).decode()
+            if head.split()[1] != "200":
+                reply.finish, reply.failure = "error", _refusal(head, await reader.read(2**16))
                 return
             while size := int(await reader.readuntil(b"\r\n"), 16):
                 for line in (await reader.readexactly(size + 2)).split(b"\n"):
@@ -65,9 +65,10 @@ async def send(provider, request, reply, on_delta):
         reply.finish, reply.failure = "error", Failure("TRANSPORT", "The connection failed")
 
 
-def _refusal(status, data):
+def _refusal(head, data):
     body = data[data.index(b"{") : data.rindex(b"}") + 1].decode()
-    return classify(Refusal(0, Failure(), status, body=body))
+    wait = head.partition("Retry-After: ")[2].partition("\r")[0]
+    return classify(Refusal(0, Failure(), int(head.split()[1]), wait, body))
 
 
 async def _take(event, reply, on_delta):

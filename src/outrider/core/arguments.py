@@ -99,6 +99,8 @@ _SYNONYMS = {
 }
 # Remarks for a reader, and grep's -n: leaving them out changes nothing.
 _IDLE = {"description", "explanation", "justification", "reason", "instruction", "n"}
+# A model that must fill in every field says "unset" so.
+_NEVER_ZERO = ("timeout", "offset", "limit")
 
 
 def ignored(struct: type, given: dict[str, Any]) -> list[str]:
@@ -115,7 +117,7 @@ def _sort(struct: type[msgspec.Struct], given: dict[str, Any]) -> tuple[dict[str
     named, unknown = {}, []
     for key, value in given.items():
         name = fields.get(fold(key)) or fields.get(_SYNONYMS.get(fold(key), ""))
-        if value is None:
+        if value is None or (value == 0 and name in _NEVER_ZERO):
             continue
         if name:
             named[name] = value

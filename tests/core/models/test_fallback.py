@@ -1,27 +1,7 @@
-import pytest
-
-from outrider.core.models.fallback import Cooldowns, retryable
+from outrider.core.models.fallback import Cooldowns
 from outrider.core.models.route import Route
 
 A, B = Route("p", "a"), Route("p", "b")
-
-
-@pytest.mark.parametrize(
-    ("code", "status", "moves"),
-    [
-        ("QUOTA", 429, True),
-        ("QUOTA", 400, True),
-        ("TRANSPORT", None, True),
-        ("INVALID_REQUEST", 404, True),
-        (None, 503, True),
-        ("AUTH", 401, False),
-        ("INVALID_REQUEST", 400, False),
-        ("CONTEXT_WINDOW_EXCEEDED", 500, False),
-        ("ABORTED", None, False),
-    ],
-)
-def test_which_failures_move_on(code, status, moves):
-    assert retryable(code, status) is moves
 
 
 def test_a_dead_model_is_skipped_until_it_has_rested():

@@ -59,3 +59,37 @@ def test_a_call_written_as_text_is_sent_back_twice_and_a_quoted_one_is_not(world
     assert result.status == "error" and "writes its tool calls as text" in result.reason
     assert "Call edit in" in model.steps[1].last and "Call read in" in model.steps[2].last
     assert world.run("What does a call look like?").status == "done" and len(model.steps) == 4
+
+
+def test_an_overflow_in_any_words_goes_on_even_when_the_summary_overflows_too(world):
+    def limited(action):
+        def step(request):
+            too_long = sum(map(len, request.prompt)) > room
+            return HttpError(400, message="Anfrage zu lang") if too_long else action
+
+        return step
+
+    room = 10**6
+    world.write({f"{n}.txt": f"line {n} of the story\n" * 300 for n in range(4)})
+    script = [*(Read(f"{n}.txt") for n in range(4)), Say("Read."), *[limited(Say("Went on."))] * 2]
+    model = serve(world, script, "", side=limited(Say("A summary.")))
+    session = world.run("Read the parts.").session_id
+    room = 14_000
+    assert world.run("And now?", resume=session).answer == "Went on."
+    refused, *_, summary = (request for request in model.requests if request.compaction)
+    assert not refused.billed and "Read the parts." in summary.text and "Read." in summary.text
+
+
+def test_a_server_that_states_its_limit_is_asked_for_no_more(world):
+    small = "max_tokens is too large: 32000. This model's maximum context length is 16384 tokens"
+    capped = "max_tokens must be between 1 and 2048"
+    model = serve(
+        world, [HttpError(400, None, small), HttpError(400, None, capped), Bash("ls")], ""
+    )
+    assert world.run().status == "done"
+    assert [request.body["max_tokens"] for request in model.requests] == [32000, 4096, 2048, 2048]
+
+
+def test_a_server_that_reads_only_part_of_a_request_is_found_out(quick):
+    serve(quick, [Billed(Say("Eh?"), 4096)], "")
+    assert "seems to drop part" in quick.run("Sum this up. " * 5000).warnings[-1]

@@ -21,13 +21,13 @@ _MESSAGE = "send a message to go on"
 _SETTING = "raise budget_usd in config.toml, then send a message to go on"
 ADVICE: dict[Interface, Advice] = {
     "command": Advice(
-        "try again with --continue",
+        "resume it with --continue",
         "choose another model with --model",
         "resume with a higher --budget to go on",
         _LOGIN,
     ),
     "python": Advice(
-        "try again with continue_last=True",
+        "resume it with continue_last=True",
         "pass another `model`",
         "resume with a higher `budget` to go on",
         _LOGIN,

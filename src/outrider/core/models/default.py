@@ -1,10 +1,12 @@
 """Which providers a session may call, and its model when the user has picked none."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from outrider.base.errors import UsageError
+from outrider.config.load import load, user_file
 from outrider.config.schema import Config, Provider
 from outrider.core.models import catalogue
 from outrider.core.models.credentials import key_in, saved_keys
@@ -99,6 +101,27 @@ def in_use(config: Config) -> dict[str, Provider]:
         names += _candidates(config, (each.name for each in usable(config)))
     found = (endpoint(config, name) for name in dict.fromkeys([*config.providers, *names]))
     return {each.name: each.table for each in found if each and each.ids}
+
+
+def require_chosen(config: Config, flags: Mapping[str, object]) -> None:
+    """A cloned repository must not pick, from the keys in the environment, who is sent the code."""
+    others = in_use(config).keys() - config.providers.keys()
+    for name in sorted(others - in_use(load(Path("/"), flags)).keys() if others else ()):
+        if not Endpoint(name, Provider()).missing:
+            raise UsageError(
+                f"This project's settings name a model of {name}, which you have not chosen. To "
+                f"allow that, add the line [providers.{name}] to {user_file()}."
+            )
+
+
+def chosen_routes(config: Config) -> list[Route]:
+    """One model of each provider that a session may send work to, its own model first."""
+    offers = session_offers(config)
+    listed = [f"{name}/{id}" for name, table in config.providers.items() for id in table.models]
+    routes = [default_route(config, offers), *map(Route.parse, (*_named(config), *listed))]
+    first = {route.provider: route for route in reversed(routes)}
+    ready = {offer.provider for offer in offers}
+    return [first[name] for name in dict.fromkeys(r.provider for r in routes) if name in ready]
 
 
 def _named(config: Config) -> Iterator[str]:

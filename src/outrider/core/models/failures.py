@@ -63,7 +63,7 @@ def classify(refusal: Refusal, *, crowded: bool = False) -> Failure:
         code = "QUOTA"
     elif status in _STATUSES:
         code = _STATUSES[status]
-    elif typed in (None, "SERVER") and (own.code == OVERFLOW or _TOO_LONG.search(said)):
+    elif typed in (None, "SERVER") and (status or 0) <= 500 and _overflows(own, said):
         code = OVERFLOW
     elif typed and (typed != "SERVER" or status not in (400, 422)):
         code = typed
@@ -74,6 +74,11 @@ def classify(refusal: Refusal, *, crowded: bool = False) -> Failure:
     else:
         code = OVERFLOW if crowded else "INVALID_REQUEST"
     return Failure(code, said, status, _wait(refusal))
+
+
+def _overflows(own: Failure, said: str) -> bool:
+    timed_out = "context deadline" in said  # Go's words for a time-out
+    return own.code == OVERFLOW or (bool(_TOO_LONG.search(said)) and not timed_out)
 
 
 def _error(body: str) -> dict[str, Any]:
@@ -143,7 +148,7 @@ def explain(
         key = advice.new_key.format(provider=route.provider, variable=variable)
     if route.provider != DEEPSEEK:
         address = redact((found and found.base_url) or "the provider's address")
-    later = f"later, {advice.go_on}, or give the role `fallbacks`"
+    later = f"wait a while and {advice.go_on}, or give the role `fallbacks`"
     suffix = f"the address, which often ends in /v1: {address}"
     if failure.code == "MISSING_CREDENTIAL":
         return f"{route.name} has no key. {sentence(f'{key}, or {advice.other_model}')}"

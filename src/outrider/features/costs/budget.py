@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from outrider.core.agent import Agent, State
 from outrider.core.feature import Feature, Halt, ModelRequest
 from outrider.core.messages import ResponseEvent
+from outrider.core.models.advice import sentence
 from outrider.core.models.prices import cost
 from outrider.core.results import Question, Usage
 from outrider.core.session import Session
@@ -33,7 +34,6 @@ class Meter:
     """Dollars, or tokens for a model with no known price."""
 
     setting: str
-    advice: str
 
     def show(self, amount: float) -> str:
         if self is TOKENS:
@@ -46,8 +46,9 @@ class Meter:
         return (usage.cost_usd or 0) if self is DOLLARS else usage.unpriced_tokens
 
 
-DOLLARS = Meter("budget_usd", "Resume with a higher --budget to go on.")
-TOKENS = Meter("unpriced_token_cap", "Raise unpriced_token_cap, or give the model a price.")
+DOLLARS = Meter("budget_usd")
+TOKENS = Meter("unpriced_token_cap")
+_UNPRICED = "raise unpriced_token_cap, or give the model a price"
 
 
 class Budget(Feature):
@@ -124,7 +125,8 @@ class Budget(Feature):
                 session.lead.tell(f"{used} Asked whether to raise it, the user said: {said}")
             if limit is None or (text != used and limit <= spent):
                 self._declined = True  # one answer holds for every agent that is waiting
-                raise Halt("limit", f"{used} {meter.advice}")
+                step = session.advice.raise_budget if meter is DOLLARS else _UNPRICED
+                raise Halt("limit", f"{used} {sentence(step)}")
             text, wanted = f"{used} {meter.show(limit)} would leave nothing to spend.", limit
         limits = session.lead.state(Raised).limits
         session.lead.save(Raised(limits | {meter.setting: (configured, wanted)}))

@@ -10,7 +10,7 @@ from outrider.base.errors import UsageError, describe
 from outrider.config.load import load
 from outrider.config.names import check_names
 from outrider.config.schema import Config
-from outrider.core.models.default import require_address, require_usable
+from outrider.core.models.default import require_address, require_chosen, require_usable
 from outrider.core.results import Branch, RunRequest
 from outrider.core.store.history import DELEGATED, SessionRecord
 from outrider.core.store.store import Store
@@ -72,6 +72,7 @@ def prepare_session(cwd: Path, options: Options) -> tuple[RunRequest, Config]:
         settings["writable"] = list(dict.fromkeys([*config.writable, *added]))
         config = load(cwd, settings)
     check_names(config, cwd)
+    require_chosen(config, settings)
     request = RunRequest(
         session_id=earlier.id if earlier and not options.fork else new_session_id(),
         resume=earlier is not None,

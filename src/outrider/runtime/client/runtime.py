@@ -21,6 +21,7 @@ from outrider.base.rpc import INVALID_PARAMS, MAX_MESSAGE_BYTES, Peer, RemoteErr
 from outrider.config.load import load
 from outrider.config.schema import Provider
 from outrider.core import events
+from outrider.core.models.advice import ADVICE, sentence
 from outrider.core.results import Image, Question, Result, RunRequest, Status
 from outrider.core.store.store import Store
 from outrider.hosts.dsh.launch import start_headless
@@ -199,7 +200,8 @@ class Runtime:
 
         who, said = await self._post_mortem()
         await asyncio.to_thread(recover, journal())
-        reason = f"{who} stopped unexpectedly, so the run has ended. Resume it with --continue."
+        go_on = sentence(ADVICE[request.interface].go_on)
+        reason = f"{who} stopped unexpectedly, so the run has ended. {go_on}"
         status: Status = "stopped" if self._abandoned else "error"
         reason = "Stopped." if self._abandoned else f"{reason}\n{said}".strip()
         with Store() as store:

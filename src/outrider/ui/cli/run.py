@@ -11,6 +11,7 @@ import msgspec
 from cyclopts import App, Parameter
 
 from outrider.core.events import RunEvent
+from outrider.core.models.default import Undecided
 from outrider.runtime.api import Event
 from outrider.runtime.client.blocking import BlockingClient, Interrupted
 from outrider.runtime.client.options import Options
@@ -79,6 +80,18 @@ def _input_waits() -> bool:
 
 def run_task(
     task: str | None, directory: Path, options: Options, *, json: bool, events: bool = False
+) -> int:
+    try:
+        return _perform(task, directory, options, json=json, events=events)
+    except Undecided as undecided:
+        from outrider.ui.cli.login import decide
+
+        decide(undecided)
+    return _perform(task, directory, options, json=json, events=events)
+
+
+def _perform(
+    task: str | None, directory: Path, options: Options, *, json: bool, events: bool
 ) -> int:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # under nohup

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 from outrider.config.load import load
-from outrider.core.models.default import MissingKey, Undecided, require_usable
+from outrider.core.models.default import MissingKey, Undecided, require_chosen, require_usable
 from outrider.core.models.route import DEEPSEEK
 from outrider.hosts.dsh.web import serve
 from outrider.runtime.client.options import Options
@@ -65,6 +65,7 @@ def web(
 def run_web(cwd: Path, settings: dict[str, Any], port: int | None, *, no_open: bool) -> int:
     config = load(cwd, settings)
     require_tools(config)
+    require_chosen(config, settings)
     require_deepseek_address()
     try:
         require_usable(config)
