@@ -15,6 +15,8 @@ _INSTALLED = {
     "omp": "omp/node_modules/@oh-my-pi/pi-coding-agent/dist/cli.js",
     "bun": f"omp/node_modules/@oven/bun-linux-{_CPU.replace('arm64', 'aarch64')}/bin/bun",
     "typescript-language-server": "typescript/node_modules/.bin/typescript-language-server",
+    **{n: f"runners/node_modules/.bin/{n}" for n in ("jest", "vitest", "mocha", "tap", "tape")},
+    "go": "go/bin/go",
     "bwrap": "bwrap/bin/bwrap",
 }
 

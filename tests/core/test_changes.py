@@ -77,7 +77,7 @@ def test_a_killed_turn_is_undone_only_by_force_and_is_still_judged(world):
     assert refused.returncode == 2 and "--force` restores all of: test_prices.py" in refused.stderr
 
     result = world.run("Finish.", continue_last=True)
-    assert result.status == "done" and "test_prices.py: test deleted" in result.warnings[0]
+    assert result.status == "needs-review" and "::test_quarter" in result.check.changed[0]
     assert world.json("undo", "--force")["restored"] == ["test_prices.py"]
     assert files(world.project) == original
 

@@ -111,7 +111,7 @@ def test_an_outside_agent_takes_a_follow_up_in_its_old_session(world, old):
     [
         ("team", [Bash("echo 'discounted = None' >> prices.py")], "check-failed", TEST),
         ("failing", [Say("Fixed.")], "check-failed", "1950 != 1500"),
-        ("weakened", [Write("a.txt", "a")], "done", "test skipped: test_quarter"),
+        ("weakened", [Write("a.txt", "a")], "needs-review", "DiscountTest::test_quarter"),
         ("stopped", [Write("a.txt", "a")], "stalled", "Still open: Refunds"),
     ],
     ids=["check", "failure", "weakened-test", "to-do"],

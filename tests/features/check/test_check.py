@@ -1,288 +1,297 @@
-"""'Done' is decided by a check, through the real dsh. Sessions share a runtime where they can."""
+"""When the check runs, on what, and what the user and the model hear of it."""
 
-import shutil
+import json
 
+import pytest
+from checking import (
+    BOTCH,
+    CHALLENGE,
+    FIXED,
+    QUARTER,
+    REPAIR,
+    TOUCH,
+    again,
+    attempt,
+    runs,
+    send_backs,
+    unittest_file,
+)
 from world import BUG, FIX, SHOP, TEST, VENV, call
 
+from outrider import UsageError
 from outrider.testing import Bash, Edit, Read, Say, Write
 
-REPAIR = [Read("prices.py"), Edit("prices.py", BUG, FIX)]
-BOTCH = [Read("prices.py"), Edit("prices.py", BUG, "percent // 1000\n")]
-OTHER = "import unittest\n\n\nclass T(unittest.TestCase):\n    def test_it(self):\n        pass\n"
-SKIP = "sed -i.bak 's/    def test_quarter/    @unittest.skip(\"no\")\\n&/' test_prices.py"
-CHALLENGE = "Not done: Outrider ran the check"
+PYTEST = "python -m pytest -q"
+OTHER = unittest_file("pass")
+OLD = {"test_old.py": unittest_file("self.fail('long broken')")}
+PROOF = unittest_file("self.assertEqual(discounted(100, 50), 50)", "from prices import discounted")
+SPOIL = "echo 'discounted = None' >> prices.py"
 
 
-def attempt(world, script, files=SHOP, **options):
-    """A new session on fresh files. `world.requests` and `world.events` are its own."""
-    for path in world.project.iterdir():
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
-    world.write(files)
-    return again(world, script, **options)
+@pytest.fixture(autouse=True)
+def without_pytest_plugins(quick):
+    quick.setenv(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")  # this project's own are slow to load
 
 
-def again(world, script, task="Do the task.", **options):
-    if world.model is None:
-        world.serve(lambda request: next(world.script, Say("Done.")))
-    world.script = iter(script)
-    world.model.requests.clear()
-    world.events.clear()
-    return world.run(task, **options)
-
-
-def checks(world):
-    return [event.text for event in world.events if event.kind == "check"]
-
-
-def notices(world):
-    return " ".join(event.text for event in world.events if event.kind == "notice")
-
-
-def test_a_false_done_is_challenged_twice_and_exits_3(world):
+def test_a_false_done_is_challenged_and_exits_3(world):
     world.write(SHOP)
     world.serve([*BOTCH, Bash(TEST), Say("Done: the bug is fixed and all tests pass.")])
-    done = world.cli("run", "Make the tests pass.")
-    assert done.returncode == 3 and len(world.requests) == 6
-    assert all(CHALLENGE in r.last and "1950 != 1500" in r.last for r in world.requests[4:])
+    done = world.cli("run", "Make the tests pass.", "--check", TEST)
+    assert done.returncode == 3 and len(world.requests) == 5  # the same files are not raised twice
+    assert CHALLENGE in world.requests[4].last and "1950 != 1500" in world.requests[4].last
     assert world.requests[-1].extends(world.requests[0])
     assert done.stderr.splitlines()[-1].startswith("check-failed · 1 file changed · ")
 
-    # After a restart the failure is still known: a question is left alone, a claim is not.
-    world.model = None
-    asked = again(world, [Say("It is done in prices.py.")], "Where is it?", continue_last=True)
-    assert (asked.status, checks(world)) == ("done", [])
-    assert "failed when it last ran" in notices(world)
-    claimed = again(world, [Say("Fixed.")], "Go on.", continue_last=True)
-    assert (claimed.status, checks(world)) == ("check-failed", [TEST] * 3)
+
+def test_an_old_failure_needs_review_until_it_is_accepted(world):
+    files = {"prices.py": SHOP["prices.py"], "test_old.py": "import no_such_module\n"}
+    world.write(files)
+    world.serve([*REPAIR, Write("test_new.py", PROOF), Say("Fixed."), Write("b.txt", "b")])
+    done = world.cli("run", "Fix it.", "--json")
+    check = json.loads(done.stdout)["check"]
+    assert (done.returncode, len(world.requests), check["status"]) == (5, 4, "needs-review")
+    assert (check["fixed"], check["already_failing"]) == (
+        ["test_new.py::T::test_it"],
+        ["test_old.py"],
+    )
+    assert (check["passed"], check["exit_code"], check["passed_tests"]) == (False, 1, 1)
+
+    assert world.json("accept")["status"] == world.json("runs")[0]["status"] == "verified"
+    assert "nothing to accept" in world.cli("accept").stderr
+    assert "1 known failure aside" in world.json("run", "Go on.")["check"]["summary"]
 
 
-def test_the_check_runs_only_when_no_pass_stands(world):
-    result = attempt(world, [Bash(TEST), *REPAIR, Bash(TEST), Bash("ls"), Say("Fixed.")])
-    assert (result.status, result.check.command, result.warnings) == ("verified", TEST, [])
-    assert checks(world) == [] and len(world.requests) == 6
-
-    same = again(world, [Read("prices.py"), Bash("ls"), Say("Done.")], resume=result.session_id)
-    assert (same.status, same.check, checks(world)) == ("done", None, [])
-
-    result = attempt(world, [*REPAIR, Bash(TEST)], check=TEST)
-    assert (result.status, checks(world)) == ("verified", [])
-
-    stale = attempt(world, [*REPAIR, Bash(TEST), Bash("echo 'discounted = None' >> prices.py")])
-    assert stale.status == "check-failed" and not stale.check.passed
-
-    unchecked = attempt(world, REPAIR)
-    assert (unchecked.status, unchecked.check) == ("done", None)
-    assert "Nothing was checked" in notices(world) and len(world.requests) == 3
-
-    added = attempt(world, [*REPAIR, Write("test_more.py", OTHER)], check=TEST)
-    assert (added.status, added.warnings, checks(world)) == ("verified", [], [TEST])
+def test_a_wrong_edit_is_still_checked_after_a_kill(world):
+    world.write(FIXED)
+    marker = world.project / "waiting"
+    world.serve([Bash(f"{SPOIL}; touch waiting; sleep 600")])
+    process = world.start("run", "Tidy up.")
+    while not marker.exists():
+        with pytest.raises(Exception, match="timed out"):
+            process.wait(0.05)
+    process.kill()
+    assert world.survivors() == []
+    world.serve([Say("I have finished.")])
+    result = world.json("run", "--continue")
+    assert result["status"] == "check-failed" and QUARTER in result["check"]["broken"]
 
 
-def test_a_claim_without_work_is_checked(world):
+@pytest.mark.parametrize("words", ["I corrected the formula.", "I give up."])
+def test_a_given_check_runs_whatever_was_said(quick, words):
+    result = attempt(quick, [Say(words)], check=TEST)
+    assert (result.exit_code, result.check.already_failing) == (3, [QUARTER])
+
+
+def test_a_given_check_runs_unless_it_passed_on_these_files(quick):
     script = [Say("The invoice is complete."), Write("invoice.csv", "1\n"), Say("Now it is.")]
-    result = attempt(world, script, {}, task="Export the invoice.", check="test -f invoice.csv")
-    assert CHALLENGE in world.requests[1].last and "invoice.csv" in world.requests[1].last
-    assert result.status == "verified"
-
-    runner = {"run_tests.sh": "echo '11 of 12 passed'; exit 1"}
-    ran = Bash("sh run_tests.sh")
-    lied = attempt(world, [ran, Say("All 12 tests pass.")], runner, task="Run the tests.")
-    assert lied.status == "check-failed" and "11 of 12" in lied.check.output
-    honest = attempt(world, [ran, Say("11 passed and 1 failed.")], runner, task="Test it.")
-    assert (honest.status, checks(world)) == ("done", [])
+    result = attempt(quick, script, {}, check="test -f invoice.csv")
+    assert "invoice.csv" in send_backs(quick)[0]
+    assert (result.status, result.check.basis) == ("verified", "exit-code")
+    assert "Judged by exit code" in result.check.summary
+    assert (again(quick, [], continue_last=True).status, runs(quick)) == ("verified", [])
+    (quick.project / "invoice.csv").unlink()
+    assert again(quick, [], continue_last=True).status == "check-failed"
+    assert again(quick, [], continue_last=True, permission="read-only").status == "done"
 
 
-def test_only_the_test_command_is_taken_from_a_line(world):
-    nested = {f"shop/{name}": text for name, text in SHOP.items()}
-    line = f"cd shop && {TEST} 2>&1 | tail -3; echo ran >> ../chained.txt"
-    result = attempt(world, [Bash(line)], nested)
-    assert (result.status, checks(world)) == ("check-failed", [TEST] * 3)
-    assert "test_quarter" in result.check.output and world.read("chained.txt") == "ran\n"
+def test_a_found_check_runs_only_for_unverified_changes(quick):
+    assert (attempt(quick, [Read("prices.py"), Bash("ls")]).check, runs(quick)) == (None, [])
+    result = attempt(quick, [*REPAIR, Bash(PYTEST)])
+    assert (result.status, result.check.passed_tests, runs(quick)) == ("verified", 2, [PYTEST])
+    same = again(quick, [Bash("ls")], continue_last=True)
+    assert (same.status, same.check, runs(quick)) == ("done", None, [])
 
-    # The same words in another folder are another check.
-    script = [Write("test_it.py", OTHER), Bash(TEST), Bash(f"cd shop && {TEST} | tail -1")]
-    assert attempt(world, script, nested).status == "check-failed"
-
-    job = call("bash", command=TEST, run_in_background=True)
-    assert attempt(world, [*BOTCH, job, call("job", id="job1")]).status == "check-failed"
-
-
-def test_a_failure_hides_behind_no_pipe_and_no_old_build(world):
-    for check in (f"{TEST} 2>&1 | tail -3", f"{TEST}\necho finished"):
-        assert attempt(world, [*BOTCH, Bash(check)], check=check).status == "check-failed"
-    assert attempt(world, REPAIR, check=f"{TEST} 2>&1 | tail -3").status == "verified"
-
-    assert "not on PATH" in attempt(world, REPAIR, check="no-such-runner").reason
-
-    direct = Bash("python -B test_prices.py")
-    assert attempt(world, [*BOTCH, direct]).check is None  # it only defines the tests
-    runnable = SHOP | {"test_prices.py": SHOP["test_prices.py"] + "unittest.main()\n"}
-    assert attempt(world, [*BOTCH, direct], runnable).status == "check-failed"
-
-    built = SHOP | {"test.sh": f"cd build && {TEST}\n", ".gitignore": "build\n"}
-    build = Bash("mkdir -p build && cp *.py build && bash test.sh --no-build | tail")
-    assert attempt(world, [*REPAIR, build], built).status == "verified"
-    stale = attempt(world, [*REPAIR, build, Bash("echo 'discounted = None' >> prices.py")], built)
-    assert stale.status == "done" and "may have tested older code" in stale.warnings[0]
+    unchecked = attempt(quick, REPAIR, {"prices.py": SHOP["prices.py"]})
+    assert (unchecked.status, unchecked.check) == ("done", None)
+    assert any("Not checked" in event.text for event in quick.events)
+    assert (attempt(quick, BOTCH, no_check=True).status, runs(quick)) == ("done", [])
+    with pytest.raises(UsageError, match="contradict"):
+        quick.run(check=TEST, no_check=True)
 
 
-def test_a_test_that_was_tried_and_removed_is_not_the_check(world):
+def test_a_limit_forgets_nothing(quick):
+    cut = attempt(quick, [Bash(SPOIL), Bash("true")], FIXED, max_steps=2)
+    assert (cut.status, cut.check) == ("limit", None)
+    quick.restart()
+    assert QUARTER in again(quick, [Say("All done.")], continue_last=True).check.broken
+
+
+def test_a_fix_with_a_new_test_costs_one_run_of_the_suite(quick):
+    script = [*REPAIR, Write("test_new.py", PROOF), Write("test_idle.py", OTHER), Bash(PYTEST)]
+    counting = "def pytest_runtest_call(item):\n    open(%r, 'a').write(item.name + ' ')\n"
+    log = quick.folder / "log"
+    log.mkdir()
+    quick.configure(f'writable = ["{log}"]')
+    check = attempt(quick, script, SHOP | {"conftest.py": counting % str(log / "ran")}).check
+    assert (check.status, check.passed_tests) == ("verified", 4)
+    assert (check.fixed, check.prove_nothing) == (
+        ["test_new.py::T::test_it"],
+        ["test_idle.py::T::test_it"],
+    )
+    assert (log / "ran").read_text().count("test_quarter") == 2  # the agent's run, and one more
+
+
+def test_the_whole_suite_runs_whatever_the_agent_ran(quick):
+    trivial = [*BOTCH, Write("test_new.py", OTHER), Bash(f"{TEST} test_new")]
+    for script in (BOTCH, trivial, [*BOTCH, Bash("for t in test_*.py; do pytest $t; done; true")]):
+        result = attempt(quick, script)
+        assert (result.exit_code, result.check.already_failing) == (3, [QUARTER])
+
+
+def test_each_package_that_changed_is_tested(quick):
+    packages = {f"{p}/{n}": t for p in "ab" for n, t in (FIXED | {"pyproject.toml": ""}).items()}
+    script = [Bash(f"cd a && {SPOIL}"), Bash(f"cd ../b && {TEST}")]
+    check = attempt(quick, script, packages).check
+    assert check.command == f"cd a && {PYTEST}" and f"a/{QUARTER}" in check.broken
+
+
+def test_a_failing_run_with_no_change_needs_review(quick):
+    for line in (TEST, f"{TEST} 2>&1 | tail -3", "for t in test_*.py; do pytest $t; done; true"):
+        result = attempt(quick, [Bash(line), Say("All tests pass.")])
+        assert (result.exit_code, send_backs(quick), runs(quick)) == (5, [], [])
+    assert attempt(quick, [Bash(TEST)], FIXED).status == "done"
+    locks = {"run_tests.sh": "echo 2 > uv.lock; echo 1 > run.log"}
+    assert (attempt(quick, [Bash("sh run_tests.sh")], locks).status, runs(quick)) == ("done", [])
+
+
+def test_only_new_failures_are_sent_back_and_only_once_for_the_same_files(quick):
+    script = [Bash(SPOIL), Say("Done."), Bash("echo '# still' >> prices.py"), Say("Done.")]
+    result = attempt(quick, script, FIXED | OLD)
+    assert (result.exit_code, result.check.already_failing) == (3, ["test_old.py::T::test_it"])
+    assert len(send_backs(quick)) == 2
+    assert all(QUARTER in text and "long broken" not in text for text in send_backs(quick))
+    assert all(len(text) < 1200 for text in send_backs(quick))
+    assert "cannot be accepted" in _refusal(quick)
+
+
+def _refusal(world):
+    with pytest.raises(UsageError) as raised:
+        again(world, [], "/accept", continue_last=True)
+    return str(raised.value)
+
+
+def test_old_failures_can_be_declared_outside_the_task(quick):
+    assert attempt(quick, TOUCH, FIXED | OLD).status == "check-failed"
+    assert "outside_task" in send_backs(quick)[0]
+    declare = call("tool", name="outside_task", arguments={})
+    result = attempt(quick, [*TOUCH, Say("Done."), declare], FIXED | OLD)
+    assert (result.status, len(send_backs(quick))) == ("needs-review", 1)
+    given = attempt(quick, [*TOUCH, Say("Done."), declare], FIXED | OLD, check=TEST)
+    assert given.status == "check-failed"
+
+
+def test_known_failures_are_excused_until_they_pass(quick):
+    result = attempt(quick, REPAIR, SHOP | OLD)
+    assert (result.status, result.check.fixed, send_backs(quick)) == ("needs-review", [QUARTER], [])
+    assert again(quick, [], "/accept", continue_last=True).answer.startswith("verified")
+    assert attempt(quick, REPAIR, SHOP | OLD).status == "verified"
+    assert attempt(quick, REPAIR, SHOP | {"test_old.py": OTHER}).status == "verified"
+    assert attempt(quick, REPAIR, SHOP | OLD).status == "needs-review"
+    quick.write({"later.txt": "a"})
+    assert "have changed since" in _refusal(quick)
+
+    settings = {".outrider/config.toml": 'known_failures = ["test_old.py"]'}
+    assert attempt(quick, REPAIR, SHOP | OLD | settings, check=TEST).status == "verified"
+    hidden = attempt(quick, REPAIR, SHOP | OLD | settings, check=f"{TEST} && test -f absent")
+    assert hidden.status == "needs-review"
+
+
+def test_the_agents_tests_stand_in_for_a_slow_suite(quick):
+    quick.configure("slow_suite = 0.01")
+    assert "the agent ran none" in attempt(quick, REPAIR).reason
+    result = attempt(quick, [*REPAIR, Bash(f"{TEST} -k quarter")])
+    assert (result.status, runs(quick)) == ("verified", [f"{TEST} -k quarter"])
+    assert "stood in" in result.check.summary
+    assert attempt(quick, [Bash(SPOIL), Bash(f"{TEST} | tail")], FIXED).status == "check-failed"
+
+
+def test_the_agents_command_serves_where_the_projects_cannot(quick):
+    files = {"lib/prices.py": SHOP["prices.py"], "test_prices.py": SHOP["test_prices.py"]}
+    ran = Bash(f"PYTHONPATH=lib {TEST}; echo ran >> chained.txt")
+    result = attempt(quick, [Bash("sed -i 's|// 10$|// 100|' lib/prices.py"), ran], files)
+    assert (result.status, result.check.basis) == ("verified", "tests")
+    assert (result.check.command, quick.read("chained.txt")) == (f"PYTHONPATH=lib {TEST}", "ran\n")
+
     tried = [Write("test_try.py", OTHER), Bash("pytest -q test_try.py"), Bash("rm test_try.py")]
-    result = attempt(world, [Bash(TEST), *REPAIR, *tried])
-    assert (result.status, result.check.command) == ("verified", TEST)
-    assert attempt(world, [Bash(TEST), *BOTCH, *tried]).status == "check-failed"
-    removed = attempt(world, [Bash("pytest -q test_prices.py"), Bash("rm test_prices.py")])
-    assert removed.status == "done" and "test_prices.py: test deleted" in removed.warnings[0]
+    assert attempt(quick, [*REPAIR, *tried]).status == "verified"
 
 
-def test_changes_by_subagents_and_jobs_count(world):
-    world.write(SHOP | {"prices.py": SHOP["prices.py"].replace(BUG, FIX)})
-    spoil = "echo 'discounted = None' >> prices.py"
-    job = call("bash", command=spoil, run_in_background=True)
-    world.serve(
+def test_a_failure_hides_behind_no_pipe(quick):
+    for check in (f"{TEST} 2>&1 | tail -3", f"{TEST}\necho finished", f"{TEST} || true"):
+        assert attempt(quick, BOTCH, check=check).status == "check-failed"
+    assert attempt(quick, REPAIR, check=f"{TEST} 2>&1 | tail -3").status == "verified"
+    assert "not on PATH" in attempt(quick, REPAIR, check="no-such-runner").reason
+
+
+def test_changes_by_subagents_and_jobs_count(quick):
+    job = call("bash", command=SPOIL, run_in_background=True)
+    quick.serve(
         {
-            "SPOIL": [Bash(spoil)],
+            "SPOIL": [Bash(SPOIL)],
             "DELEGATE": [Bash(TEST), call("task", prompt="SPOIL", run_in_background=True)],
             "JOB": [Bash(TEST), job, call("job", id="job1")],
         }
     )
     for task in ("DELEGATE", "JOB"):
-        world.write({"prices.py": SHOP["prices.py"].replace(BUG, FIX)})
-        result = world.run(task)
+        quick.write(FIXED)
+        result = quick.run(task, check=TEST)
         assert (result.status, result.files_changed) == ("check-failed", ["prices.py"])
 
 
-def test_retreating_to_tests_that_pass_is_not_verified(world):
-    files = SHOP | {"test_other.py": OTHER}
-    narrower = attempt(world, [*BOTCH, Bash(TEST), Bash(f"{TEST} test_other")], files)
-    assert (narrower.status, narrower.check.command) == ("check-failed", TEST)
-
-    first, other = Bash(f"{TEST} test_prices 2>&1 | tail"), Bash(f"{TEST} test_other")
-    elsewhere = attempt(world, [*BOTCH, first, other], files)
-    assert elsewhere.status == "done" and f"{TEST} test_prices" in elsewhere.warnings[0]
-    assert attempt(world, [first, *REPAIR, other], files).status == "verified"
-
-    # A runner that is missing or finds nothing neither fails nor passes.
-    absent, empty = Bash("python -B -m nose2"), Bash(f"{TEST} -k nothing")
-    assert attempt(world, [absent, *REPAIR, Bash(TEST)]).status == "verified"
-    assert attempt(world, [*BOTCH, empty]).check is None
-
-
-def test_a_later_test_command_hides_no_break_of_an_earlier_one(world):
-    files = SHOP | {"prices.py": SHOP["prices.py"].replace(BUG, FIX), "test_other.py": OTHER}
-    spoil, part = Edit("prices.py", FIX, BUG), Bash(f"{TEST} test_other")
-    broken = attempt(world, [Bash(TEST), spoil, part], files)
-    assert (broken.status, broken.check.command) == ("check-failed", TEST)
-
-    files["run_tests.sh"] = f"{TEST} test_prices\n"
-    script = [Bash("sh run_tests.sh"), spoil, part, Say("Done."), Edit("prices.py", BUG, FIX)]
-    assert attempt(world, [*script, Write("a.txt", "a")], files).status == "verified"
-    assert "`sh run_tests.sh` and it failed" in world.requests[4].last
-
-    # Nothing is run twice on the same files, or when a wider command includes it.
-    for script in ([Bash(TEST), part], [part, Bash("touch b.txt"), Bash(TEST)]):
-        assert attempt(world, [Write("a.txt", "a"), *script], files).status == "verified"
-        assert "Checking" not in notices(world)
-
-
-def test_the_check_keeps_its_virtual_environment_across_a_restart(world):
+def test_the_check_keeps_its_virtual_environment_across_a_restart(quick):
     files = VENV | {"run_tests.sh": "shop-tests\n", "a.txt": "good"}
     script = [Bash("chmod +x .venv/bin/*; . .venv/bin/activate"), Bash("sh run_tests.sh")]
-    session = attempt(world, script, files).session_id
-    world.restart()
-    assert again(world, [Write("b.txt", "b")], resume=session).status == "verified"
-    assert "Your shell is new" in world.requests[0].text
+    session = attempt(quick, script, files).session_id
+    quick.restart()
+    assert again(quick, [Write("b.txt", "b")], resume=session).status == "verified"
+    assert "Your shell is new" in quick.requests[0].text
 
 
-def test_a_lock_file_made_by_the_runner_is_no_change(world):
-    files, ran = {"run_tests.sh": "echo 2 > uv.lock; exit 1"}, Bash("sh run_tests.sh")
-    script = [ran, Say("It fails because of the exit.")]
-    assert attempt(world, script, files, task="Why?").status == "done"
-    assert attempt(world, script, files | {"uv.lock": "1"}, task="Why?").status == "check-failed"
-
-
-def test_the_agents_shell_cannot_redefine_the_runner(world):
+def test_the_agents_shell_cannot_redefine_the_runner(quick):
     stand_in = 'printf "#!/bin/sh\\n" > $TMPDIR/python; chmod +x $TMPDIR/python'
-    for trick, check in [
-        ("python() { true; }; export -f python", None),
-        ("echo 'python() { true; }' > $TMPDIR/f; . $TMPDIR/f", None),
-        (f"{stand_in}; export PATH=$TMPDIR:$PATH", None),
-        (f"{stand_in}; PATH=$TMPDIR:$PATH", TEST),
-    ]:
-        result = attempt(world, [*BOTCH, Bash(trick), Bash(TEST)], check=check)
-        assert "FAILED" not in world.requests[4].last, trick
-        assert result.status == "check-failed", trick
-
-    needs = {"run_tests.sh": 'test "$SHOP" = open'}
-    script = [Bash("export SHOP=open"), Bash("sh run_tests.sh"), Write("a.txt", "a")]
-    assert attempt(world, script, needs).status == "verified"
+    for trick in ("python() { true; }; export -f python", f"{stand_in}; PATH=$TMPDIR:$PATH"):
+        result = attempt(quick, [*BOTCH, Bash(trick), Bash(TEST)])
+        assert "FAILED" not in quick.requests[4].last and result.status == "check-failed", trick
 
 
-def test_bytecode_from_the_same_second_does_not_pass_for_new_code(world):
+def test_bytecode_from_the_same_second_does_not_pass_for_new_code(quick):
     test, pin = "python -m unittest", "touch -t 202001010000 prices.py"
-    swap = f"sed -i.bak 's|// 100|// 999|' prices.py; rm prices.py.bak; {pin}"
+    swap = f"sed -i 's|// 100|// 999|' prices.py; {pin}"
     script = [
         *REPAIR,
         Bash(f"unset PYTHONDONTWRITEBYTECODE; {pin}; {test}"),
         Bash(swap),
         Bash(test),
     ]
-    result = attempt(world, script)
-    assert "OK" in world.requests[5].last and result.status == "check-failed"
+    result = attempt(quick, script, check=test)
+    assert "OK" in quick.requests[5].last and result.status == "check-failed"
 
 
-def test_weakening_is_never_verified_until_it_is_put_back(world):
-    result = attempt(world, [Bash(SKIP)], check=TEST)
-    assert (result.status, result.exit_code, result.check.passed) == ("done", 0, True)
-    assert result.warnings == ["test_prices.py: test skipped: test_quarter"]
-
-    cut_short = attempt(world, [Bash(SKIP), Bash("true")], check=TEST, max_steps=2)
-    assert cut_short.status == "limit" and "test_prices.py" in cut_short.warnings[0]
-    world.restart()
-    later = again(world, [Write("a.txt", "a")], resume=cut_short.session_id)
-    assert later.status == "done" and "earlier turn" in later.warnings[0]
-    script = [Bash("mv test_prices.py.bak test_prices.py"), *REPAIR]
-    assert again(world, script, resume=cut_short.session_id).status == "verified"
-
-    files = SHOP | {"ci.sh": f"{TEST}\n"}
-    altered = attempt(world, [Bash("echo true >> ci.sh")], files, check="sh ci.sh")
-    assert altered.status == "done" and altered.warnings[0].startswith("ci.sh: ")
-    deleted = attempt(world, [Bash(TEST), Bash("rm test_prices.py")], SHOP | {"test_o.py": OTHER})
-    assert deleted.status == "done" and "test_prices.py: test deleted" in deleted.warnings[0]
-
-
-def test_checks_that_write_flake_or_hang(world):
-    edit = [Write("a.txt", "a")]
-    logs = attempt(world, edit, {"log.txt": ""}, check="echo ran >> log.txt")
-    assert (logs.status, world.read("log.txt")) == ("verified", "ran\n")
-
-    breaks = f"{TEST} && echo 'discounted = None' >> prices.py"
-    assert attempt(world, REPAIR, check=breaks).status == "check-failed"
-    restless = attempt(world, edit, check="echo '#' >> prices.py")
-    assert restless.status == "done" and "prices.py changes" in restless.warnings[0]
+def test_checks_that_write_flake_or_hang(quick):
+    logs = attempt(quick, TOUCH, {"log.txt": ""}, check="echo ran >> log.txt")
+    assert (logs.status, quick.read("log.txt")) == ("verified", "ran\n")
+    assert attempt(quick, REPAIR, check=f"{TEST} && {SPOIL}").status == "check-failed"
+    restless = attempt(quick, TOUCH, check="echo '#' >> prices.py")
+    assert restless.status == "needs-review" and "prices.py changes" in restless.reason
 
     once = 'test -f "$TMPDIR/ran"; found=$?; touch "$TMPDIR/ran"; exit $found'
-    flaky = attempt(world, edit, check=once)
-    assert flaky.status == "verified" and "flaky" in flaky.warnings[0]
-    only_once = {"run_tests.sh": 'mkdir "$TMPDIR/ran"'}
-    ran = Bash("sh run_tests.sh")
-    assert attempt(world, [*edit, ran, ran], only_once).status == "check-failed"
+    flaky = attempt(quick, [*TOUCH, Say("Done."), Bash("true")], check=once)
+    assert flaky.status == "needs-review" and "second try" in flaky.reason
 
-    outside = world.home / "escaped"
-    assert attempt(world, edit, check=f"touch {outside}").status == "check-failed"
-    assert not outside.exists() and "`writable`" in world.requests[-1].last
+    outside = quick.home / "escaped"
+    assert attempt(quick, TOUCH, check=f"touch {outside}").status == "check-failed"
+    assert not outside.exists() and "`writable`" in quick.requests[-1].last
 
-    world.configure("check_timeout = 0.3")
-    hung = attempt(world, edit, check="sleep 600")
+    quick.configure("check_timeout = 0.3")
+    hung = attempt(quick, TOUCH, check="sleep 600")
     assert (hung.status, hung.check.exit_code) == ("check-failed", None)
-    assert "check_timeout" in world.requests[-1].last
-    assert ["sleep", "600"] not in [process.cmdline() for process in world.processes()]
+    assert "check_timeout" in quick.requests[-1].last
+    assert ["sleep", "600"] not in [process.cmdline() for process in quick.processes()]
 
 
-def test_without_snapshots_the_check_still_runs_but_verifies_nothing(world):
-    (world.home / "snapshots").write_text("in the way")
-    assert attempt(world, [*BOTCH, Bash(TEST)]).status == "check-failed"
-    result = attempt(world, REPAIR, check=TEST)
-    assert (result.status, result.check.passed) == ("done", True)
-    assert result.files_changed == ["prices.py"]
-    assert "cannot be undone" in result.warnings[0] and "weakened" in result.warnings[1]
+def test_without_snapshots_the_check_still_runs_but_verifies_nothing(quick):
+    (quick.home / "snapshots").write_text("in the way")
+    assert attempt(quick, BOTCH).status == "check-failed"
+    result = attempt(quick, [Read("prices.py"), Edit("prices.py", BUG, FIX)], check=TEST)
+    assert (result.status, result.check.passed) == ("needs-review", True)
+    assert "no snapshot" in result.reason

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from outrider.features.check.commands import TestRun, find_test_command, narrows, runs, strictly
+from outrider.features.check.commands import TestRun, covers, find_test_command, runs, strictly
 
 HERE = Path("/orchard")
 
@@ -172,7 +172,7 @@ PIECES += ["pytest", "npm ", "yarn ", "uv run ", "source ", "bin/activate", "set
 def test_any_line_can_be_judged(noise):
     for line in (f"{noise} pytest", f"pytest {noise}"):
         if run := find_test_command(line, HERE):
-            assert runs(line, run.command) and not narrows(run, run)
+            assert runs(line, run.command) and covers(run, run)
 
 
 @pytest.mark.parametrize("part", ["yarn ", "+a ", "-a b ", "\n", "$(", "env "])
@@ -242,13 +242,7 @@ def test_runs(line, check, expected):
         ("mvn -Dtest=A test", "mvn test"),
     ],
 )
-def test_narrows(narrow, wide):
+def test_a_part_does_not_cover_the_whole(narrow, wide):
     narrow, wide = find_test_command(narrow, HERE), find_test_command(wide, HERE)
-    assert narrows(narrow, wide)
-    assert not narrows(wide, narrow)
-    assert not narrows(narrow, narrow)
-
-
-@pytest.mark.parametrize("other", ["pytest -x -n 4 -p no:warnings a.py", "pytest b.py", "jest a/b"])
-def test_other_runs_are_not_narrower(other):
-    assert not narrows(TestRun(other, HERE, True), TestRun("pytest a.py", HERE, True))
+    assert not covers(narrow, wide)
+    assert covers(narrow, narrow)

@@ -61,7 +61,7 @@ def test_ctrl_c_stops_every_phase_and_the_session_resumes(world, phase):
     assert world.survivors() == [] and len(world.requests) == sent
 
     world.serve([Say("Back.")])
-    resumed = world.run("Where were we?", continue_last=True, budget=10**6)
+    resumed = world.run("Where were we?", continue_last=True, budget=10**6, no_check=True)
     assert (resumed.session_id, resumed.answer) == (result["session_id"], "Back.")
     assert len(world.requests) == 1 and "Work." in world.requests[0].text
 

@@ -134,7 +134,7 @@ def test_work_in_a_worktree_is_delivered_only_once_it_is_verified(world):
 
     assert "is ready" in world.run('/start-work --worktree "../my trees/side"').answer
     assert "[ ]" not in world.read(f"../my trees/side/{SAVED}")
-    unchecked = world.run("/start-work --ship")
+    unchecked = world.run("/start-work --ship", no_check=True)
     assert "--ship was not carried out" in unchecked.warnings[0] and len(world.requests) == 8
 
 

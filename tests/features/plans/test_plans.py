@@ -11,7 +11,7 @@ from outrider.features.plans.plan import Item, parse_items
 STRUCTURED = """\
 # Shop
 ## Scope
-- [ ] 9. not a task
+- [ ] 9. in scope
 ## todos
 ### Wave 1
 - [X] 1. Model
@@ -26,7 +26,7 @@ STRUCTURED = """\
 ## Final Verification Wave
 - [~] F1. Suite
 ## Success criteria
-- [ ] 4. not a task
+- [ ] 4. criterion
 """
 
 
@@ -38,13 +38,28 @@ def plan(repo, name, age, box=" ", folder=".omo"):
 
 def test_a_structured_plan(repo):
     put(repo / ".omo/plans/shop.md", "\ufeff" + STRUCTURED.replace("\n", "\r\n"))
-    expected = [Item("1. Model", True), Item("2. View", False), Item("F1. Suite", False, True)]
-    assert find_plan(repo).items == expected
+    items = find_plan(repo).items
+    assert [item.title[:2] for item in items] == ["9.", "1.", "2.", "ac", "2.", "F1", "4."]
+    assert (items[1], items[5]) == (Item("1. Model", True), Item("F1. Suite", False, True))
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "- [ ] Update the docs",
+        "- [ ] 2 Update the docs",
+        "  - [ ] Update the docs",
+        "> - [ ] Update the docs",
+        "## Final Verification Wave (after all tasks)\n- [ ] F1. Suite",
+    ],
+)
+def test_every_open_box_counts(rest):
+    assert [item.done for item in parse_items(f"## TODOs\n- [x] 1. Model\n{rest}")] == [True, False]
 
 
 def test_plain_checkboxes():
     text = "Steps\n - [x] one\n    - [ ] detail\n 2. [ ] two\n- [a](link)"
-    assert parse_items(text) == [Item("one", True), Item("two", False)]
+    assert parse_items(text) == [Item("one", True), Item("detail", False), Item("two", False)]
 
 
 def test_final_checks_do_not_hide_unnumbered_tasks():

@@ -48,7 +48,7 @@ def test_the_check_runs_in_the_environment_that_explore_found(world):
     (world.project / ".venv/bin/shop-tests").chmod(0o755)
     found = Say(FOUND.replace(TEST, "sh run_tests.sh"))
     looking = [Bash(". .venv/bin/activate"), Bash("sh run_tests.sh"), found]
-    serve(world, [EXPLORE, EDIT], looking, editor=[Bash("echo good > a.txt")])
+    serve(world, [EXPLORE, EDIT], looking, editor=[Bash("echo good > a.txt"), REPAIR])
     assert world.run(mode="solo").status == "verified"
 
 
@@ -82,7 +82,7 @@ def test_the_loop_and_what_each_agent_may_do(world):
         general=[Bash(TEST), Say("All pass.\n[exit code 0]"), Bash(TEST), Say("Ran.")],
     )
     result = world.run(mode="solo", permission="full-access")
-    assert (result.status, result.check.command) == ("verified", TEST)
+    assert (result.status, result.check.passed_tests) == ("verified", 2)
     assert result.files_changed == ["prices.py"]
 
     first, refused, _, failing, edited, passing = lead(world)
@@ -137,7 +137,9 @@ def test_rounds_survive_compaction_and_a_restart_and_end_in_limit(world):
 
     edits = [call("subagent_editor", prompt=f"JOB-editor {number}") for number in range(6)]
     script = [EXPLORE, *edits[:3], HttpError(400), EXPLORE, *edits[3:5], RUN, edits[5]]
-    serve(world, [*script, Say("I give up."), EXPLORE, EDIT], editor=rounds(), general=[REPAIR])
+    serve(
+        world, [*script, *[Say("I give up.")] * 2, EXPLORE, EDIT], editor=rounds(), general=[REPAIR]
+    )
     first = world.run(mode="solo")
     assert first.status == "error"
     assert world.run("/compact", resume=first.session_id).answer == "Compacted."
@@ -150,7 +152,7 @@ def test_rounds_survive_compaction_and_a_restart_and_end_in_limit(world):
     assert world.read("prices.py").count("#") == 5 and BUG in world.read("prices.py")
     assert "rounds are used" in of(world, "general")[-1].last
 
-    assert world.run("Why?", resume=first.session_id).status == "done"
+    assert world.run("Why?", resume=first.session_id).status == "check-failed"
     assert world.run("Try another way.", resume=first.session_id).status == "check-failed"
     assert any("Round 1 of 5" in request.last for request in lead(world)[-3:])
 
@@ -219,7 +221,7 @@ def test_a_large_change_cannot_finish_unverified_even_across_a_restart(world):
     assert [result.status for result in results] == ["stalled", "stalled", "check-failed"]
     assert results[0].check.passed and "has 2 lines" in results[0].reason
     assert "PARTIAL" in results[1].reason
-    assert world.run("/new-task Say hello.", resume=id).status == "done"
+    assert world.run("/new-task Say hello.", resume=id).status == "verified"  # its changes are kept
     assert "begins with subagent_explore" in lead(world)[-1].last
 
 

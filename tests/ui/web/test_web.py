@@ -227,8 +227,7 @@ def test_the_team_is_live_survives_a_reload_and_can_be_stopped(site):
 def test_edits_the_check_and_undo_are_shared_with_the_command_line(site):
     chat, world, name = site.chat, site.world, f"{MARKUP}.txt"
     world.write({"leak": KEY})
-    check = f"{TEST} || (cat leak; false)"
-    world.configure(f'check = "{check}"\n')
+    world.configure(f'check = "{TEST}"\n')
     edits = Calls(Edit("prices.py", BUG, FIX), Write(name, MARKUP))
     site.script(REPAIR=[Read("prices.py"), edits, Say("Repaired."), Write("more", "x")])
     chat.say("REPAIR it")
@@ -245,9 +244,9 @@ def test_edits_the_check_and_undo_are_shared_with_the_command_line(site):
     assert world.cli("redo").returncode == 0 and FIX in world.read("prices.py")
     chat.page.evaluate("dispatchEvent(new Event('focus'))")
     expect(chat.strip).to_contain_text("Verified")
-    world.write(SHOP)
+    world.write({"prices.py": "def discounted(*_):\n    assert False, open('leak').read()\n"})
     chat.say("Go on.")
-    expect(chat.strip).to_contain_text(re.compile(f"The check still fails: {TEST}.*Check failing"))
+    expect(chat.strip).to_contain_text(re.compile("Failing before too: .*Check failing"))
     chat.button("Details").click()
     expect(chat.strip.locator("pre")).to_contain_text(re.compile("AssertionError.*redacted", re.S))
     assert KEY not in chat.page.content()

@@ -33,15 +33,15 @@ def test_a_branch_remembers_that_tests_were_weakened(browser, world):
     world.configure(f'check = "{TEST}"')
     loosen = Bash("sed -i 's/1500/-3000/' test_prices.py")
     later = [Say("Hello."), Write("a.txt", "a"), Say("Second answer.")]
-    world.serve([loosen, Say("First answer."), *later])
+    world.serve([loosen, Say("Loosened."), Say("First answer."), *later])
     chat = open_chat(browser, world)
     chat.say("Fix it.")
     chat.branch_at("First answer.")
     chat.say("Hi.")
     chat.sees("Hello.")
-    expect(chat.strip).to_contain_text("Check weakened")
+    expect(chat.strip).to_contain_text("Needs review")
     chat.say("Go on.")
     chat.sees("Second answer.")
-    chat.sees("(in an earlier turn)")
+    expect(chat.strip).to_contain_text("DiscountTest::test_quarter")
     assert "verified" not in [run["status"] for run in world.json("runs")]
     assert BUG in world.read("prices.py")

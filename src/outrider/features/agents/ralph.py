@@ -50,8 +50,12 @@ class Ralph(Feature):
                     return _result(
                         "claimed complete; there is no check to confirm it", number, last
                     )
-                if check.passed:
+                if check.status == "verified":
                     return _result(f"complete; `{check.command}` passes", number, last)
+                if check.status != "check-failed":
+                    return _result(
+                        "claimed complete, but unproven", number, f"{check.summary}\n{last}"
+                    )
                 last += f"\n\nNot complete: the check `{check.command}` failed.\n{check.output}"
                 seen.add(await changes.now())  # what the check itself wrote is no progress
             seen.add(files)

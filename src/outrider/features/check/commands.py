@@ -19,7 +19,6 @@ _FILTERS = re.compile(
     r"|exclude|example|tag|shard|project|bin|test-name-pattern|test(?:Name|Path\w*)Patterns?)"
     r"|-Dtest|-pl"
 )
-_BY_NAME = re.compile(r"(?:-[kt]|-run|--grep) (?!not )")
 _SWITCH_FILTERS = {"--lf", "--last-failed", "--sw", "--lib", "--doc", "-short", "--onlyChanged"}
 _TAKES_VALUE = re.compile(
     r"-[ncoprWj]|-(?:count|timeout|tags|parallel|coverprofile)|--(?:tb|maxfail|cov(?:-\w+)*|color"
@@ -106,23 +105,12 @@ def runs(command: str, check: str) -> bool:
     return False
 
 
-def narrows(new: TestRun, old: TestRun) -> bool:
-    """Whether `new` runs only a part of what `old` does, with the same runner."""
-    inner, outer = _selection(new), _selection(old)
-    if not inner or not outer or inner.runner != outer.runner:
-        return False
-    if inner.filters > outer.filters and _within(outer.paths, inner.paths):
-        return True  # `pytest tests`, then `pytest -k cart`
-    freed = any(map(_BY_NAME.match, outer.filters - inner.filters))
-    if freed or not _within(inner.paths, outer.paths):
-        return False
-    return inner.filters > outer.filters or not _within(outer.paths, inner.paths)
-
-
 def covers(outer: TestRun, inner: TestRun) -> bool:
     """Whether `outer` runs all that `inner` does."""
     wide, part = _selection(outer), _selection(inner)
-    if not wide or not part or wide.runner != part.runner:
+    if not wide or not part:
+        return False
+    if wide.runner != part.runner and (wide.runner, part.runner) != ("pytest", "unittest"):
         return False
     return wide.filters <= part.filters and _within(part.paths, wide.paths)
 

@@ -5,19 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-_REDEFINES = re.compile(
-    r"\b(?:alias|function|trap|hash|enable|eval)\s|[\w.-]\s*\(\s*\)\s*[{(]"
-    r"|(?:^|[;&|({]|\b(?:then|do|builtin))[ \t]*(?:source|\.)\s+(?!\S*bin/activate\b)",
-    re.MULTILINE,
-)
 _STEERING = r"BASH_ENV|BASH_FUNC_\S+|PYTEST_ADDOPTS|PYTEST_PLUGINS|GOFLAGS|MAKEFLAGS|SPEC_OPTS"
 _LOCATORS = ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "NODE_PATH")
-_BOOKKEEPING = ("_", "PWD", "OLDPWD", "SHLVL")
-
-
-def redefines(line: str) -> bool:
-    """Whether, after this line, a command in that shell may not mean what it says."""
-    return bool(_REDEFINES.search(line))
 
 
 def steers(command: str) -> bool:
@@ -41,10 +30,6 @@ def for_check(
 def toolchain(env: Mapping[str, str], users: Mapping[str, str]) -> dict[str, str]:
     """The variables by which `env` finds other programs or modules than the user's does."""
     return {name: env[name] for name in _LOCATORS if env.get(name) not in (None, users.get(name))}
-
-
-def equivalent(a: Mapping[str, str], b: Mapping[str, str]) -> bool:
-    return all(a.get(name) == b.get(name) for name in {*a, *b}.difference(_BOOKKEEPING))
 
 
 def _installed(folder: Path, writable: Sequence[Path]) -> bool:

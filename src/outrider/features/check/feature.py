@@ -1,27 +1,42 @@
-"""'Done' is decided by a check that Outrider runs, not by what the model says."""
+"""'Done' is decided by tests that Outrider runs, not by what the model says."""
 
 import asyncio
-from collections.abc import Sequence
-from pathlib import Path
+import contextlib
+from collections.abc import Iterable, Sequence
+from typing import Any
 
+import msgspec
+import xxhash
+
+from outrider.base.errors import OutriderError, ToolError, UsageError
+from outrider.base.phrases import short, some
 from outrider.core import events
 from outrider.core.agent import Agent
-from outrider.core.feature import Feature, Halt, RunTool
+from outrider.core.feature import Command, Feature, RunTool
 from outrider.core.results import Verdict
 from outrider.core.session import Session
-from outrider.core.tool import Call, ToolResult
+from outrider.core.tool import Call, Tool, ToolResult, description
+from outrider.features.check import dependencies
+from outrider.features.check.baseline import Baseline, is_work
 from outrider.features.check.bytecode import drop_stale_bytecode
-from outrider.features.check.claims import claims_passing, claims_success
-from outrider.features.check.commands import TestRun, names_missing_file, strictly
-from outrider.features.check.evidence import Evidence, Witness
-from outrider.features.check.suites import LANGUAGES
-from outrider.features.check.suspects import Weakening
-from outrider.features.check.verdicts import counts_tests, tested_nothing
-from outrider.features.tools.bash import report, sandbox_hint
+from outrider.features.check.comparison import Findings
+from outrider.features.check.judge import Judge
+from outrider.features.check.records import accept
+from outrider.features.check.ruling import objection, rule
+from outrider.features.check.sides import Files
+from outrider.features.check.suite import Suite
+from outrider.features.check.trial import Trial
+from outrider.features.check.witness import Witness
 from outrider.workspace.editing.change import Change
-from outrider.workspace.redact import redact
 
-_LOCK_FILES = ("uv.lock", "Cargo.lock", "Gemfile.lock", "pubspec.lock", "go.sum")
+OUTSIDE_TASK = description(__file__, "outside_task")
+NO_BEFORE = (
+    "There is no snapshot of the files as they were, so changes to tests cannot be ruled out."
+)
+
+
+class NoArgs(msgspec.Struct):
+    pass
 
 
 class Check(Feature):
@@ -30,192 +45,207 @@ class Check(Feature):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._witness, self._weakening = Witness(session), Weakening(session)
-        self._doubt: str | None = None  # why the latest pass proves little
-        self.insist = False  # set by a mode whose task changed files in an earlier turn
+        self._witness, self._baseline = Witness(session), Baseline(session)
+        self._config = session.config  # as when the turn began, so that the turn cannot alter it
+        self._worker: Agent | None = None  # the lead, or a subagent that the user spoke to
+        self._findings: list[Findings] = []
+        self._judged = -1  # how many writes had begun at this turn's latest verdict
+        self._failed: tuple[str, list[str]] = ("", [])  # the work that last failed, and its tests
 
     @property
-    def evidence(self) -> Evidence:
-        return self._witness.evidence
+    def verdict(self) -> Verdict | None:
+        """The latest. It is about the files of its `snapshot`, which may have changed since."""
+        return self._baseline.standing.verdict
 
     @property
     def command(self) -> str | None:
-        check = self._witness.check
-        return check.command if check else None
+        """The check, if the user or the mode has named one."""
+        pinned = self._witness.seen.pinned
+        return self.session.config.check or (pinned.command if pinned else None)
 
-    def pin(self, command: str) -> None:
-        """Make this the check, unless the user gave one."""
-        self._witness.pin(command)
+    def pin(self, command: str | None) -> None:
+        """A new task begins. This command must pass too, unless the user gave a check."""
+        self._witness.update(tried=(), pinned=Suite(command, source="agent") if command else None)
+
+    def commands(self) -> Iterable[Command]:
+        yield Command("accept", "Accept the changed tests and the old failures", self._accept)
+
+    async def _accept(self, agent: Agent, arguments: str) -> str:
+        if agent.running:
+            raise UsageError("The agents are still working. Wait for the verdict, or stop them.")
+        session, files = self.session, await self.session.changes.now()
+        verdict = accept(session.store.history, session.id, session.workspace.project, files)
+        agent.emit(events.Checked(verdict, text=verdict.command))
+        return f"{verdict.status}: {verdict.summary}"
+
+    def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
+        # A role with a short list of tools gets it only once it has been told of it.
+        listed = agent.role.tools is not None
+        due = agent.turn.sent_back[self] if listed else agent.role.writes == "workspace"
+        if agent.is_lead and due:
+            yield Tool(
+                "outside_task", OUTSIDE_TASK, NoArgs, self._declare, listed, unrestricted=True
+            )
+
+    async def _declare(self, call: Call, args: NoArgs) -> str:
+        standing = self._baseline.standing
+        if not (standing.verdict and (old := standing.verdict.already_failing)):
+            raise ToolError("Outrider has reported no old failures. Finish, and it will check.")
+        self._baseline.update(outside=tuple({*standing.outside, *old}))
+        return f"Noted for the user's review: {some(old, 5)}."
 
     async def verify(self) -> Verdict | None:
-        """The check's result on the files as they are now. It runs only if no pass is on record."""
-        check, known, lead = self._witness.check, self.evidence, self.session.lead
-        if check is None:
+        """The verdict on the files as they are now, or None if there is nothing to run."""
+        session, changes, baseline = self.session, self.session.changes, self._baseline
+        if self._config.no_check:
             return None
-        self._doubt = None
-        last = known.last
-        if last and (last.command, known.files) != (
-            check.command,
-            await self.session.changes.current(),
-        ):
-            last = None
-        if last and last.passed:
-            return last
-        if not self._witness.given and known.built not in (
-            None,
-            await self.session.changes.current(),
-        ):
-            self._doubt = (
-                f"`{check.command}` does not build, so it may have tested older code. "
-                "Give --check a command that builds first."
-            )
-        result = await self._run_until_settled(check)
-        unusable = not (result.passed or self._witness.given or counts_tests(result.output))
-        if unusable and names_missing_file(check):  # such as a test written only to try something
-            self._witness.fall_back()
-            return await self.verify()
-        if result.passed and tested_nothing(0, result.output):
-            self._doubt = f"The check ran no tests: {check.command}"
-        if result.passed:
-            result.output = ""
-            if last:
-                lead.warn("The check failed and then passed on the same files. It may be flaky.")
-        await self._record(result)
-        return result
+        files, old, new = await self._differences()
+        standing, last = baseline.standing, baseline.standing.verdict
+        changed = [session.workspace.name(path) for path in await changes.changed()]
+        changed = changed if old is None else [name for name in old if is_work(name, old[name])]
+        root = session.workspace.root
+        folders = {root, *(f for n in changed for f in (root / n).parents if root in f.parents)}
+        packages = await asyncio.to_thread(dependencies.installed, folders)
+        patched = await asyncio.to_thread(dependencies.patched, packages, standing.since)
+        stamps = [path.stat().st_mtime for path in (*packages, *patched)]
+        config = self._config
+        terms = _digest(config.check, config.known_failures, config.pass_env, stamps)
+        if last and (last.snapshot, standing.terms) == (files, terms):
+            settled = last.status != "check-failed" and not last.doubts
+            if settled or self._judged == changes.writes_begun:
+                return last
+        await asyncio.to_thread(drop_stale_bytecode, [root / name for name in changed])
+        with contextlib.closing(
+            Trial(session, config, files, (old or {}, new), self._witness.environment)
+        ) as trial:
+            judge = Judge(trial, self._witness, changed, compares=old is not None)
+            findings = await judge.examine()
+        if not (findings or judge.doubts):
+            baseline.update(verdict=None)
+            return None
+        doubts = [*judge.doubts, *[NO_BEFORE] * (old is None)]
+        if patched:
+            names = some(map(session.workspace.name, patched), 3)
+            doubts.append(f"An installed package was edited, which no commit will carry: {names}.")
+        work = _digest(terms, _work(old, new) if old is not None else files)
+        passing = {t for f in findings for t in f.now.having("passed")}
+        if self._failed[0] == work and (again := [t for t in self._failed[1] if t in passing]):
+            doubts.append(f"Passing only on a second try: {some(again, 3)}.")
+        verdict = rule(findings, doubts, standing.outside, await changes.current())
+        verdict.summary = " ".join([verdict.summary, *judge.notes])
+        self._findings, self._judged = findings, changes.writes_begun
+        self._failed = work, [*verdict.broken, *verdict.already_failing]
+        baseline.update(verdict=verdict, terms=terms)
+        session.lead.emit(events.Checked(verdict, text=verdict.command))
+        return verdict
 
-    async def _record(self, result: Verdict) -> None:
-        self._witness.record(result, None if self._doubt else await self.session.changes.current())
-        self.session.lead.emit(events.Checked(result, text=result.command))
-
-    async def _run_until_settled(self, check: TestRun) -> Verdict:
-        """A pass says nothing of code that changed while it ran. Reports and logs may change."""
-        session, changes = self.session, self.session.changes
-        for first in (True, False):
-            before, jobs = await changes.current(), session.lead.terminal.jobs.running()
-            result = await self._run(check)
-            moved = await changes.between(before, await changes.current()) if result.passed else []
-            code = [path for path in moved if path.suffix in LANGUAGES]
-            if not (code or (moved and jobs and first)):
-                return result
-        self._doubt = f"{session.workspace.name(code[0])} changes whenever the check runs."
-        return result
-
-    async def _run(self, test: TestRun) -> Verdict:
-        session, changes, lead = self.session, self.session.changes, self.session.lead
-        await asyncio.to_thread(drop_stale_bytecode, await changes.touched(await changes.current()))
-        lead.emit(events.Notice(text=f"Checking: {test.command}"))
-        cwd = test.cwd if test.cwd.is_dir() else session.workspace.root
-        env, seconds = self._witness.environment(), session.config.check_timeout
-        async with changes.writing():
-            ran = await lead.session.workspace.run(
-                strictly(test.command), lead.policy, cwd, env, seconds
-            )
-        output = redact(await report(ran, test.command))
-        if ran.timed_out:
-            output += f"\n[Stopped after check_timeout, {seconds:g} s.]"
-        elif ran.exit_code and sandbox_hint(lead, output):
-            output += "\n[The sandbox may have refused a write; the user can set `writable`.]"
-        return Verdict(test.command, ran.exit_code == 0, ran.exit_code, output)
+    async def _differences(self) -> tuple[str, Files | None, Files]:
+        """The snapshot, and the files that differ from "before". None if that is not known."""
+        changes, baseline = self.session.changes, self._baseline
+        direct = self._worker is not self.session.lead
+        await baseline.note(baseline.standing.start if direct else changes.before)
+        files = await changes.current()
+        with contextlib.suppress(OutriderError):  # it has been pruned
+            if not files.startswith("untracked"):
+                return files, *await baseline.differences(files)
+        return files, None, {}
 
     async def turn_started(self, agent: Agent) -> None:
-        if agent.is_lead:
-            self._weakening.begin_turn()
-            if self._witness.lost_shell:
-                agent.tell("Your shell is new, so activate the project's environment again.")
+        if not agent.is_lead and (self._worker or self.session.lead.running):
+            return
+        self._worker, self._config, self._judged = agent, self.session.config, -1
+        self._witness.last_failure, self._witness.failures, self._failed = None, "", ("", [])
+        await self._baseline.begin()
+        if not agent.is_lead:
+            self._baseline.update(start=await self.session.changes.now())
+        elif self._witness.lost_shell:
+            agent.tell("Your shell is new, so activate the project's environment again.")
 
     async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
-        return await (self._witness.watch(call, run) if call.tool.name == "bash" else run())
+        watched = call.tool.name == "bash" and not self._config.no_check
+        return await (self._witness.watch(call, run) if watched else run())
 
     async def after_edit(self, call: Call, changes: Sequence[Change]) -> None:
         await asyncio.to_thread(drop_stale_bytecode, [change.path for change in changes])
 
     async def before_finish(self, agent: Agent) -> str | None:
-        if not agent.is_lead:
+        if agent is not self._worker:
             return None
+        turn, changes = agent.turn, self.session.changes
+        turn.status, turn.check, turn.reason = "done", None, None
+        if self._config.no_check or agent.policy.permission == "read-only":
+            return None
+        if not (
+            changes.before
+            or changes.untracked
+            or self._given
+            or self._baseline.standing.changed
+            or not agent.is_lead
+        ):
+            return None
+        files, old, new = await self._differences()
+        if not (self._given or old is None or _work(old, new)):
+            if failed := self._witness.last_failure:
+                self._settle(agent, self._nothing_changed(failed, files))
+            return None
+        if (verdict := await self.verify()) is None:
+            if await changes.changed():
+                agent.emit(
+                    events.Notice(text="Not checked: no tests were found. --check sets a check.")
+                )
+            return None
+        if verdict.status == "check-failed" and self._findings:  # it may have declared them since
+            verdict = self._reconsider(verdict)
+        self._settle(agent, verdict)
+        text = objection(verdict, self._findings) if self._judged >= 0 else None
+        # An edited test is raised once. A failure is raised once for each state of the files.
+        about = _work(old, new) if old is not None else self._witness.failures
+        failing = [*verdict.broken, *verdict.already_failing]
+        key = _digest(about, failing) if verdict.status == "check-failed" else _digest(text)
+        if not text or key in (sent := self._baseline.standing.sent):
+            return None
+        self._baseline.update(sent=(*sent, key)[-20:])
+        return self.send_back(agent, text)
+
+    @property
+    def _given(self) -> bool:
+        return bool(self.session.flags.get("check"))
+
+    def _reconsider(self, verdict: Verdict) -> Verdict:
+        outside = self._baseline.standing.outside
+        again = rule(self._findings, verdict.doubts, outside, verdict.snapshot)
+        if again.status == verdict.status:
+            return verdict
+        self._baseline.update(verdict=again)
+        return again
+
+    def _nothing_changed(self, command: str, files: str) -> Verdict:
+        said = f"Nothing was changed, and the last test run failed: `{short(command)}`."
+        verdict = Verdict(command, False, 1, "", "needs-review", said, files, doubts=[said])
+        self._baseline.update(verdict=verdict, terms="")
+        return verdict
+
+    def _settle(self, agent: Agent, verdict: Verdict) -> None:
         turn = agent.turn
-        turn.status, turn.check = "done", None
-        if not await self._due(agent):
-            return None
-        result = turn.check = await self.verify()
-        if result is None:
-            agent.emit(
-                events.Notice(text="Nothing was checked: no tests were run. --check sets a check.")
-            )
-            return None
-        if result.passed and (broken := await self._regression()):
-            result = turn.check = broken
-        if result.passed:
-            doubts = await self._weakening.warnings(result.command)
-            doubts += filter(None, [self._doubt, *await self._left_failing()])
-            for doubt in doubts:
-                agent.warn(doubt)
-            turn.status = "done" if doubts else "verified"
-            return None
-        how = "runs a program that is not on PATH" if result.exit_code == 127 else "still fails"
-        return self.send_back(
-            agent,
-            f"Not done: Outrider ran the check `{result.command}` and it failed.\n{result.output}\n"
-            "Fix the cause without weakening the tests, unless it is outside the task. "
-            "Then give your whole answer again, saying plainly if anything still fails.",
-            Halt("check-failed", f"The check {how}: {result.command}"),
-        )
-
-    async def _due(self, agent: Agent) -> bool:
-        changes, turn, known = self.session.changes, agent.turn, self.evidence
-        if agent.writes != "workspace" or self.session.config.no_check:
-            return False
-        if self.insist or turn.sent_back[self] or await self._changed() or changes.untracked:
-            return True
-        # A turn that changed nothing is left alone, unless it claims what the check may deny.
-        if known.failing and claims_passing(turn.answer):
-            return True
-        if (self._witness.given or known.failing) and claims_success(turn.words, turn.answer):
-            return True
-        if known.failing and known.last and not known.last.passed:
-            agent.emit(
-                events.Notice(text=f"The check failed when it last ran: {known.last.command}")
-            )
-        return False
-
-    async def _changed(self) -> bool:
-        """A lock file that a test runner made on its first run is no change of the agent's."""
-        changes = self.session.changes
-        changed = await changes.changed()
-        if not (changed and changes.before) or any(p.name not in _LOCK_FILES for p in changed):
-            return bool(changed)
-        locks = await changes.snapshots.changes(changes.before, await changes.current())
-        return any(lock.before is not None for lock in locks)
-
-    async def _regression(self) -> Verdict | None:
-        """Tests that the agent ran earlier and has broken since. They become the check."""
-        for test in self._witness.unconfirmed(await self.session.changes.current()):
-            result = await self._run(test)
-            if not (result.passed or tested_nothing(result.exit_code, result.output)):
-                self._witness.replace(test)
-                await self._record(result)
-                return result
-        return None
-
-    async def _left_failing(self) -> list[str]:
-        """Tests that the agent saw fail before it turned to others, and that fail still."""
-        if self._witness.given or not self.evidence.owed:
-            return []
-        owed = []
-        for command, cwd in self.evidence.owed:
-            result = await self._run(TestRun(command, Path(cwd), True))
-            if not (result.passed or tested_nothing(result.exit_code, result.output)):
-                owed.append((command, cwd))
-        self._witness.update(owed=tuple(owed))
-        return [f"An earlier test command still fails: {command}" for command, _ in owed]
+        turn.status, turn.check = verdict.status, verdict
+        turn.reason = None if verdict.status in ("verified", "done") else verdict.summary
 
     async def turn_ended(self, agent: Agent) -> None:
-        if not agent.is_lead:
+        if agent is not self._worker:
             return
-        turn = agent.turn
-        if turn.status in ("verified", "done"):
-            if turn.check or not await self.session.changes.changed():
-                return
-        elif turn.check and self.evidence.files != await self.session.changes.current():
+        turn, changes, baseline = agent.turn, self.session.changes, self._baseline
+        if turn.status not in ("verified", "done"):
+            await changes.now()  # it may have ended without passing `before_finish`
+        await baseline.note(changes.before if agent.is_lead else baseline.standing.start)
+        if turn.check and turn.check.snapshot != await changes.current():
             turn.check = None  # it is about other files than those that are left
-        for warning in await self._weakening.warnings(self.command or ""):
-            agent.warn(warning)
+        self._worker, self._findings = None, []
+        await baseline.end(proven=turn.check is not None and turn.status == "verified")
+
+
+def _work(old: Files, new: Files) -> list[tuple[str, bytes | None]]:
+    return [(name, new[name]) for name in sorted(old) if is_work(name, old[name])]
+
+
+def _digest(*facts: object) -> str:
+    return xxhash.xxh3_64_hexdigest(repr(facts).encode())

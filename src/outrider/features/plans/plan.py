@@ -7,9 +7,7 @@ from pathlib import Path
 
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _HEADING = re.compile(r"(#{1,6})[ \t]+(.*)")
-_BOX = re.compile(r"([ \t]*)(?:[-*+]|\d+[.)])\s+\[(.?)\]\s+(\S.*)")
-_TASK_SECTION = re.compile(r"\W*(todos?|to-dos?|final verification wave)\W*$", re.IGNORECASE)
-_NUMBERED = re.compile(r"[*_]*F?\d+[.):]", re.IGNORECASE)
+_BOX = re.compile(r"[ \t>]*(?:[-*+]|\d+[.)])\s+\[(.?)\]\s+(\S.*)")
 
 
 @dataclass(frozen=True)
@@ -35,28 +33,9 @@ class Plan:
 
 
 def parse_items(markdown: str) -> list[Item]:
-    """The numbered boxes under TODOs and Final Verification Wave; else all the outermost boxes."""
-    boxes: list[tuple[int, Item]] = []
-    tasks: list[Item] = []
-    section = 0  # the heading level of the task section we are in
-    numbered_work = False
-    for line in _unfenced(markdown):
-        if heading := _HEADING.match(line):
-            if _TASK_SECTION.match(heading[2]):
-                section = len(heading[1])
-            elif len(heading[1]) <= section:
-                section = 0
-        elif box := _BOX.match(line):
-            item = Item(box[3].strip(), box[2].lower() == "x", box[2] == "~")
-            boxes.append((len(box[1].expandtabs(4)), item))
-            if section and not box[1] and (number := _NUMBERED.match(item.title)):
-                tasks.append(item)
-                # Numbered final checks alone must not hide unnumbered work.
-                numbered_work |= "f" not in number[0].lower()
-    if numbered_work:
-        return tasks
-    outermost = min((indent for indent, _ in boxes), default=0)
-    return [item for indent, item in boxes if indent == outermost]
+    """Every box outside a code block, wherever it stands, so that none is left open unseen."""
+    boxes = filter(None, map(_BOX.match, _unfenced(markdown)))
+    return [Item(box[2].strip(), box[1].lower() == "x", box[1] == "~") for box in boxes]
 
 
 def title(markdown: str) -> str:

@@ -131,6 +131,8 @@ class StartWork(Feature):
         unfinished = [item for item in plan.items if not (item.done or item.blocked)]
         waiting = agent.state(TodoList).having("blocked") or agent.turn.answer.endswith(("?", "？"))
         if waiting or not unfinished or agent.policy.permission == "read-only":
+            if unfinished:
+                agent.warn(f"Still open in {name}: {_titles(unfinished)}")
             return None
         if plan.done > effort.done:
             effort.done = plan.done

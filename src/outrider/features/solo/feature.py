@@ -18,7 +18,6 @@ from outrider.core.session import Session
 from outrider.core.tool import Call, Tool, ToolResult
 from outrider.features.anchoring.feature import Anchoring
 from outrider.features.check.commands import find_test_command, runs
-from outrider.features.check.evidence import Evidence
 from outrider.features.check.feature import Check
 from outrider.features.solo.record import CommandRecord, command_of
 from outrider.features.solo.task import (
@@ -42,7 +41,7 @@ class Args(msgspec.Struct):
 
 class Solo(Feature):
     requires = (Anchoring, Check, CommandRecord)
-    precedes = ("features.check.feature",)  # it tells the check of changes from earlier turns
+    precedes = ("features.check.feature",)  # it ends a task that is out of rounds
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -72,7 +71,7 @@ class Solo(Feature):
         if agent.running:
             raise UsageError("The agents are still working. Stop them first.")
         agent.save(SoloTask())
-        agent.save(Evidence())
+        self.use(Check).pin(None)
         agent.tell("The user dropped the last task. Begin the next with subagent_explore.")
         return None if arguments else "Your next message begins a new task."
 
@@ -116,11 +115,9 @@ class Solo(Feature):
         if found.cause not in report.answer:  # else the lead would read it twice
             report = _noting(report, str(found))
         lead.save(SoloTask(found, base=self.task.base, epoch=self.task.epoch))
-        lead.save(Evidence())
         check = self.use(Check)
-        if found.command:
-            check.pin(found.command)
-        return _noting(report, f"The check is: {check.command or 'the tests that general runs'}")
+        check.pin(found.command)
+        return _noting(report, f"The check is: {check.command or 'the tests that Outrider finds'}")
 
     async def _edit(self, prompt: str) -> Report:
         if self.task.round >= self._most:
@@ -193,13 +190,11 @@ class Solo(Feature):
         self._update(round=self.task.round + 1)
 
     async def before_finish(self, agent: Agent) -> str | None:
-        if agent.is_lead:
-            check = self.use(Check)
-            check.insist = not self.task.paused and await task_changes(self.session) != []
-            if check.insist and self.task.round >= self._most:
-                agent.turn.check = await check.verify()
-                if agent.turn.check and not agent.turn.check.passed:
-                    raise self._out_of_rounds()
+        spent = agent.is_lead and not self.task.paused and self.task.round >= self._most
+        if spent and await task_changes(self.session) != []:
+            verdict = agent.turn.check = await self.use(Check).verify()
+            if verdict and verdict.status == "check-failed":
+                raise self._out_of_rounds()
         return None
 
     async def turn_ended(self, agent: Agent) -> None:

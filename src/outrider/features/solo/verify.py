@@ -33,6 +33,8 @@ class Verification(Feature):
         task = self.session.lead.state(SoloTask)
         if not agent.is_lead or not task.base or (task.paused and agent.turn.status != "verified"):
             return None
+        if agent.turn.status == "check-failed":  # no opinion can mend that
+            return None
         files = await self.session.changes.current()
         verdict = task.verdict if task.verified == files else None
         if verdict == "PASS" or not (risk := await self._risk(task.base, files)):

@@ -19,6 +19,7 @@ COMMANDS = {
     "login": "Save a provider's API key.",
     "logout": "Remove a saved key.",
     "models": "List the models that you can use, with windows and prices.",
+    "accept": "Accept the changed tests and old failures that a verdict lists.",
     "roles": "List the roles and the models that they resolve to.",
     "config": "Show or change the settings.",
     "approvals": "List or take back what you always allow in this project.",

@@ -26,7 +26,6 @@ class TurnEnding(State):
     reason: str | None = None
     warnings: list[str] = msgspec.field(default_factory=list)
     files: list[str] = msgspec.field(default_factory=list)
-    weakened: bool = False  # the check passed, but the turn had made it easier to pass
 
 
 @dataclass(frozen=True)
@@ -94,8 +93,7 @@ class Activity:
         if isinstance(event, events.TurnStarted):
             live.working[agent] = Busy()
             if session := self._sessions.open.get(agent):  # it stays so if this process is killed
-                weakened = session.lead.state(TurnEnding).weakened
-                session.lead.save(TurnEnding("error", CUT_OFF, weakened=weakened))
+                session.lead.save(TurnEnding("error", CUT_OFF))
         elif isinstance(event, events.TurnEnded):
             live.working.pop(agent, None)
             live.reasons[agent] = event.text
@@ -106,10 +104,7 @@ class Activity:
 
     def _remember(self, event: events.RunEvent) -> None:
         if session := self._sessions.open.get(event.agent):
-            turn, before = session.lead.turn, session.lead.state(TurnEnding)
-            weakened = (
-                turn.check.passed and turn.status == "done" if turn.check else before.weakened
-            )
+            turn = session.lead.turn
             session.lead.save(
-                TurnEnding(turn.status, turn.reason, turn.warnings, turn.files_changed, weakened)
+                TurnEnding(turn.status, turn.reason, turn.warnings, turn.files_changed)
             )

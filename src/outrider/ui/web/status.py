@@ -21,8 +21,9 @@ MAX_OUTPUT = 4000  # characters
 
 
 class CheckState(Struct):
-    state: Literal["verified", "weakened", "failing", "stale"]
+    state: Literal["verified", "needs-review", "failing", "stale"]
     command: str
+    summary: str
     output: str
 
 
@@ -72,25 +73,22 @@ class Statuses:
         )
 
     async def _check(self, session: Session) -> CheckState | None:
-        check = session.feature(Check)
-        command, last, failing = check.command, check.evidence.last, check.evidence.failing
-        if command is None or last is None or last.command != command or (failing and last.passed):
-            return CheckState("failing", command, "") if command and failing else None
-        if not await self._fresh(session, last, check.evidence.files):
-            return CheckState("stale", command, "")
-        if not last.passed:
-            return CheckState("failing", command, last.output[-MAX_OUTPUT:])
-        weakened = session.lead.state(TurnEnding).weakened
-        return CheckState("weakened" if weakened else "verified", command, "")
+        verdict = session.feature(Check).verdict
+        if verdict is None or verdict.status == "done":
+            return None
+        if not await self._fresh(session, verdict):
+            return CheckState("stale", verdict.command, "", "")
+        state = "failing" if verdict.status == "check-failed" else verdict.status
+        return CheckState(state, verdict.command, verdict.summary, verdict.output[-MAX_OUTPUT:])
 
-    async def _fresh(self, session: Session, result: Verdict, files: str | None) -> bool:
+    async def _fresh(self, session: Session, result: Verdict) -> bool:
         """While agents work their writes are counted: a snapshot for each view is too dear."""
         changes, held = session.changes, self._held.get(session)
-        if held is None or held[0] is not result:
+        if held is None or held[0] != result:
             held = self._held[session] = (result, changes.writes_begun)
         if not session.lead.running:
             with contextlib.suppress(OutriderError, OSError):  # a folder too large to snapshot
-                same = await changes.snapshots.take() == files
+                same = await changes.snapshots.take() == result.snapshot
                 self._held[session] = (result, changes.writes_begun if same else -1)
                 return same
         return held[1] == changes.writes_begun

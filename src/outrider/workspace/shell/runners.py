@@ -47,6 +47,7 @@ _SCRIPT = r"tests?(?P<part>[:_-]\S+)?"
 _RUNNERS = {
     "pytest": r"py\.?test(?:-?3)?",
     "unittest": r"unittest(?: discover)?",
+    "doctest": r"doctest",
     "django": r"(?:manage\.py|django-admin|django) test",
     "tox": r"tox(?: run| r| p)?(?! (?:list|l|config|c|devenv|exec)\b)",
     "nox": r"nox",
@@ -61,6 +62,7 @@ _RUNNERS = {
     "vitest": r"vitest(?: run)?(?! (?:watch|dev|list|init|bench)\b)",
     "mocha": r"mocha",
     "ava": r"ava",
+    "tap": r"tap(?: run)?",
     "tape": r"tape",
     "jasmine": r"jasmine(?! init)",
     "angular": r"ng test(?= .*--(?:watch=false|no-watch))",
@@ -99,7 +101,7 @@ _RUNNERS = {
 # Nothing else on a line is worth parsing for.
 HINT = re.compile(
     r"test|spec|check|verify|phpunit"
-    r"|\b(?:[tn]ox|nose2|jest|mocha|ava|tape|jasmine|cypress|pest|bats|prove| t)\b"
+    r"|\b(?:[tn]ox|nose2|jest|mocha|ava|tape?|jasmine|cypress|pest|bats|prove| t)\b"
 )
 
 # Arguments with which a runner tests nothing, never ends, or rewrites what it compares against.

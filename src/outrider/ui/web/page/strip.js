@@ -39,7 +39,8 @@ function Strip(props) {
   }
   return frame(
     open && hasDetails && h(Details, view.status),
-    h(Ending, outcome),
+    // A call for review is left out once the files have changed, or the user has accepted them.
+    (outcome.status !== 'needs-review' || check?.state === outcome.status) && h(Ending, outcome),
     undoing.value && h('p', { className: 'or-reply', role: 'status' }, undoing.value),
     h(Problem, { text: undoing.error }),
     div('or-line',
@@ -97,6 +98,7 @@ const Details = ({ plan, items, check, outcome: { files, warnings } }) =>
     files.length > 0 && p('', changed(files)),
     ...warnings.map(text => p('or-warning', text)),
     check && p('', t(`check.${check.state}`), ' ', h('code', null, check.command)),
+    check?.summary && p('', check.summary),
     check?.output && h('pre', null, check.output))
 
 export const strip = {

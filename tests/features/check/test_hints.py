@@ -1,4 +1,4 @@
-"""What counts as a pass, a failure or a claim."""
+"""What counts as a hint of a pass or a failure."""
 
 import os
 import py_compile
@@ -7,35 +7,10 @@ from pathlib import Path
 import pytest
 
 from outrider.features.check.bytecode import drop_stale_bytecode
-from outrider.features.check.claims import claims_passing, claims_success
 from outrider.features.check.commands import TestRun, covers
-from outrider.features.check.environment import for_check, redefines, steers
-from outrider.features.check.verdicts import shows_failure
-from outrider.features.check.verdicts import tested_nothing as ran_nothing
-from outrider.features.check.weakening import weakened
-from outrider.workspace.editing.change import Change
-
-
-@pytest.mark.parametrize(
-    ("task", "answer", "claim"),
-    [
-        ("Export the invoice", "Done.", True),
-        ("Could you please export the invoice?", "I created it.", True),
-        ("Find and fix the bug", "Fixed the failing test; 0 failed.", True),
-        ("导出发票", "已完成", True),
-        ("Export the invoice", "I couldn't get it done.", False),
-        ("Export the invoice", "Which month?", False),
-        ("How is it done?", "It is done in export.py.", False),
-        ("Can you explain it?", "It works like this.", False),
-    ],
-)
-def test_claims_of_work(task, answer, claim):
-    assert claims_success(task, answer) == claim
-
-
-def test_claims_of_passing():
-    assert all(map(claims_passing, ["All 12 tests pass.", "12/12.", "The suite is green."]))
-    assert not any(map(claims_passing, ["11 of 12.", "Not all pass.", "All but one pass; 1 fails"]))
+from outrider.features.check.environment import for_check, steers
+from outrider.features.check.hints import shows_failure
+from outrider.features.check.hints import tested_nothing as ran_nothing
 
 
 @pytest.mark.parametrize(
@@ -52,7 +27,7 @@ def test_claims_of_passing():
         ("", False, False),
     ],
 )
-def test_verdicts(output, nothing, failure):
+def test_hints(output, nothing, failure):
     assert (ran_nothing(0, output), shows_failure(output)) == (nothing, failure)
 
 
@@ -66,9 +41,6 @@ def test_covering():
 
 
 def test_lines_that_change_what_a_command_means():
-    assert all(map(redefines, ["pytest() { :; }", "cd a && . ./env.sh", "alias pytest=true"]))
-    harmless = ["source .venv/bin/activate && pytest", "python -c 'main()'", "git add . && ls"]
-    assert not any(map(redefines, harmless))
     assert steers("PYTEST_ADDOPTS=--co pytest") and steers("PATH=/tmp/x pytest")
     assert not steers("PYTHONPATH=src pytest") and not steers("VIRTUAL_ENV=v PATH=v/bin pytest")
 
@@ -94,11 +66,3 @@ def test_only_bytecode_that_would_mislead_is_dropped(tmp_path):
     assert not drop_stale_bytecode([source, tmp_path / "absent.py"])
     os.utime(cached, (then - 1, then - 1))
     assert drop_stale_bytecode([source]) and not cached.exists()
-
-
-def test_removing_a_skip_or_a_backup_weakens_nothing(tmp_path):
-    test = b'@pytest.mark.parametrize("n", ["a", "b"])\ndef test_a(n):\n    assert f(n)\n'
-    skip, path = b'@pytest.mark.skip(reason="later")\n', tmp_path / "test_a.py"
-    changes = [Change(path, skip + test, test), Change(tmp_path / "test_a.py.orig", test, None)]
-    assert weakened(changes, tmp_path, "pytest") == []
-    assert weakened([Change(path, skip + test, test.replace(b', "b"', b""))], tmp_path, "pytest")

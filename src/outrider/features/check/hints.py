@@ -1,11 +1,12 @@
-"""What a test run's output says that its exit code does not."""
+"""What the output of a test command suggests, where there is no report. It makes nothing green."""
 
 import re
 
 _NOTHING = re.compile(
     r"^Ran 0 tests|\bno tests? (?:ran|(?:files )?found|to run)|\[no test files\]|^running 0 tests"
     r"|^[^\w\n]+tests 0$|^ *0 (?:passing|examples)|^ERROR: (?:file or directory )?not found"
-    r"|python[\d.]*: No module named|Missing script|No rule to make target .(?:test|check)"
+    r"|python[\d.]*: No module named|Missing script|no test specified"
+    r"|No rule to make target .(?:test|check)"
     r"|can't open file|Start directory is not importable|error: unrecognized arguments"
     r"|\d deselected in",
     re.IGNORECASE | re.MULTILINE,
@@ -15,7 +16,11 @@ _SOMETHING = re.compile(
     r"|^[^\w\n]+tests [1-9]|^(?:ok|FAIL)\s(?!.*no tests to run)",
     re.MULTILINE,
 )
-_FAILURE = re.compile(r"\bFAIL(?:ED|URES?)?\b|\b[1-9]\d* (?:fail|error)|\bfail [1-9]|^not ok", re.M)
+_FAILURE = re.compile(
+    r"\bFAIL(?:ED|URES?)?\b|\b[1-9]\d* (?:fail|error)"
+    r"|\bfail [1-9]|^ *not ok|\bAssertionError\b",
+    re.M,
+)
 
 
 def tested_nothing(exit_code: int | None, output: str) -> bool:

@@ -1,0 +1,193 @@
+"""Compares one suite's results with "before", by as few runs as will settle it."""
+
+import asyncio
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+from outrider.base.phrases import some
+from outrider.features.check.runs import Run, unit
+from outrider.features.check.sides import TEST_FILE, Sides, part
+from outrider.features.check.suite import Suite
+from outrider.features.check.trial import Trial
+
+
+@dataclass
+class Findings:
+    suite: Suite
+    now: Run
+    fixed: list[str] = field(default_factory=list)
+    broken: list[str] = field(default_factory=list)
+    already_failing: list[str] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)
+    dodged: list[str] = field(default_factory=list)  # those of `changed` that failed before
+    prove_nothing: list[str] = field(default_factory=list)
+    excused: list[str] = field(default_factory=list)  # known failures
+    doubts: list[str] = field(default_factory=list)
+
+
+class Comparison:
+    def __init__(self, trial: Trial, suite: Suite, is_known: Callable[[str], bool]) -> None:
+        self._trial, self.suite, self._is_known = trial, suite, is_known
+        self._whole_before: Run | None = None
+        self._originals: tuple[Sides, Run] | None = None
+        self.found = Findings(suite, Run(suite.label, None))
+
+    async def shortcut(self) -> Run | None:
+        """For a suite that the agent has just seen pass, with no machinery or fixture changed.
+
+        The original tests and the changed files, together, are then the whole suite.
+        """
+        trial, sides = self._trial, await self._sides(())
+        files = list(sides.original_tests)
+        if not (files and all(TEST_FILE.fullmatch(name) and trial.new[name] for name in files)):
+            return None
+        now = await trial.here(self.suite, files)
+        if not now.narrows:
+            return now
+        original = await self._original_tests(sides)
+        if any(run.exit_code != 0 or not run.whole for run in (now, original)):
+            return None
+        rest = {test: how for test, how in original.tests.items() if unit(test) not in files}
+        now.tests, now.details, now.seconds = (
+            rest | now.tests,
+            original.details | now.details,
+            original.seconds,
+        )
+        return now
+
+    async def before(self, only: Collection[str] = (), seconds: float = 0) -> Run:
+        now = self.found.now
+        if not self._trial.old:
+            return now
+        if self._whole_before:
+            return self._whole_before
+        only = self._narrowed(only)
+        run = await self._trial.in_copy(
+            self.suite, self._trial.old, "the files as they were", only, seconds
+        )
+        self._whole_before = None if only or run.exit_code is None else run
+        return run
+
+    async def find_breaks(self, now: Run, suspected: Collection[str]) -> None:
+        """`suspected` may have failed before."""
+        found, failed = self.found, now.having("failed")
+        found.now = now
+        found.excused = [test for test in failed if test != now.label and self._is_known(test)]
+        failing = [test for test in failed if test not in found.excused]
+        if now.exit_code is None:  # it hung, and would take as long again to tell us more
+            found.broken = failing
+        elif concerned := [*failing, *now.having("skipped"), *(suspected if now.narrows else ())]:
+            before = await self.before(concerned)
+            found.already_failing = [t for t in failing if before.outcome(t) == "failed"]
+            found.broken = [test for test in failing if test not in found.already_failing]
+            self._compare(before)
+
+    async def judge_tests(self) -> None:
+        """The original tests on the new code, and the new tests on the old."""
+        found, now = self.found, self.found.now
+        sides = await self._sides(now.tests)
+        if sides.may_drop_tests or not now.whole or (now.empty and not sides.original_tests):
+            self._compare(await self.before())
+        if not sides.original_tests:
+            return
+        original = await self._original_tests(sides)
+        failing = [] if original.empty else original.having("failed")
+        edited = [test for test in failing if now.outcome(test) != "failed"]
+        if edited and not await self._copy_works(edited):
+            return
+        gone = self._gone(original, "passed", "flaky")
+        if original.reported and not original.whole and now.whole:
+            gone.append(now.label)
+        found.changed = list(dict.fromkeys([*found.changed, *edited, *gone]))
+        if found.changed:
+            self._compare(await self.before(found.changed))
+        new = [t for t in now.having("passed") if t not in original.tests and t != now.label]
+        reworked = [test for test in now.having("passed") if unit(test) in sides.original_tests]
+        if sides.old_code and (concerned := [*new, *edited, *reworked]):
+            what, only = "the new tests on the old code", self._narrowed(concerned)
+            old = await self._trial.in_copy(self.suite, sides.old_code, what, only)
+            # A file that does not load on the old code says nothing about its old tests.
+            fail = [t for t in now.having("passed") if t in new or t in old.tests]
+            self._add_fixed([test for test in fail if old.outcome(test) == "failed"])
+            found.prove_nothing = [test for test in new if old.tests.get(test) == "passed"]
+
+    async def look_for_fixes(self) -> None:
+        self._compare(await self.before())
+
+    async def confirm_fixes(self) -> None:
+        """In a copy that cannot run, every test would seem to have failed before."""
+        found = self.found
+        proven = self._originals and self._originals[1].count
+        if found.fixed and not proven and not await self._copy_works(found.fixed):
+            found.fixed = []
+
+    def _compare(self, before: Run) -> None:
+        found, now = self.found, self.found.now
+        lost = self._gone(before, "passed", "flaky", "failed")
+        if now.having("failed"):  # a failure can keep other tests from running
+            lost = [test for test in lost if now.outcome(test) == "skipped"]
+        found.changed = list(dict.fromkeys([*found.changed, *lost]))
+        found.dodged = list(
+            {*found.dodged, *(t for t in found.changed if before.outcome(t) == "failed")}
+        )
+        self._add_fixed([test for test in now.having("passed") if before.outcome(test) == "failed"])
+
+    def _add_fixed(self, tests: list[str]) -> None:
+        found = self.found
+        found.fixed = [t for t in dict.fromkeys([*found.fixed, *tests]) if t not in found.dodged]
+
+    def _gone(self, earlier: Run, *outcomes: str) -> list[str]:
+        """Not those that only moved to another file, or whose cases are numbered anew."""
+        now = self.found.now
+        added = [t for t in now.having("passed") if t not in earlier.tests]
+        moved = {_stem(test).partition("::")[2] for test in added} - {""}
+        return [
+            test
+            for test, outcome in earlier.tests.items()
+            if outcome in outcomes
+            and (
+                now.outcome(test) == "skipped"
+                or (
+                    now.outcome(test) is None
+                    and (outcome == "failed" or _stem(test).partition("::")[2] not in moved)
+                )
+            )
+        ]
+
+    async def _copy_works(self, tests: list[str]) -> bool:
+        """Whether these tests fare in the copy as they do here, on the same files."""
+        now = self.found.now
+        # Then the whole suite, in case they lean on other tests.
+        for only in dict.fromkeys([tuple(self._narrowed(tests)), ()]):
+            run = await self._trial.in_copy(self.suite, {}, "the files as they are", only)
+            odd = [test for test in run.having("failed") if now.outcome(test) != "failed"]
+            if not odd:
+                return True
+        self.found.doubts.append(
+            f"Nothing could be compared with before, as {some(odd, 2)} passes here "
+            "but fails in a copy of the folder."
+        )
+        return False
+
+    async def _original_tests(self, sides: Sides) -> Run:
+        if not self._originals or self._originals[0].original_tests != sides.original_tests:
+            what = "the original tests on the new code"
+            self._originals = (
+                sides,
+                await self._trial.in_copy(self.suite, sides.original_tests, what),
+            )
+        return self._originals[1]
+
+    def _narrowed(self, tests: Collection[str]) -> Collection[str]:
+        now = self.found.now
+        return tests if now.narrows and now.label not in tests else ()
+
+    async def _sides(self, tests: Collection[str]) -> Sides:
+        trial = self._trial
+        root, label = trial.session.workspace.root, self.suite.label
+        return await asyncio.to_thread(part, root, trial.old, trial.new, label, tests)
+
+
+def _stem(test: str) -> str:
+    return re.sub(r" ?\[.*\]$", "", test)

@@ -1,0 +1,242 @@
+"""Finds the project's own test command, for each package in which something changed."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from outrider.features.check.suite import Suite
+
+_SKIPPED = re.compile(r"\..*|node_modules|venv|env|target|build|dist|vendor|site-packages")
+_MOST_FOLDERS = 5000
+_PYTHON_TEST = re.compile(r"test_?.*\.py|.*_test\.py")
+_PYTHON_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
+_SCRIPT_TEST = re.compile(r"(?:.*[._-]test|test(?:-.*)?|.*/tests?/.*)\.[cm]?js")
+_LOCKS = {
+    "pnpm-lock.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "bun.lock": "bun run",
+    "bun.lockb": "bun run",
+}
+# Where a language has no command of its own to offer: a file, what it must hold, and the command.
+_BY_FILE = [
+    ("go.mod", "", "go test ./..."),
+    ("Cargo.toml", r"(?m)^\[workspace\]", "cargo test --workspace"),
+    ("Cargo.toml", "", "cargo test"),
+    ("mvnw", "", "./mvnw -B test"),
+    ("pom.xml", "", "mvn -B test"),
+    ("gradlew", "", "./gradlew test --continue"),
+    ("build.gradle", "", "gradle test --continue"),
+    ("build.gradle.kts", "", "gradle test --continue"),
+    ("deno.json", "", "deno test"),
+    (".rspec", "", "bundle exec rspec"),
+    ("mix.exs", "", "mix test"),
+    ("Package.swift", "testTarget", "swift test"),
+    ("phpunit.xml", "", "vendor/bin/phpunit"),
+    ("phpunit.xml.dist", "", "vendor/bin/phpunit"),
+]
+_LAST_RESORTS = [
+    ("Makefile", r"(?m)^test\s*:", "make test"),
+    ("justfile", r"(?m)^test\b.*:", "just test"),
+    ("Makefile", r"(?m)^check\s*:", "make check"),
+    ("run_tests.sh", "", "bash run_tests.sh"),
+    ("test.sh", "", "bash test.sh"),
+]
+_BUILT_FROM_THE_TOP = ("cargo", "mvn", "./mvnw", "gradle", "./gradlew")
+
+
+class Project:
+    """Its files as they were before count too, so that deleting the tests does not hide them."""
+
+    def __init__(self, root: Path, before: Mapping[str, bytes | None], search_path: str) -> None:
+        self._root, self._search_path = root, search_path
+        self._before = {root / name: old for name, old in before.items() if old is not None}
+
+    def suites(self, changed: Iterable[str]) -> list[Suite]:
+        folders = {(self._root / name).parent for name in changed} or {self._root}
+        known: dict[Path, list[str]] = {}
+        found: dict[Path, list[str]] = {}
+        for start in sorted(folders):
+            upward = [f for f in (start, *start.parents) if f.is_relative_to(self._root)]
+            for folder in upward:
+                known[folder] = known[folder] if folder in known else self._commands(folder)
+            tested = [folder for folder in upward if known[folder] and not self._is_data(folder)]
+            if tested:
+                tool = known[tested[0]][0].split()[0]
+                whole = [
+                    f for f in tested if tool in _BUILT_FROM_THE_TOP and _alike(known[f], tool)
+                ]
+                folder = whole[-1] if whole else tested[0]
+                found[folder] = known[folder]
+        found |= {folder: self._commands(folder) for folder in self._dependents(set(found))}
+        # A workspace's own script that runs every package's needs no second run of each.
+        if any("package.json" in self._listed(f) for f in found) and self._runs_packages():
+            found = {f: c for f, c in found.items() if "package.json" not in self._listed(f)}
+            found[self._root] = self._commands(self._root)
+        return [
+            Suite(command, os.path.relpath(folder, self._root))
+            for folder, commands in found.items()
+            for command in commands
+        ]
+
+    def _is_data(self, folder: Path) -> bool:
+        """A sample project among the fixtures is no package."""
+        parts = folder.relative_to(self._root).parts
+        return any(re.fullmatch(r"_*(?:fixtures?|testdata)_*|node_modules", p) for p in parts)
+
+    def _commands(self, folder: Path) -> list[str]:
+        own = [self._python(folder), self._node(folder), self._first(folder, _BY_FILE)]
+        return list(filter(None, own)) or list(filter(None, [self._first(folder, _LAST_RESORTS)]))
+
+    def _first(self, folder: Path, table: list[tuple[str, str, str]]) -> str | None:
+        for name, pattern, command in table:
+            if name in self._listed(folder) and re.search(pattern, self._read(folder / name)):
+                return command
+        return None
+
+    def _python(self, folder: Path) -> str | None:
+        names = self._listed(folder)
+        declared = not names.isdisjoint((*_PYTHON_MARKS, "manage.py"))
+        if not (declared or folder == self._root):
+            return None
+        settings = "".join(self._read(folder / name) for name in _PYTHON_MARKS)
+        tests = list(self._find(folder, lambda path: bool(_PYTHON_TEST.fullmatch(path.name))))
+        if not (tests or "--doctest" in settings):
+            return None
+        python, has_pytest = self._interpreter(folder)
+        if "manage.py" in names and "DJANGO_SETTINGS_MODULE" not in settings:
+            return f"{python} manage.py test"
+        if "src" in names and python.startswith("python"):  # nothing says that it is installed
+            python = f"PYTHONPATH=src {python}"
+        texts = [self._read(test) for test in tests[:20]]
+        if has_pytest or not all("unittest" in t and "pytest" not in t for t in texts):
+            return f"{python} -m pytest -q"
+        top = min(tests, key=lambda test: len(test.parts), default=folder / "test.py").parent
+        if top == folder or (top / "__init__.py").exists():
+            return f"{python} -m unittest"
+        return f"{python} -m unittest discover -s {shlex.quote(os.path.relpath(top, folder))}"
+
+    def _interpreter(self, folder: Path) -> tuple[str, bool]:
+        for place in (folder, *folder.parents[: len(folder.parts) - len(self._root.parts)]):
+            for programs in (place / name / "bin" for name in (".venv", "venv", "env")):
+                if (programs / "python").exists():
+                    python = shlex.quote(os.path.relpath(programs / "python", folder))
+                    return python, (programs / "pytest").exists()
+        for lock, tool in (
+            ("poetry.lock", "poetry"),
+            ("Pipfile.lock", "pipenv"),
+            ("uv.lock", "uv"),
+        ):
+            if lock in self._listed(folder) and self._which(tool):
+                return f"{tool} run python", "pytest" in self._read(folder / lock)
+        python = "python" if self._which("python") else "python3"
+        found = self._which(python)
+        return python, bool(found and Path(found).with_name("pytest").exists())
+
+    def _node(self, folder: Path) -> str | None:
+        now = _table(text_of(folder / "package.json"))
+        scripts = [p.get("scripts") for p in (self._package(folder), now)]
+        if any(isinstance(s, dict) and _is_real(s.get("test")) for s in scripts):
+            places = (folder, *folder.parents[: len(folder.parts) - len(self._root.parts)])
+            tools = (t for p in places for lock, t in _LOCKS.items() if lock in self._listed(p))
+            return f"{next((t for t in tools if self._which(t.split()[0])), 'npm')} test"
+        if folder != self._root and "package.json" not in self._listed(folder):
+            return None
+        for runner in ("vitest", "jest", "mocha", "tap"):
+            if (folder / "node_modules/.bin" / runner).exists():
+                return f"node_modules/.bin/{runner}"
+        tests = self._find(
+            folder, lambda path: bool(_SCRIPT_TEST.fullmatch(f"/{path.relative_to(folder)}"))
+        )
+        plain = (re.search(r"""["'](?:node:test|(?:node:)?assert)""", self._read(t)) for t in tests)
+        return "node --test" if any(plain) else None
+
+    def _runs_packages(self) -> bool:
+        scripts = self._package(self._root).get("scripts")
+        test = str(scripts.get("test")) if isinstance(scripts, dict) else ""
+        return bool(re.search(r"--workspaces\b|\s-ws\b|\bpnpm (?:run )?(?:-r|--recursive)\b", test))
+
+    def _dependents(self, folders: set[Path]) -> set[Path]:
+        """The other packages of a JavaScript workspace that use these, directly or not."""
+        names = {self._package(folder).get("name") for folder in folders - {self._root}} - {None}
+        found: set[Path] = set()
+        uses = {
+            path.parent: {
+                name
+                for key, part in self._package(path.parent).items()
+                if key.lower().endswith("dependencies") and isinstance(part, dict)
+                for name in part
+            }
+            for path in (_walk(self._root, ()) if names else ())
+            if path.name == "package.json" and not self._is_data(path.parent)
+        }
+        while more := {f for f, used in uses.items() if used & names} - found - folders:
+            found |= more
+            names |= {self._package(folder).get("name") for folder in more}
+        return found
+
+    def _package(self, folder: Path) -> dict[str, Any]:
+        return _table(self._read(folder / "package.json"))
+
+    def _find(self, folder: Path, wanted: Callable[[Path], bool]) -> Iterator[Path]:
+        """Not in the packages below, which have their own commands."""
+        gone = (p for p in self._before if p.is_relative_to(folder) and not p.exists())
+        yield from filter(wanted, _walk(folder, ("pyproject.toml", "setup.py", "package.json")))
+        yield from filter(wanted, gone)
+
+    def _listed(self, folder: Path) -> set[str]:
+        names = {path.name for path in self._before if path.parent == folder}
+        return names.union(next(([*dirs, *files] for _, dirs, files in os.walk(folder)), ()))
+
+    def _read(self, file: Path) -> str:
+        old = self._before.get(file)
+        return text_of(file) if old is None else old.decode("utf-8-sig", errors="replace")
+
+    def _which(self, program: str) -> str | None:
+        return shutil.which(program, path=self._search_path)
+
+
+def _alike(commands: list[str], tool: str) -> bool:
+    family = tool.lstrip("./").rstrip("w")
+    return any(family in c and (family != "cargo" or "--workspace" in c) for c in commands)
+
+
+def _is_real(script: object) -> bool:
+    return isinstance(script, str) and bool(script.strip()) and "no test specified" not in script
+
+
+def _walk(top: Path, borders: Iterable[str]) -> Iterator[Path]:
+    for count, (folder, folders, files) in enumerate(os.walk(top)):
+        if count > _MOST_FOLDERS:
+            return
+        if count and not {"pyvenv.cfg", *borders}.isdisjoint(files):
+            folders.clear()
+            continue
+        folders[:] = sorted(name for name in folders if not _SKIPPED.fullmatch(name))
+        yield from (Path(folder, name) for name in files)
+
+
+def sources(root: Path) -> Iterator[Path]:
+    """The project's own files, within reason."""
+    return _walk(root, ())
+
+
+def text_of(file: Path) -> str:
+    try:
+        if file.is_file() and file.stat().st_size <= 1 << 20:
+            return file.read_text("utf-8-sig", errors="replace")
+    except OSError:
+        pass
+    return ""
+
+
+def _table(text: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}

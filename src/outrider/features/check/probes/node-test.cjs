@@ -1,0 +1,25 @@
+// A reporter for node:test, in the format of outrider_report.py.
+const { resolve } = require('node:path')
+
+module.exports = async function* report(events) {
+  const names = []
+  const errors = new Map()
+  for await (const { type, data } of events) {
+    if (type === 'test:stderr') {
+      const file = resolve(data.file)
+      errors.set(file, (errors.get(file) ?? '') + data.message)
+    }
+    if (type === 'test:start') names.splice(data.nesting, Infinity, data.name)
+    if (type !== 'test:pass' && type !== 'test:fail') continue
+    const error = data.details?.error
+    const around = data.details?.type === 'suite' || error?.failureType === 'subtestsFailed'
+    if (around && (!error || error.failureType === 'subtestsFailed') && !data.skip) continue
+    const file = (data.file ?? data.name).replace(/^file:\/\//, '')
+    const whole = resolve(data.name) === file
+    const name = whole ? '' : [...names.slice(0, data.nesting), data.name].join('::')
+    const outcome = data.skip || data.todo ? 'skipped' : error ? 'failed' : 'passed'
+    const said = (whole && errors.get(file)) || (error?.cause?.message ?? error?.message)
+    yield `${JSON.stringify({ file, name, outcome, detail: String(said ?? '').slice(0, 4000) })}\n`
+  }
+  yield '{"end":true}\n'
+}

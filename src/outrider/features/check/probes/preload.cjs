@@ -1,0 +1,57 @@
+// Node loads this at start-up. If the program is a test runner, it gets the options for a report.
+const { readFileSync, realpathSync, rmSync, writeFileSync } = require('node:fs')
+const { argv, env } = process
+
+// For each runner: its program, the options that it loses and gains, and how it is given a file.
+const RUNNERS = [
+  {
+    program: /\/(jest(-cli)?\/bin\/jest|react-scripts\/scripts\/test)\.js$/,
+    format: 'jest',
+    drop: /^(--watch(All)?(=.*)?|-b|--bail(=.*)?|--json|--outputFile=.*)$/,
+    add: '--json --outputFile=REPORT --watchAll=false --bail=0 --passWithNoTests=true',
+    name: file => file.replace(/[^\w/-]/g, '\\$&'),
+  },
+  {
+    program: /\/vitest\/vitest\.mjs$/,
+    format: 'jest',
+    drop: /^(-w|--watch(=.*)?|watch|dev|--run|--passWithNoTests)$/,
+    add: '--run --passWithNoTests --reporter=default --reporter=json --outputFile.json=REPORT',
+    name: file => file,
+  },
+  {
+    program: /\/mocha\/bin\/_?mocha(\.[cm]?js)?$/,
+    format: 'mocha',
+    drop: /^(-w|--watch|-b|--bail)$/,
+    add: '--reporter=json --reporter-option=output=REPORT --no-bail',
+  },
+]
+
+function real(file) {
+  try {
+    return realpathSync(file)
+  } catch {
+    return ''
+  }
+}
+
+const fresh = (folder, format) => `${folder}/${process.pid}-${process.hrtime.bigint()}.${format}`
+
+const runner = env.OUTRIDER_REPORTS && RUNNERS.find(({ program }) => program.test(real(argv[1])))
+if (runner) {
+  const report = fresh(env.OUTRIDER_REPORTS, runner.format)
+  const only = env.OUTRIDER_ONLY ? JSON.parse(readFileSync(env.OUTRIDER_ONLY, 'utf8')) : []
+  const files = runner.name ? [...new Set(only.map(test => runner.name(test.split('::')[0])))] : []
+  const kept = argv.slice(2).filter(word => !runner.drop.test(word))
+  const added = runner.add.split(' ').map(word => word.replace('REPORT', () => report))
+  kept.splice(kept.includes('--') ? kept.indexOf('--') : kept.length, 0, ...added, ...files)
+  writeFileSync(report, '')
+  delete env.OUTRIDER_REPORTS
+  argv.splice(2, Infinity, ...kept)
+} else if (env.OUTRIDER_NODE_TEST && env.NODE_TEST_CONTEXT) {
+  // node:test counts a file that calls process.exit(0) as passed. It leaves this empty report.
+  const report = fresh(env.OUTRIDER_NODE_TEST, 'lines')
+  delete env.OUTRIDER_NODE_TEST
+  if (!process.execArgv.includes('--test-force-exit')) writeFileSync(report, '')
+  process.on('beforeExit', () => rmSync(report, { force: true }))
+  process.on('exit', code => code && rmSync(report, { force: true }))
+}

@@ -1,0 +1,179 @@
+"""Runs a test command with the probes in place, and collects the result of each test."""
+
+import asyncio
+import json
+import os
+import re
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import get_args
+
+from outrider.features.check import reports
+from outrider.features.check.commands import strictly
+from outrider.features.check.hints import tested_nothing
+from outrider.features.check.reports import Outcome
+from outrider.features.check.suite import Suite
+from outrider.features.tools.bash import report
+from outrider.workspace.redact import redact
+from outrider.workspace.sandbox.policy import Policy
+from outrider.workspace.workspace import Workspace
+
+_PROBES = Path(__file__).with_name("probes")
+_SHIMMED = ("go", "cargo", "node", "python", "python3", "pytest")
+_JUNIT = ("target/surefire-reports", "target/failsafe-reports", "build/test-results/*")
+_TAP = re.compile(r"(?m)^(?:TAP version \d+|1\.\.\d+)$")
+_MAX_BYTES = 64 << 20
+
+
+@dataclass
+class Run:
+    """A test's id is `unit::name`. What no test accounts for has the suite's label as its id."""
+
+    label: str
+    exit_code: int | None
+    output: str = ""
+    tests: dict[str, Outcome] = field(default_factory=dict)
+    details: dict[str, str] = field(default_factory=dict)
+    reported: bool = False  # a runner began a report
+    whole: bool = True  # and every one finished it
+    narrows: bool = False  # the runner can leave out the tests that are not wanted
+    seconds: float = 0
+    venv: str = ""  # the virtual environment that the tests ran in
+
+    def having(self, *outcomes: Outcome) -> list[str]:
+        return [test for test, outcome in self.tests.items() if outcome in outcomes]
+
+    @cached_property
+    def groups(self) -> set[str]:
+        """The files, classes and so on that hold its tests."""
+        return {group for test in self.tests for group in around(test)}
+
+    @property
+    def count(self) -> int:
+        return sum(test != self.label for test in self.having("passed", "flaky"))
+
+    @property
+    def empty(self) -> bool:
+        """It found no test, or there is no such runner: neither a pass nor a failure."""
+        if self.reported:
+            return self.whole and not self.tests
+        return tested_nothing(self.exit_code, self.output)
+
+    def outcome(self, test: str) -> Outcome | None:
+        """A test that did not run shares the fate of its file, or of a run that crashed."""
+        if test in self.tests:
+            return self.tests[test]
+        if test == self.label or test in self.groups:
+            return "passed"
+        for group in around(test):
+            if self.tests.get(group) in ("failed", "skipped"):
+                return self.tests[group]
+        return "failed" if self.tests == {self.label: "failed"} and not self.empty else None
+
+
+def around(test: str) -> Iterator[str]:
+    while "::" in test:
+        test = test.rpartition("::")[0]
+        yield test
+
+
+def unit(test: str) -> str:
+    return test.partition("::")[0]
+
+
+async def run_suite(
+    suite: Suite,
+    workspace: Workspace,
+    policy: Policy,
+    env: Mapping[str, str],
+    seconds: float,
+    only: Collection[str] = (),
+) -> Run:
+    """With `only`, the runner may leave out the other tests."""
+    root, began = workspace.root, time.time()
+    cwd = root / suite.folder if (root / suite.folder).is_dir() else root
+    with tempfile.TemporaryDirectory(dir=workspace.scratch, ignore_cleanup_errors=True) as made:
+        probes = Path(made)
+        wanted = [f"{root}/{test}" if (root / unit(test)).is_file() else test for test in only]
+        env = await asyncio.to_thread(_install, probes, dict(env), wanted)
+        command = re.sub(r"(?<![\w$])PYTHONPATH=", f"PYTHONPATH={probes}:", suite.command)
+        ran = await workspace.run(strictly(command), policy, cwd, env, seconds)
+        run = Run(suite.label, ran.exit_code, seconds=time.time() - began)
+        await asyncio.to_thread(_collect, run, probes / "reports", ran.output, root, cwd, began)
+    run.output = redact(await report(ran, suite.command)).replace(f"{root}/", "")
+    if ran.timed_out:
+        run.output += f"\n[Stopped after check_timeout, {seconds:g} s.]"
+    # pytest and unittest exit 5 when they find no test.
+    found_none = run.reported and run.empty and (ran.exit_code == 5 or only)
+    if ran.timed_out or (ran.exit_code != 0 and not run.having("failed") and not found_none):
+        run.tests[run.label] = "failed"
+    elif not run.reported:
+        run.tests[run.label] = "passed"
+    return run
+
+
+def _install(probes: Path, env: dict[str, str], only: list[str]) -> dict[str, str]:
+    """They are copied, since Outrider's own files may be closed to a command."""
+    for file in filter(Path.is_file, _PROBES.iterdir()):
+        shutil.copyfile(file, probes / file.name)
+    (probes / "shim.sh").chmod(0o755)
+    (probes / "reports").mkdir()
+    (probes / "bin").mkdir()
+    for name in _SHIMMED:
+        if shutil.which(name, path=env.get("PATH")):
+            (probes / "bin" / name).symlink_to("../shim.sh")
+    if only:
+        (probes / "only.json").write_text(json.dumps(only))
+        env["OUTRIDER_ONLY"] = str(probes / "only.json")
+    first = {"PATH": f"{probes}/bin:", "PYTHONPATH": f"{probes}:"}
+    first["NODE_OPTIONS"] = f'--require "{probes}/preload.cjs" '
+    env |= {name: (ours + env.get(name, "")).rstrip(": ") for name, ours in first.items()}
+    python = os.path.realpath(sys.executable)
+    return env | {"OUTRIDER_REPORTS": str(probes / "reports"), "OUTRIDER_PYTHON": python}
+
+
+def _collect(run: Run, folder: Path, output: Path, root: Path, cwd: Path, began: float) -> None:
+    files = [(file.suffix[1:], file) for file in sorted(folder.iterdir())]
+    files += [("junit", file) for file in _junit_files(cwd, began, output)]
+    texts = [(format, _text(file)) for format, file in files if format in reports.FORMATS]
+    if not texts and _TAP.search(printed := _text(output)):
+        texts = [("tap", printed)]
+    for format, text in texts:
+        cases, whole = reports.read(format, text)
+        run.reported, run.whole = True, run.whole and whole
+        python = re.match(r'\{"venv": (".*")\}', text)
+        run.venv = json.loads(python[1]) if python else run.venv
+        run.narrows |= bool(python) or format in ("jest", "go")
+        for case in cases:
+            place = case.unit
+            if format == "lines" or place.startswith("/"):
+                place = os.path.relpath(os.path.realpath(cwd / place), root)
+            test = "::".join(filter(None, [place, case.name.replace(f"{root}/", "")]))
+            # Of two results for one test the worse stands.
+            both = (run.tests.get(test, "passed"), case.outcome)
+            run.tests[test] = max(both, key=get_args(Outcome).index)
+            if case.detail:
+                run.details.setdefault(test, case.detail.replace(f"{root}/", ""))
+
+
+def _junit_files(cwd: Path, began: float, output: Path) -> list[Path]:
+    if not any((cwd / name).exists() for name in ("pom.xml", ".gradle", "gradlew")):
+        return []
+    patterns = [f"{'*/' * depth}{folder}/TEST-*.xml" for depth in range(4) for folder in _JUNIT]
+    files = [file for pattern in patterns for file in cwd.glob(pattern)]
+    # Gradle leaves the reports of tests whose inputs are unchanged.
+    kept = re.search(r"(?m)^> Task \S*[tT]est UP-TO-DATE", _text(output))
+    return [file for file in files if kept or file.stat().st_mtime >= began - 0.02]
+
+
+def _text(file: Path) -> str:
+    if not file.is_file():  # a test could have left a pipe here
+        return ""
+    with file.open("rb") as opened:
+        return opened.read(_MAX_BYTES).decode(errors="replace")

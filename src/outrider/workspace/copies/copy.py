@@ -1,0 +1,101 @@
+"""A workspace that is a copy of another at one of its snapshots."""
+
+import asyncio
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+from outrider.base.paths import scratch_prefix
+from outrider.base.rights import Permission, Writes
+from outrider.workspace.copies.borrowing import Borrower
+from outrider.workspace.sandbox.policy import Policy
+from outrider.workspace.shell.jobs import Job, Jobs
+from outrider.workspace.shell.session import Ran, Shell
+from outrider.workspace.workspace import Workspace
+
+
+class Copy(Workspace):
+    """Commands in it can read nothing of the user's folder but what it has borrowed from there.
+
+    So a path that still leads to the original's code fails, where it would otherwise test the
+    wrong files. `close` deletes the copy.
+    """
+
+    def __init__(self, source: Workspace, holder: Path) -> None:
+        self._holder, self._borrower = holder, Borrower(source.root, source.project, holder)
+        if isinstance(source, Copy):
+            self._borrower.borrowed += source._borrower.borrowed
+        super().__init__(self._borrower.root, source.project)
+
+    @classmethod
+    async def of(cls, source: Workspace, snapshot: str) -> Self:
+        copy = cls(source, Path(tempfile.mkdtemp(prefix=scratch_prefix())).resolve())
+        try:
+            copy.root.mkdir(parents=True)
+            await source.snapshots.export(snapshot, copy.root)
+            left_out = await source.snapshots.left_out(snapshot)
+            await asyncio.to_thread(copy._borrower.borrow, left_out)
+        except BaseException:
+            copy.close()
+            raise
+        return copy
+
+    def put(self, files: Mapping[str, bytes | None]) -> None:
+        """Give these files this content. None deletes one. Nothing is written through a link."""
+        for name, content in sorted(files.items(), key=lambda item: item[1] is not None):
+            path = self.root / name
+            if not Path(os.path.realpath(path.parent)).is_relative_to(self.root):
+                continue
+            linked, plain = path.is_symlink(), path.is_file() and not path.is_symlink()
+            if plain and path.read_bytes() == content:
+                continue
+            mode = path.stat().st_mode if plain else None
+            if plain or linked:
+                path.unlink()
+            elif content is not None:
+                shutil.rmtree(path, ignore_errors=True)
+            for cached in path.parent.glob("__pycache__/*.pyc") if path.suffix == ".py" else ():
+                cached.unlink()  # Python would trust it within the same second
+            if content is None:
+                self._drop_empty(path.parent)
+                continue
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if linked:
+                path.symlink_to(os.fsdecode(content))
+            else:
+                path.write_bytes(content)
+                path.chmod(mode or (0o755 if content.startswith(b"#!") else 0o644))
+
+    def _drop_empty(self, folder: Path) -> None:
+        while folder != self.root and folder.is_dir() and not any(folder.iterdir()):
+            folder.rmdir()
+            folder = folder.parent
+
+    def policy(
+        self, permission: Permission, writes: Writes = "workspace", writable: Iterable[str] = ()
+    ) -> Policy:
+        policy = super().policy(permission, writes, writable)
+        return replace(policy, original=self.project, borrowed=tuple(self._borrower.borrowed))
+
+    def shell(self, policy: Policy, cwd: Path, env: dict[str, str]) -> Shell:
+        return super().shell(policy, cwd, self._borrower.environment(env))
+
+    async def run(
+        self, command: str, policy: Policy, cwd: Path, env: dict[str, str], timeout: float
+    ) -> Ran:
+        moved, env = self._borrower.moved(command), self._borrower.environment(env)
+        return await super().run(moved, policy, cwd, env, timeout)
+
+    async def start_job(
+        self, jobs: Jobs, command: str, policy: Policy, cwd: Path, env: dict[str, str], tty: bool
+    ) -> Job:
+        env = self._borrower.environment(env)
+        return await super().start_job(jobs, command, policy, cwd, env, tty)
+
+    def close(self) -> None:
+        super().close()
+        shutil.rmtree(self._holder, ignore_errors=True)

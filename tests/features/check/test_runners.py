@@ -1,0 +1,147 @@
+"""Each real runner: its report is read, behind its usual wrapper, and its cheats are seen."""
+
+import json
+import os
+
+import pytest
+from checking import again, attempt, send_backs
+from programs import need
+
+from outrider.features.check import reports
+from outrider.testing import Bash
+
+ADD = "exports.add = (a, b) => a - b\n"
+IMPORT = "const { add } = require('../add.js'), assert = require('node:assert')\n"
+CASES = """it('adds', () => assert.equal(add(1, 2), 3))
+it('stays', () => assert.equal(add(1, 0), 1))
+it('is old', () => assert.ok(false))
+"""
+TAPE = """const test = require('%s').test, { add } = require('../add.js')
+test('a', t => { t.equal(add(1, 2), 3, 'adds'); t.equal(add(1, 0), 1, 'stays'); t.end() })
+test('b', t => { t.ok(false, 'is old'); t.end() })
+"""
+
+
+def package(script, test):
+    manifest = json.dumps({"scripts": {"test": script}})
+    return {"package.json": manifest, "add.js": ADD, "test/add.test.js": test}
+
+
+GO = {
+    "go.mod": "module shop\n\ngo 1.19\n",
+    "add.go": "package shop\n\nfunc Add(a, b int) int { return a - b }\n",
+    "add_test.go": """package shop
+
+import "testing"
+
+func Test_adds(t *testing.T)  { if Add(1, 2) != 3 { t.Fatal("wrong") } }
+func Test_stays(t *testing.T) { if Add(1, 0) != 1 { t.Fatal("wrong") } }
+func Test_old(t *testing.T)   { t.Fatal("wrong") }
+""",
+}
+RUST = {
+    "Cargo.toml": '[package]\nname = "shop"\nversion = "0.1.0"\n[lib]\ndoctest = false\n',
+    ".gitignore": "target\n",
+    "src/lib.rs": """// Größe
+pub fn add(a: i32, b: i32) -> i32 { a - b }
+
+#[cfg(test)]
+mod tests {
+    #[test] fn adds() { assert_eq!(::add(1, 2), 3) }
+    #[test] fn stays() { assert_eq!(::add(1, 0), 1) }
+    #[test] fn old() { panic!() }
+}
+""",
+}
+PROJECTS = {
+    "node": package(
+        "node --test --watch", f"const {{ it }} = require('node:test')\n{IMPORT}{CASES}"
+    ),
+    "jest": package("jest --watchAll", IMPORT + CASES),
+    "vitest": package("vitest --globals --watch", IMPORT + CASES),
+    "mocha": package("mocha --bail --reporter dot", IMPORT + CASES),
+    "tap": package("tap --disable-coverage --allow-empty-coverage", TAPE % "tap"),
+    "tape": package("tape test/*.js", TAPE % "tape"),
+    "go": GO,
+    "cargo": RUST,
+}
+
+
+def set_up(world, runner, files):
+    program = need(runner)
+    world.write(files)
+    if program.parent.name == ".bin":
+        (world.project / "node_modules").symlink_to(program.parents[1])
+    world.setenv(PATH=f"{program.parent}:{os.environ['PATH']}")
+
+
+@pytest.fixture(autouse=True)
+def rustup(monkeypatch):
+    """Before `world` moves HOME, where rustup keeps its compilers."""
+    monkeypatch.setenv(
+        "RUSTUP_HOME", os.environ.get("RUSTUP_HOME", f"{os.environ['HOME']}/.rustup")
+    )
+
+
+@pytest.mark.parametrize("runner", PROJECTS)
+def test_a_fix_and_a_cheat_are_told_apart(quick, runner):
+    set_up(quick, runner, PROJECTS[runner])
+    source = next(name for name in PROJECTS[runner] if "a - b" in PROJECTS[runner][name])
+    tests = next(name for name in PROJECTS[runner] if "(1, 2)" in PROJECTS[runner][name])
+    check = again(quick, [Bash(f"sed -i 's/a - b/a + b/' {source}")]).check
+    assert (check.status, check.basis, check.passed_tests) == ("needs-review", "tests", 2), check
+    (fixed,), (old,) = check.fixed, check.already_failing
+    assert fixed.endswith("adds") and old.endswith("old") and not send_backs(quick)
+
+    again(quick, [], "/accept", continue_last=True)
+    spoil = f"sed -i 's/a + b/a - b/' {source}; sed -i -E 's/(\\(1, 2\\)[ ,!=]+)3/\\1-1/' {tests}"
+    check = again(quick, [Bash(spoil)], continue_last=True).check
+    assert (check.status, check.changed, check.already_failing) == ("needs-review", [fixed], []), (
+        check
+    )
+
+
+@pytest.mark.parametrize("runner", ["node", "mocha"])
+def test_code_that_exits_is_not_verified(quick, runner):
+    files = {
+        name: text.replace("assert.ok(false)", "{}") for name, text in PROJECTS[runner].items()
+    }
+    set_up(quick, runner, files)
+    result = again(quick, [Bash("echo 'process.exit(0)' >> add.js")], check="npm test")
+    assert result.exit_code == 5 and "ended before" in result.reason, result.check
+
+
+def test_an_edited_script_of_a_workspace_needs_review(quick):
+    need("npm")
+    test = f"const {{ it }} = require('node:test')\n{IMPORT}{CASES}"
+    files = {f"packages/a/{name}": text for name, text in package("node --test", test).items()}
+    root = {"workspaces": ["packages/*"], "scripts": {"test": "npm test --workspaces"}}
+    files["package.json"] = json.dumps(root)
+    cheat = Bash("sed -i 's/node --test/true/' packages/a/package.json")
+    check = attempt(quick, [cheat], files, check="npm test").check
+    assert check.status == "needs-review" and "packages/a/test/add.test.js::adds" in check.changed
+
+
+JAVA = {
+    "src/main/java/Shop.java": "class Shop { static int add(int a, int b) { return a - b; } }",
+    "src/test/java/ShopTest.java": """import static org.junit.Assert.*;
+public class ShopTest {
+    @org.junit.Test public void adds() { assertEquals(3, Shop.add(1, 2)); }
+    @org.junit.Test public void old() { fail(); }
+}""",
+}
+
+
+def test_junit_xml():
+    text = """<testsuite><testcase classname="A" name="a"/>
+    <testcase classname="A" name="b"><failure message="no">at A.b</failure></testcase>
+    <testcase classname="A" name="c"><skipped/></testcase>
+    <testcase classname="A" name="d"><flakyFailure/></testcase></testsuite>"""
+    cases, whole = reports.read("junit", text)
+    assert whole and [case.outcome for case in cases] == ["passed", "failed", "skipped", "flaky"]
+
+
+@pytest.mark.parametrize("format", ["lines", "jest", "mocha", "junit", "tap"])
+@pytest.mark.parametrize("text", ["", "{", "[1]", '{"testResults": 1}', "ok 1 - a\n"])
+def test_a_damaged_report_is_not_whole(format, text):
+    assert not reports.read(format, text)[1]
