@@ -82,7 +82,7 @@ async def _perform(
     argv, env = prepare(job.arm, site, space.path)
     # Sandboxes do not nest, so an arm with its own runs under that one alone.
     permission: Permission = "full-access" if job.arm.sandboxes_itself else "workspace-write"
-    policy = Policy(permission, space.work, (space.env, space.home))
+    policy = Policy(permission, space.work, (space.env, space.home), network=None)
     started = time.monotonic()
     code = await space.run(argv, policy, env, log, limits.timeout, lambda: meter.exhausted)
     attempt.wall_s, outcome.log = time.monotonic() - started, tail(log, _LOG_BYTES)

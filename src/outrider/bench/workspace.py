@@ -131,7 +131,7 @@ class TaskFolder:
                 )
             except OutriderError as error:
                 return False, str(error)
-        policy = Policy("workspace-write", self.work, (self.env, self.home))
+        policy = Policy("workspace-write", self.work, (self.env, self.home), network=None)
         env = environment(self.home, self.path)
         code = await self.run(["bash", "-c", task.check], policy, env, log, timeout)
         output = tail(log)
@@ -171,7 +171,8 @@ class TaskFolder:
         if online:
             env = without_secrets(os.environ) | {"PATH": env["PATH"], "GIT_TERMINAL_PROMPT": "0"}
             env.pop("VIRTUAL_ENV", None)  # or uv would install into the user's own
-        log, policy = self.root / "step.log", Policy("workspace-write", self.work, (self.root,))
+        log = self.root / "step.log"
+        policy = Policy("workspace-write", self.work, (self.root,), network=None, logins=online)
         if await self.run(["bash", "-c", script], policy, env, log, _SETUP_TIMEOUT_S) != 0:
             said = re.sub(r"://[^/\s]*@", "://", " ".join(tail(log, 2000).split()))
             raise OutriderError(f"{what} failed: {said[-400:] or 'it printed nothing'}")

@@ -83,7 +83,8 @@ def test_msbuild_keeps_its_workers_only_where_tmp_is_open(workspace):
         ("error: could not write config file .git/config: Device or resource busy", False, "ask"),
         ("/u/.m2/repository/a/a.pom.part.lock (No such file or directory)", True, "repo.local"),
         ("No plugin found in the repositories [local (/u/.m2/repository)]", True, "repo.local"),
-        ("git@example.invalid: Permission denied (publickey).", True, ""),
+        ("git@example.invalid: Permission denied (publickey).", True, "`readable`"),
+        ("error: No private key found\n\nfatal: failed to write commit object", True, "signing"),
         ("test_permission_denied PASSED\nexcept PermissionError:", False, ""),
     ],
 )

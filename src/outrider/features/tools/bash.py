@@ -27,6 +27,12 @@ _MAVEN_BLOCKED = re.compile(
 _COMPLAINT = re.compile(
     r"(?m): (?:Read-only file system|Permission denied|Device or resource busy)$|E(?:ACCES|ROFS): "
 )
+_UNSIGNED = re.compile(r"gpg failed to sign|(?s:(?:error|gpg): .*failed to write commit object)")
+_NO_LOGIN = re.compile(
+    r"Permission denied \(publickey|could not read (?:Username|Password) for|code E(?:401|NEEDAUTH)"
+    r"|Unable to locate credentials|(?:\.ssh/|\.netrc|\.npmrc|credentials)\S*: Permission denied"
+)
+_ASK = 'repeat with sandbox_permissions="full-access" and a justification to ask the user'
 _NO_PROGRAM = re.compile(r"\b(\w+): command not found")
 
 
@@ -72,6 +78,8 @@ async def bash(call: Call, args: Args) -> ToolResult:
         blocked = sandbox_hint(agent, result.text, failed=bool(ran.exit_code)) if confined else ""
         if hint := _tool_hint(agent, result.text) or blocked:
             result.add(hint)
+    if ran.note:
+        result.add(ran.note)
     if ran.restarted:
         result.add("[The shell ended, and with it anything started with &. Jobs are unaffected.]")
     return result
@@ -93,11 +101,18 @@ async def shown(output: Path, command: str, room: int, *, failed: bool) -> str:
 
 
 def sandbox_hint(agent: Agent, output: str, *, failed: bool = True) -> str:
-    """What to do, if a confined command's output reads like a refused write. Otherwise empty."""
+    """What to do, if a confined command's output reads like a refusal. Otherwise empty."""
     # A pipe or a later command often hides the exit code, but then the complaint is near the end.
     text = output if failed else output[-500:]
     if agent.policy.permission == "full-access":
         return ""
+    if _UNSIGNED.search(text):
+        return f"[The sandbox keeps signing keys closed. Do not turn signing off: {_ASK}.]"
+    if _NO_LOGIN.search(text):
+        return (
+            "[The sandbox keeps the user's credentials closed. If the task needs a login, "
+            f"{_ASK}, who can also name the file in the `readable` setting.]"
+        )
     if _MAVEN_BLOCKED.search(text):
         return (
             "[The sandbox keeps ~/.m2 read-only. "
@@ -108,9 +123,8 @@ def sandbox_hint(agent: Agent, output: str, *, failed: bool = True) -> str:
     if agent.writes != "workspace":
         return "[The sandbox may have refused a write: the project is closed to you, $TMPDIR open.]"
     return (
-        "[The sandbox may have refused a write. Use $TMPDIR for temporary files, or as HOME. If it "
-        'must write there, repeat with sandbox_permissions="full-access" and a justification to '
-        "ask the user, who can also add the folder to the `writable` setting.]"
+        "[The sandbox may have refused a write. Use $TMPDIR for temporary files. If it must write "
+        f"there, {_ASK}, who can also add the folder to the `writable` setting.]"
     )
 
 

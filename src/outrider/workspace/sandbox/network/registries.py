@@ -45,7 +45,7 @@ _FILES = """
 ~/.gemrc ~/.bundle/config ~/.nuget/NuGet/NuGet.Config {config}/composer/config.json
 """
 _ONLY_PROXIES = ("~/.gitconfig", "{config}/git/config", "~/.curlrc", "~/.wgetrc")
-_COMMENT = re.compile(r"(?s:<!--.*?-->)|(?m:^[ \t]*(?:[#;]|// ).*)|xmlns\S*|xsi:\w+=\"[^\"]*\"")
+_COMMENT = re.compile(r"(?s:<!--.*?-->)|(?m:^[ \t]*(?:[#;]|// ).*)|(?:xmlns|xsi:)[\w:]*=\"[^\"]*\"")
 _URL = re.compile(r"""https?://[^\s"'<>,|]+""")
 _PROXY_LINE = re.compile(r"""(?im)^[ \t]*(?:https?[-_]?)?proxy[ \t]*[=: ][ \t"']*([^\s"']+).*""")
 _JAVA_PROXY = re.compile(
