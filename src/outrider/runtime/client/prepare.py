@@ -99,6 +99,7 @@ def flags(options: Options, earlier: Mapping[str, Any] = {}) -> dict[str, Any]:
         "no_check": options.no_check or (False if options.check else None),
         "budget_usd": options.budget,
         "permission": options.permission,
+        "allowed_hosts": list(options.allow_hosts) or None,
         "prompt_append": options.append_system_prompt,
     }
     if options.base_url is not None:  # an empty one must not send the work to DeepSeek instead
@@ -149,8 +150,9 @@ def _check(options: Options) -> None:
         raise UsageError("Give either --resume or --continue, not both.")
     if options.fork and options.resume is None and not options.continue_last:
         raise UsageError("--fork needs a session to copy. Add --resume ID or --continue.")
-    if any(isinstance(given, str) for given in (options.images, options.files, options.add_dirs)):
-        raise UsageError("images, files and add_dirs each take a list.")
+    lists = (options.images, options.files, options.add_dirs, options.allow_hosts)
+    if any(isinstance(given, str) for given in lists):
+        raise UsageError("images, files, add_dirs and allow_hosts each take a list.")
     if options.output_schema is not None:
         from outrider.base.json_schema import require_valid
 
