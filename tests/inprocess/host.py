@@ -88,5 +88,5 @@ class InProcessHost:
     async def _needs_dsh(self, *_, **__):
         raise RemoteError("The in-process host cannot do this. Use the `world` fixture.")
 
-    run_tool = start_mcp = run_workflow = _needs_dsh
+    run_tool = run_workflow = _needs_dsh
     fork_session = store_images = steer = context = _needs_dsh

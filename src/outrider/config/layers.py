@@ -130,6 +130,8 @@ def tighten(project: Data, trusted: Data, above: Key = ()) -> Data:
     kept: Data = {}
     for name, value in project.items():
         key = (*above, name)
+        if key == ("hooks",):  # they need trust, so `config.setup` reads them apart from the user's
+            continue
         if isinstance(value, dict):
             kept[name] = tighten(value, trusted, key)
         elif (allowed := _no_looser(name, value, keys.find(trusted, key))) is not None:

@@ -6,14 +6,14 @@ from typing import Literal, NamedTuple
 from outrider.config.schema import Config
 
 Action = Literal["allow", "ask", "deny"]
-Target = Literal["commands", "reading", "editing"]
+Target = Literal["commands", "reading", "editing", "tools"]
 
 
 class Rule(NamedTuple):
     """In a command's pattern `*` is any text, and further arguments may follow.
 
     A path's is written as in .gitignore, from the project's root. `~/` starts at the home folder
-    and `//` at the root of the file system.
+    and `//` at the root of the file system. Another tool's is `Tool(what)`, as in Claude Code.
     """
 
     action: Action

@@ -40,6 +40,17 @@ Temperature = Annotated[float, Meta(ge=0, le=2)]
 Effort = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
 Mode = Literal["opencode-omo", "solo", "anchored"]
 Api = Literal["openai-completions", "openai-responses", "anthropic-messages"]
+HookEvent = Literal[
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "UserPromptSubmit",
+    "SessionStart",
+    "SessionEnd",
+    "Stop",
+    "SubagentStart",
+    "SubagentStop",
+]
 
 
 def _doc(description: str) -> Meta:
@@ -154,6 +165,15 @@ class McpServer(Table, frozen=True):
     def __post_init__(self) -> None:
         if bool(self.command) == bool(self.url):
             raise ValueError("Set either `command` or `url`")
+
+
+class HookSettings(Table, frozen=True):
+    """A command that runs at a point of each turn. A project's needs `outrider trust`."""
+
+    event: Annotated[HookEvent, _doc("When it runs.")]
+    command: Annotated[Text, _doc("A shell line. It gets the event as JSON on stdin.")]
+    matcher: Annotated[str, _doc("The tools that it is for, such as `Edit|Write`.")] = ""
+    timeout: Annotated[Seconds | None, _doc("Seconds that it may take. Unset: by event.")] = None
 
 
 class LspSettings(Table, frozen=True):
@@ -293,6 +313,7 @@ class Config(Table, frozen=True):
         default_factory=lambda: {"opencode": AgentSettings(list(OPENCODE_COMMAND))}
     )
     mcp: Annotated[dict[str, McpServer], _doc("MCP servers, by name.")] = {}
+    hooks: Annotated[dict[str, HookSettings], _doc("Hooks, by a name of your choice.")] = {}
     lsp: Annotated[dict[str, LspSettings], _doc("Language servers, by name.")] = {}
     anchoring: Annotated[AnchoringSettings, _doc("Minimal anchoring.")] = field(
         default_factory=AnchoringSettings

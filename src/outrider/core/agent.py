@@ -128,6 +128,8 @@ class Agent:
         if role not in roles or self.session.config.roles.get(role, RoleSettings()).disabled:
             known = ", ".join(r.name for r in self.session.roles() if not r.hidden)
             raise UsageError(f"There is no role {role!r}, or it is disabled. Choose from: {known}.")
+        if roles[role].problem:
+            raise UsageError(f"The role {role} cannot be used. {roles[role].problem}")
         self.role = roles[role]
         if self.identity.role != role:
             self.identity.role = role

@@ -1,10 +1,9 @@
 """What Outrider asks of the program that runs the agent loop."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Literal, Protocol
 
-from outrider.config.schema import McpServer
 from outrider.core.messages import AgentCall, Answer, Minimal, Part, ScriptResult, ToolSchema
 from outrider.core.models.route import Offer, Route
 from outrider.core.results import Branch, Image, Question, Said
@@ -54,11 +53,6 @@ class Host(Protocol):
         self, agent: str, call: int, name: str, arguments: object
     ) -> tuple[str, bool]:
         """Run one of the host's tools as part of `call`. Gives its text, and whether it failed."""
-
-    async def start_mcp(
-        self, agent: str, name: str, server: McpServer, cwd: Path, env: Mapping[str, str], log: Path
-    ) -> None:
-        """Add the server's tools to the agent's, unless they are there already."""
 
     async def run_workflow(
         self, script: str, args: object, confine: Sequence[str], run_agent: RunAgent

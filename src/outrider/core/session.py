@@ -1,6 +1,7 @@
 """One conversation with a person: the lead, its descendants, and the features that govern them."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
@@ -104,12 +105,15 @@ class Session:
         """Carry out `line` if it is a slash command. A text is the whole reply to it."""
         first, *rest = line.split(maxsplit=1) or [""]
         name = first[1:].lower()
-        if not first.startswith("/") or not name.replace("-", "").replace("_", "").isalnum():
+        if not first.startswith("/") or not re.fullmatch(r"\w[\w./:-]*", name):
             return None
         commands = self.commands()
+        name = name.replace("/", ":")  # opencode's spelling of a command in a folder
+        if name not in commands and name.partition("__")[0] in commands:  # /mcp__server__prompt
+            name, rest = name.partition("__")[0], [first.partition("__")[2], " ", *rest]
         if name in commands:
             return await commands[name].run(self.lead, "".join(rest).strip())
-        if Path(first).exists():  # "/tmp is full" is a task
+        if re.search(r"[./]", first[1:]) or Path(first).exists():  # "/tmp is full" is a task
             return None
         known = ", ".join(f"/{name}" for name in sorted(commands))
         raise UsageError(f"There is no command {first}. The commands are {known}.")

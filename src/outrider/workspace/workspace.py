@@ -14,6 +14,7 @@ from outrider.base.paths import home, journal, relative, scratch_prefix
 from outrider.base.rights import Permission, Writes
 from outrider.workspace.editing.change import Change
 from outrider.workspace.editing.commit import commit
+from outrider.workspace.reading.lookalikes import as_on_disk
 from outrider.workspace.sandbox.policy import Policy
 from outrider.workspace.shell.jobs import Job, Jobs
 from outrider.workspace.shell.once import run_once
@@ -54,7 +55,7 @@ class Workspace:
         path = Path(given)
         if path.parts[:1] in (("$TMPDIR",), ("${TMPDIR}",)):
             return self.scratch.joinpath(*path.parts[1:])
-        return self.root / (path.expanduser() if path.parts[:1] == ("~",) else path)
+        return as_on_disk(self.root / (path.expanduser() if path.parts[:1] == ("~",) else path))
 
     def name(self, path: Path) -> str:
         """The path as people and models are shown it."""

@@ -1,12 +1,11 @@
-import pytest
 from user_files import link, put
 
-from outrider.base.errors import UsageError
 from outrider.config.catalog.categories import CATEGORIES
 from outrider.config.catalog.commands import load_commands
 from outrider.config.catalog.notices import notice
 from outrider.config.catalog.roles import load_roles
 from outrider.config.catalog.skills import find_skills
+from outrider.features.commands.expansion import Arguments
 from outrider.features.plans.plan import parse_items
 
 
@@ -14,8 +13,8 @@ def test_built_ins_take_arguments_and_name_what_exists(repo):
     commands = load_commands(repo)
     assert len(commands) == 5
     for command in commands.values():
-        assert command.render(r" a\1 $ARGUMENTS ").endswith("\n\n" + r"a\1 $ARGUMENTS")
-        assert "$ARGUMENTS" not in command.render("")
+        typed = Arguments(r" a\1 $ARGUMENTS ", command.template)
+        assert not typed.used or typed.in_text(command.template).endswith(r"a\1 $ARGUMENTS")
         assert command.role in (None, *load_roles(repo))
         assert command.skill in (None, *find_skills(repo))
 
@@ -27,26 +26,25 @@ def test_own_commands(repo, user, tmp_path):
     put(repo / ".outrider/commands/fix.md", f"{head}Fix $ARGUMENTS now.")
     link(repo / ".outrider/commands/leak.md", put(tmp_path / "outside", "Private"))
     commands = load_commands(repo)
-    assert commands["ship"].render("today") == "Ship it.\n\ntoday"
+    assert commands["ship"].template == "Ship it."
     fix = commands["fix"]
-    assert (fix.hint, fix.role, fix.render("it")) == ("[bug]", "oracle", "Fix it now.")
+    assert (fix.hint, fix.role, fix.template) == ("[bug]", "oracle", "Fix $ARGUMENTS now.")
     assert "leak" not in commands
 
 
-def test_other_programs_commands_and_numbered_arguments(repo, user):
-    put(user / ".claude/commands/move.md", "Move $1 to $2 for $10 or $1.50; awk's $3 stays.")
-    put(repo / ".opencode/command/test.md", "Test it.")
-    commands = load_commands(repo)
-    moved = commands["move"].render('"a b" $1')
-    assert moved == "Move a b to $1 for $10 or $1.50; awk's $3 stays."
-    assert commands["test"].render("") == "Test it."
+def test_other_programs_commands_keep_their_folders(repo, user):
+    put(user / ".codex/prompts/draft.md", "Draft.")
+    put(repo / ".claude/commands/api/deploy.md", "API.")
+    put(repo / ".opencode/command/Web App/deploy.md", "Web.")
+    put(repo / "opencode.jsonc", '{"command": {"db/seed": {"template": "Seed."},}} // ours')
+    found = {name: command.template for name, command in load_commands(repo).items()}
+    wanted = {"draft": "Draft.", "api:deploy": "API.", "web-app:deploy": "Web.", "db:seed": "Seed."}
+    assert wanted.items() <= found.items()
 
 
-def test_an_empty_command_is_refused_only_when_used(repo):
+def test_an_empty_command_costs_only_itself(repo):
     put(repo / ".outrider/commands/empty.md", "---\ndescription: Nothing\n---\n")
-    command = load_commands(repo)["empty"]
-    with pytest.raises(UsageError, match=r"empty\.md.*needs a prompt"):
-        command.render("")
+    assert "needs a prompt" in load_commands(repo)["empty"].problem
 
 
 def test_every_category_ends_on_a_deepseek_model():

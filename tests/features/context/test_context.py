@@ -90,7 +90,7 @@ def test_instructions_in_a_legacy_encoding_are_named(world):
     assert "AGENTS.md. Save it as UTF-8" in warning and "Use tabs." in world.requests[0].text
 
 
-def test_120_skills_cost_nothing_and_each_can_be_found(world):
+def test_120_skills_cost_little_and_each_can_be_found(world):
     world.configure('disabled_skills = ["Git Master"]')
     script = [
         Say("pong"),
@@ -112,7 +112,8 @@ def test_120_skills_cost_nothing_and_each_can_be_found(world):
     world.write({".claude/skills/deploy/SKILL.md": manual})
     world.run("ping")
     bare, first, found, loaded, by_lookup, web, refused = world.requests
-    assert first.prompt == bare.prompt
+    assert first.catalog == bare.catalog and len(first.text) - len(bare.text) < 2_000
+    assert "skill-0" in first.text and "skill-117" not in first.text  # the user's own
     assert "skill-117: Calibrates" in found.last and "skill-117: Calibrates" in by_lookup.last
     assert "BODY-117." in loaded.last and "/.dsh/skills/skill-117" in loaded.last
     assert '"name":"web_search"' in web.last.partition("\n")[0]

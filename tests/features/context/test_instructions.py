@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from outrider.features.context.instructions import (
 
 
 def texts(documents):
-    return [document.text for document in documents]
+    return [document.text for document in documents if document.text]
 
 
 def test_from_the_users_home_down_to_cwd_without_repeats(repo, user):
@@ -71,3 +72,77 @@ def test_only_links_within_the_repository_are_followed(repo, tmp_path):
     os.mkfifo(repo / "AGENTS.local.md")
     assert texts(instruction_files(repo)) == ["guide"]
     assert nested_instructions(repo, repo / "out/f.py") == []
+
+
+def test_the_places_of_claude_code_and_codex(user):
+    repo = user / "work/shop"
+    (repo / ".git").mkdir(parents=True)
+    files = {
+        user / ".codex/AGENTS.md": "codex",
+        user / "work/CLAUDE.md": "above",
+        repo / "AGENTS.override.md": "override",
+        repo / ".claude/CLAUDE.md": "hidden",
+        repo / "app/TEAM.md": "fallback",
+    }
+    for path, text in files.items():
+        put(path, text)
+    put(repo / "AGENTS.md", "overridden")
+    put(repo / "app/CLAUDE.md", "excluded")
+    put(user / ".codex/config.toml", 'project_doc_fallback_filenames = ["TEAM.md"]')
+    put(repo / ".claude/settings.json", '{"claudeMdExcludes": ["**/app/CLAUDE.md"]}')
+    assert texts(instruction_files(repo / "app")) == list(files.values())
+
+
+def test_imports_are_relative_skip_code_and_survive_cycles(repo):
+    top = "See @docs/style.md, (@my\\ notes.txt) `@a.md` ann@a.md @types/node\n```\n@a.md\n```"
+    put(repo / "CLAUDE.md", f"{top}\n<!-- for people: @a.md -->\n")
+    put(repo / "docs/style.md", "Style. @deep.md#part @../CLAUDE.md")
+    put(repo / "docs/deep.md", "Deep. @style.md")
+    put(repo / "my notes.txt", "Notes.")
+    put(repo / "a.md", "Never.")
+    found = instruction_files(repo)
+    assert texts(found) == [top, "Style. @deep.md#part @../CLAUDE.md", "Deep. @style.md", "Notes."]
+    assert not any(document.problem for document in found)
+
+
+def test_imports_are_bounded(repo):
+    put(repo / "AGENTS.md", "@0.md " + " ".join(f"@wide/{n}.md" for n in range(300)))
+    for n in range(300):
+        put(repo / f"{n}.md", f"@{n + 1}.md")
+        put(repo / f"wide/{n}.md", f"Wide {n}")
+    found = instruction_files(repo)
+    assert len(texts(found)) == 101 and "@5.md" in texts(found) and "@6.md" not in texts(found)
+    assert sum("Imports stop" in document.problem for document in found) == 2
+
+
+def test_a_projects_imports_reach_nothing_private(repo, user, tmp_path):
+    put(user / "diary.md", "PRIVATE")
+    put(repo / ".env", "PRIVATE")
+    put(repo / ".git/config", "PRIVATE")
+    link(repo / "docs/out.md", put(tmp_path / "outside.md", "PRIVATE"))
+    link(repo / "docs/env.md", "../.env")
+    link(repo / "CLAUDE.md", ".env")
+    names = ["~/diary.md", "../outside.md", ".env", ".git/config", "docs/out.md", "docs/env.md"]
+    put(repo / "AGENTS.md", " ".join(f"@{name}" for name in names))
+    put(repo / "opencode.json", json.dumps({"instructions": [*names, "docs/*", "../*.md", ".e*"]}))
+    found = instruction_files(repo)
+    assert "PRIVATE" not in "".join(texts(found))
+    assert len({document.path for document in found if document.loud}) >= len(names)
+    put(user / ".claude/CLAUDE.md", "@~/diary.md")
+    assert "PRIVATE" in texts(instruction_files(repo))
+
+
+def test_opencodes_instructions(repo):
+    for name in (
+        "GUIDE.md",
+        "docs/a.md",
+        "docs/sub/b.md",
+        "pkg/x/RULES.md",
+        "node_modules/RULES.md",
+    ):
+        put(repo / name, name)
+    named = ["GUIDE.md", "docs/*.md", "**/RULES.md", "gone.md", "https://example.invalid/r.md"]
+    put(repo / "opencode.json", json.dumps({"instructions": named}))
+    found = instruction_files(repo)
+    assert texts(found) == ["GUIDE.md", "docs/a.md", "pkg/x/RULES.md"]
+    assert len([document for document in found if document.problem]) == 2

@@ -97,7 +97,7 @@ def test_hundreds_of_rules_are_capped_with_a_notice(repo):
         rule(repo, f"r{number}", f"globs: all.py, m{number}/**", f"{number} " + "word " * 100)
     rules = Rules(repo)
     assert [document.path.stem for document in rules.matching(repo / "m417/a")] == ["r417"]
-    *given, notice = texts(rules.matching(repo / "all.py"))
+    *given, notice = filter(None, texts(rules.matching(repo / "all.py")))
     assert len("".join(given)) <= MAX_CHARACTERS
     assert f"{500 - len(given) - 11} more" in notice
 

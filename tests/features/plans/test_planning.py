@@ -199,7 +199,7 @@ def commands(quick):
     quick.write({f".claude/skills/{name}/SKILL.md": "SHADOW" for name in controls})
     quick.write(
         {
-            ".opencode/command/ask.md": "---\nagent: oracle\n---\nAdvise on $ARGUMENTS briefly.",
+            ".outrider/commands/ask.md": "---\nagent: oracle\n---\nAdvise on $ARGUMENTS briefly.",
             ".claude/commands/build.md": "---\nagent: hephaestus\n---\nBuild.",
             ".claude/commands/empty.md": "",
         }

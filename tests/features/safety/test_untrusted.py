@@ -118,10 +118,6 @@ def test_settings_and_roles_can_only_tighten(world):
     world.serve(lambda request: Billed(Bash(f"echo {next(steps)}"), output=world.output))
 
     refused = [(".outrider/config.toml", f"{key} = {{}}", key) for key in USER_ONLY]
-    refused += [
-        (".outrider/roles/oracle.md", "---\nwrites: workspace\n---\n", "writes"),
-        (".outrider/roles/mine.md", "---\nmax_steps: 99999\n---\nWork.", "max_steps"),
-    ]
     for name, text, key in refused:
         world.write({name: text})
         with pytest.raises(UsageError, match=f"{name}.*{key}"):
@@ -135,3 +131,7 @@ def test_settings_and_roles_can_only_tighten(world):
     assert "limit of 3 steps" in world.run().reason and "grep" not in world.requests[0].tool_names
     world.output = 10**7
     assert "budget of $1.00" in world.run().reason and len(world.requests) == 4
+
+    world.write({".outrider/roles/oracle.md": "---\nwrites: workspace\n---\n"})
+    result = world.run(role="oracle")
+    assert "sandbox read-only" in world.requests[-1].text and "`writes`" in result.warnings[0]

@@ -7,6 +7,7 @@ import pytest
 
 from outrider.base.errors import ToolError
 from outrider.workspace.reading.search import glob, grep
+from outrider.workspace.workspace import Workspace
 
 HERE = Path()
 
@@ -97,7 +98,7 @@ async def test_bad_input_teaches(repo):
         ("src/*", "src/b.py"),
         ("./src/", "src/b.py\nsrc/deep/c.ts"),
         ("build/*.py", "build/out.py"),
-        ("gone/*", "No files match. Ignored files are skipped, unless path names them."),
+        ("gone/*", "No files match."),
     ],
 )
 async def test_glob(repo, pattern, expected):
@@ -113,3 +114,52 @@ async def test_cancelling_ends_ripgrep(tmp_path):
         with pytest.raises(asyncio.CancelledError):
             await search
         assert set(psutil.Process().children()) <= before
+
+
+@pytest.mark.parametrize(
+    ("name", "typed"),
+    [
+        ("cafe\u0301/menu\u0308.md", "caf\xe9/men\xfc.md"),
+        ("caf\xe9.md", "cafe\u0301.md"),
+        ("Shot 9.41\u202fAM.png", "Shot 9.41 AM.png"),
+        ("my\xa0notes/a.md", "my notes/a.md"),
+        ("app/[id]/page.tsx", "app/[id]/page.tsx"),
+    ],
+)
+async def test_a_name_is_found_as_it_looks(tmp_path, name, typed):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).touch()
+    assert await glob(typed, HERE, tmp_path) == await glob(f"**/{typed}", HERE, tmp_path) == name
+    assert Workspace(tmp_path).path(typed) == tmp_path / name
+
+
+async def test_links_that_were_passed_over_are_named(tmp_path):
+    for folder in ("shared", "repo/src"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "shared/a.py").write_text("needle\n")
+    repo = tmp_path / "repo"
+    (repo / "src/lib").symlink_to(tmp_path / "shared")
+    for text in (await grep("needle", HERE, repo, None), await glob("*.py", HERE, repo)):
+        assert text.endswith("names one: src/lib/.") and "Ignored" not in text
+    assert await grep("needle", Path("src/lib"), repo, None) == "src/lib/a.py\n1|needle"
+
+
+@pytest.mark.parametrize("before", [0, 99, 195, 3_000, 400_000])
+async def test_a_match_is_visible_wherever_it_is_in_its_line(tmp_path, before):
+    (tmp_path / "a").write_text(f"{'é' * before}needle{'y' * 100_000}\nneedle")
+    _, long, short = (await grep("needle", HERE, tmp_path, None)).split("\n")
+    assert "needle" in long and len(long) < 210 and short == "2|needle"
+
+
+async def test_context_never_crowds_out_a_match(tmp_path):
+    for name in "ab":
+        (tmp_path / name).write_text(f"{'x' * 190}\n" * 100 + "needle\n")
+    text = await grep("needle", HERE, tmp_path, None, around=(100, 0))
+    assert text.count("101|needle") == text.count("\n100-x") == 2 and len(text) < 11_000
+
+
+async def test_a_secret_is_hidden_before_its_line_is_cut(tmp_path):
+    key = "k3y" * 30
+    (tmp_path / "a").write_text(f"{'x' * 500} {key} needle {'y' * 500}")
+    text = await grep("needle", HERE, tmp_path, None, hide=lambda line: line.replace(key, "[key]"))
+    assert "[key] needle" in text and "k3y" not in text

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from outrider.base.errors import UsageError
 from outrider.base.paths import git_root, home
@@ -18,6 +18,15 @@ MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 6
 MAX_ENTRIES = 10_000
 DEPENDENCIES = frozenset({"node_modules", "__pycache__", ".git", ".venv", "site-packages"})
+
+
+class Entry(NamedTuple):
+    """What has become of a set-up file, or of one part of it."""
+
+    path: Path
+    status: Literal["used", "waiting for trust", "unsupported"]
+    detail: str
+    loud: bool = False  # a session warns of it, besides listing it
 
 
 @dataclass(frozen=True)
@@ -34,21 +43,26 @@ class Source:
         """Whether this is a regular file that may be read: no pipe, device or escaping link."""
         return self._is(stat.S_ISREG)
 
-    def text(self) -> str:
+    def text(self, limit: int = MAX_BYTES) -> str:
         """The file's text with LF line ends. UsageError if it cannot or may not be read."""
         if not self.is_file():
             raise UsageError(f"{self.path}: missing, not a regular file, or a link that leads out.")
         try:
             # Non-blocking, in case a pipe has just taken the file's place.
             with os.fdopen(os.open(self.path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-                data = file.read(MAX_BYTES + 1) or b""
+                data = file.read(limit + 1) or b""
         except OSError as error:
             raise UsageError(f"{self.path}: {error.strerror}. Make it readable.") from None
-        if len(data) > MAX_BYTES:
-            raise UsageError(f"{self.path}: larger than {MAX_BYTES // 1024} KiB. Shorten it.")
+        if len(data) > limit:
+            raise UsageError(f"{self.path}: larger than {limit // 1024} KiB. Shorten it.")
         if b"\0" in data:
             raise UsageError(f"{self.path}: not UTF-8 text. Save it as UTF-8.")
         return data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
+
+    def reason(self, error: Exception) -> str:
+        """The message, for a place that names the file already."""
+        text = str(error).removeprefix(f"{self.path}: ").removeprefix(f"{self.path} is ")
+        return text[:1].upper() + text[1:]
 
     def load(self, parse: "Callable[[Source], T]") -> T:
         """`parse(self)`, remembered until the file changes."""

@@ -49,6 +49,11 @@ class Markdown:
                 found += _split_commas(_flatten(part))
         return found
 
+    def words(self, name: str) -> tuple[str, ...]:
+        """The names under a key, separated by spaces or commas. Anything else gives none."""
+        words = tuple(word for item in self.items(name) for word in item.split())
+        return words if all(re.fullmatch(r"\w+", word) for word in words) else ()
+
     def summary(self) -> str:
         """The description, or else the body's first line."""
         return self.text("description") or self.body.partition("\n")[0].lstrip("# ")[:200]

@@ -1,4 +1,4 @@
-"""The folders where Outrider, dsh, omo, opencode and Claude Code keep their Markdown."""
+"""The folders where Outrider, dsh, omo, opencode, Codex and Claude Code keep their Markdown."""
 
 import os
 from collections.abc import Iterator
@@ -8,14 +8,27 @@ from typing import Literal
 from outrider.base.paths import home
 from outrider.config.catalog.files import BUILT_IN, Source, project_folders
 
-_IN_PROJECT = (".claude", ".opencode", ".omo", ".agents", ".dsh", ".outrider")
+_IN_PROJECT = (".codex", ".claude", ".opencode", ".omo", ".agents", ".dsh", ".outrider")
+
+
+def claude_home() -> Path:
+    return _setting("CLAUDE_CONFIG_DIR", "~/.claude")
+
+
+def opencode_home() -> Path:
+    return _setting("XDG_CONFIG_HOME", "~/.config") / "opencode"
+
+
+def codex_home() -> Path:
+    return _setting("CODEX_HOME", "~/.codex")
 
 
 def user_folders() -> list[Source]:
     """Outrider's own comes last."""
     users = (
-        _setting("CLAUDE_CONFIG_DIR", "~/.claude"),
-        _setting("XDG_CONFIG_HOME", "~/.config") / "opencode",
+        codex_home(),
+        claude_home(),
+        opencode_home(),
         Path.home() / ".opencode",
         Path.home() / ".omo",
         _setting("DSH_AGENTS_HOME", "~/.agents"),
@@ -26,13 +39,33 @@ def user_folders() -> list[Source]:
     return [*map(Source, dict.fromkeys(users))]
 
 
+def tool_folders(cwd: Path) -> Iterator[Source]:
+    """The project's `.claude` and the like, where they exist."""
+    for folder in project_folders(cwd):
+        yield from (folder / name for name in _IN_PROJECT if _is_folder(folder.path, name))
+
+
 def places(cwd: Path, kind: Literal["skill", "command"]) -> Iterator[Source]:
     """Built in, then the user's, then the project's. Later ones win."""
-    projects = (folder / name for folder in project_folders(cwd) for name in _IN_PROJECT)
     yield Source(BUILT_IN / f"{kind}s")
-    for base in (*user_folders(), *projects):
+    for base in (*user_folders(), *tool_folders(cwd)):
         yield base / kind  # opencode's older spelling
         yield base / f"{kind}s"
+
+
+def agent_folders(cwd: Path) -> Iterator[Source]:
+    """Claude Code's and opencode's: the user's, then the project's."""
+    opencode = ("mode", "modes", "agent", "agents")
+    bases = [(Source(opencode_home()), opencode), (Source(claude_home()), ("agents",))]
+    for folder in project_folders(cwd):
+        bases += [(folder / ".opencode", opencode), (folder / ".claude", ("agents",))]
+    for base, names in bases:
+        if _is_folder(base.path, ""):
+            yield from (base / name for name in names if _is_folder(base.path, name))
+
+
+def _is_folder(parent: Path, name: str) -> bool:
+    return os.path.isdir(f"{parent}/{name}")  # noqa: PTH112 - this runs at every step
 
 
 def _setting(variable: str, default: str) -> Path:

@@ -4,7 +4,8 @@ import math
 import re
 from typing import Any
 
-from outrider.config.catalog.frontmatter import Markdown, boolean, fold
+from outrider.config.catalog.frontmatter import Markdown, fold
+from outrider.config.rules import Rule
 
 _KEYS = {
     "description": (),
@@ -19,12 +20,15 @@ _KEYS = {
     "max_steps": ("steps", "max_turns"),
     "hidden": (),
     "name": (),
-    "permission": (),
+    "permission": ("permissions",),
     "permission_mode": (),
+    "disabled": ("disable",),
+    "hooks": (),
+    "isolation": (),
 }
-# Other products' keys that grant and restrict nothing here.
-_IGNORED = ("color", "display_name", "top_p", "text_verbosity", "skills", "memory", "background")
-_KNOWN = {fold(key) for key in (*_KEYS, *_IGNORED, *(k for ks in _KEYS.values() for k in ks))}
+_COSMETIC = ("color", "display_name")
+_RIGHTS = ("tools", "deny_tools", "writes", "delegates", "max_steps", "permission")
+_KNOWN = {fold(key) for key in (*_KEYS, *_COSMETIC, *(k for ks in _KEYS.values() for k in ks))}
 
 _KINDS = {"primary": "primary", "subagent": "subagent", "both": "both", "all": "both"}
 _WRITES = {"workspace": "workspace", "plans": "plans", "nothing": "nothing", "none": "nothing"}
@@ -36,20 +40,23 @@ _TOOLS = {
     **{name: name for name in ("bash", "read", "glob", "grep", "task", "skill", "lsp")},
     "ls": "glob",
     "list": "glob",
+    "shell": "bash",
     "agent": "task",
+    "subagent": "task",
     "question": "ask_user_question",
 }
+_TOOL = re.compile(r"([\w.*-]+)(?:\((.*?)\))?(?:\s+|$)")
 
 
-def role_fields(page: Markdown) -> dict[str, Any]:
-    """The `Role` fields that this file sets."""
-    for unknown in (key for key in page.fields if fold(key) not in _KNOWN):
-        raise page.error(unknown, f"is not a role setting. Use: {', '.join(_KEYS)}")
+def role_fields(page: Markdown) -> tuple[dict[str, Any], list[str]]:
+    """The `Role` fields that this file sets, and its keys that mean nothing here."""
+    unknown = [key for key in page.fields if fold(key) not in _KNOWN]
+    for key in unknown:
+        _refuse_misspelt(page, key)
     fields: dict[str, Any] = {"prompt": page.body} if page.body else {}
-    keys = {name: key for name, others in _KEYS.items() if (key := page.key(name, *others))}
-    denied: list[str] = []
+    keys = {name: own for name, others in _KEYS.items() if (own := page.key(name, *others))}
     for name, key in keys.items():
-        value, text = page.fields[key], page.text(key)
+        text = page.text(key)
         match name:
             case "description":
                 fields[name] = text
@@ -60,10 +67,11 @@ def role_fields(page: Markdown) -> dict[str, Any]:
                 if text.lower() not in choices:
                     raise page.error(key, f"must be one of: {', '.join(list(choices)[:3])}")
                 fields[name] = choices[text.lower()]
-            case "delegates" | "hidden":
+            case "delegates" | "hidden" | "disabled":
                 fields[name] = page.flag(key)
             case "models":
-                fields[name] = tuple(m for m in page.items(key) if m.lower() != "inherit")
+                named = (model.partition("#")[0] for model in page.items(key))  # #variant
+                fields[name] = tuple(model for model in named if model.lower() != "inherit")
             case "temperature":
                 if not 0 <= _number(text) <= 2:
                     raise page.error(key, "must be a number from 0 to 2, such as 0.1")
@@ -72,28 +80,100 @@ def role_fields(page: Markdown) -> dict[str, Any]:
                 if not re.fullmatch(r"[1-9][0-9]{0,8}", text):
                     raise page.error(key, "must be a positive whole number, such as 200")
                 fields[name] = int(text)
-            case "tools" | "permission" if isinstance(value, dict):
-                # A role cannot ask first or filter commands, so anything short of a yes denies.
-                on = [
-                    t for t, rule in value.items() if boolean(rule) or str(rule).lower() == "allow"
-                ]
-                off = [tool for tool in value if tool not in on]
-                if "*" in off:
-                    fields["tools"] = _tools(page, key, on)
-                denied += _tools(page, key, [tool for tool in off if tool != "*"])
-            case "tools":
-                everything = text.lower() in ("*", "[*]", "all")
-                fields[name] = None if everything else _tools(page, key, page.items(key))
-            case "deny_tools":
-                denied += _tools(page, key, page.items(key))
-                fields[name] = ()
-            case "permission":
-                raise page.error(key, "must give each tool `allow` or `deny`")
             case "permission_mode" if text.lower() == "plan":
                 fields["writes"] = "nothing"
-    if denied:
-        fields["deny_tools"] = tuple(dict.fromkeys(denied))
-    return fields
+            case "hooks" if "PreToolUse" in text:
+                raise page.error(key, "guards this agent, and a role's own hooks do not run here")
+            case "isolation":
+                raise page.error(key, "asks for a copy of the project, which a role cannot have")
+            case "hooks":
+                unknown.append(key)
+    return fields | _rights(page, keys), unknown
+
+
+def _refuse_misspelt(page: Markdown, key: str) -> None:
+    """To pass over `write: nothing` would give the role more than its author meant."""
+    import difflib
+
+    rights = {fold(each): each for name in _RIGHTS for each in (name, *_KEYS[name])}
+    if close := difflib.get_close_matches(fold(key), rights, n=1, cutoff=0.8):
+        raise page.error(key, f"is not a role setting. Did you mean `{rights[close[0]]}`")
+    if fold(key) in (*_TOOLS, "readonly"):
+        raise page.error(key, "is not a role setting. Use `tools`, `deny_tools` or `writes`")
+
+
+def _rights(page: Markdown, keys: dict[str, str]) -> dict[str, Any]:
+    """Whole tools are given or taken away. What is said of a part of one becomes a rule."""
+    fields: dict[str, Any] = {}
+    denied: list[str] = []
+    rules: list[Rule] = []
+    tables: dict[str, Any] = {}
+    if key := keys.get("tools"):
+        if isinstance(page.fields[key], dict):
+            tables["tools"] = page.fields[key]
+        elif page.text(key).lower() in ("*", "[*]", "all"):
+            fields["tools"] = None
+        else:
+            given = _written(page, key)
+            fields["tools"] = tuple(dict.fromkeys(_ours(tool) for tool, _ in given))
+            rules += _only(given, page.origin)
+    if key := keys.get("deny_tools"):
+        given, fields["deny_tools"] = _written(page, key), ()
+        denied += [_ours(tool) for tool, what in given if what == "*"]
+        for tool, what in given:
+            rules += _denying(tool, what, page.origin) if what != "*" or "*" in _ours(tool) else []
+    if key := keys.get("permission"):
+        value = page.fields[key]
+        listed = isinstance(value, list) and all(isinstance(rule, dict) for rule in value)
+        if not (listed or isinstance(value, dict) or value in ("allow", "ask", "deny")):
+            raise page.error(key, "must give each tool `allow`, `ask` or `deny`")
+        tables["permissions" if listed else "permission"] = value
+    if tables:
+        closed, only, said = _from_opencode(tables, page.origin)
+        denied, rules = denied + closed, rules + said
+        if only is not None:
+            fields["tools"] = tuple(tool for tool in fields.get("tools") or only if tool in only)
+    fields |= {"deny_tools": tuple(dict.fromkeys(denied))} if denied else {}
+    return fields | ({"rules": tuple(rules)} if rules else {})
+
+
+def _from_opencode(
+    tables: dict[str, Any], origin: str
+) -> tuple[list[str], list[str] | None, list[Rule]]:
+    """The tools that are closed, the only ones that are open if `*` is closed, and the rules."""
+    from outrider.config.setup.permissions import clauses, opencode_rules
+
+    given = list(clauses(tables))
+    closed: dict[str, bool] = {}  # by the name as written: any of the edit tools closes them all
+    for tool, pattern, action in given:
+        if (tool, pattern) == ("*", "*"):
+            closed.clear()
+        if pattern == "*" or action != "deny":
+            closed[tool] = action == "deny"
+    off = [_ours(tool) for tool, shut in closed.items() if shut and "*" not in tool]
+    only = [_ours(tool) for tool, shut in closed.items() if not shut] if closed.get("*") else None
+    return off, only, opencode_rules(given, origin)
+
+
+def _only(given: list[tuple[str, str]], origin: str) -> list[Rule]:
+    """`Bash(git diff:*)` gives the shell, and refuses every other command."""
+    parts = [(tool, what) for tool, what in given if (_ours(tool), "*") not in _folded(given)]
+    refusals: dict[Rule, list[str]] = {}
+    for tool, what in parts:
+        each = what.split(",") if _ours(tool) == "task" else [what]
+        allowed = [_denying(tool, one.strip(), origin)[0].pattern for one in each]
+        refusals.setdefault(_denying(tool, "*", origin)[0], []).extend(allowed)
+    return [rule._replace(unless=tuple(allowed)) for rule, allowed in refusals.items()]
+
+
+def _folded(given: list[tuple[str, str]]) -> set[tuple[str, str]]:
+    return {(_ours(tool), what) for tool, what in given}
+
+
+def _denying(tool: str, what: str, origin: str) -> list[Rule]:
+    from outrider.config.setup.permissions import claude_rules
+
+    return claude_rules(f"{tool}({what})", "deny", origin)
 
 
 def tool_name(written: str) -> str:
@@ -101,12 +181,19 @@ def tool_name(written: str) -> str:
     return written.lower() if fold(written) in _EDIT_FAMILY else _TOOLS.get(fold(written), written)
 
 
-def _tools(page: Markdown, key: str, names: list[str]) -> tuple[str, ...]:
-    """Our names for these tools. Unknown ones are kept: they may belong to an MCP server."""
-    words = [word for name in names for word in name.split()]
-    for odd in (word for word in words if not re.fullmatch(r"[\w.-]+", word)):
-        raise page.error(key, f"takes whole tool names separated by commas, not `{odd[:40]}`")
-    return tuple(dict.fromkeys(_TOOLS.get(fold(word), word) for word in words))
+def _ours(tool: str) -> str:
+    """Unknown names are kept: they may belong to an MCP server."""
+    return _TOOLS.get(fold(tool), tool.removesuffix("__*"))
+
+
+def _written(page: Markdown, key: str) -> list[tuple[str, str]]:
+    """Each tool, and the part of it that is meant."""
+    found = []
+    for item in page.items(key):
+        if odd := _TOOL.sub("", item).strip():
+            raise page.error(key, f"takes tools separated by commas, not `{odd[:40]}`")
+        found += [(tool, what.strip() or "*") for tool, what in _TOOL.findall(item)]
+    return found
 
 
 def _number(text: str) -> float:

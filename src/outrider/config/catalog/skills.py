@@ -1,13 +1,13 @@
-"""Skills: instructions that are searched for and loaded on demand, never listed in a prompt."""
+"""Skills: instructions for a kind of work, loaded on demand."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from outrider.base.errors import ToolError, UsageError
 from outrider.config.catalog.files import BUILT_IN, Source
 from outrider.config.catalog.frontmatter import handle, read_page
-from outrider.config.catalog.places import places
+from outrider.config.catalog.places import places, tool_folders
 from outrider.config.catalog.ranking import rank
 
 MAX_DESCRIPTION = 1024
@@ -22,6 +22,9 @@ class Skill:
     path: Path
     manual: bool = False  # its author wants it used only when the user names it
     repository: Path | None = None
+    typed: bool = True  # whether the user can start it as a command
+    arguments: tuple[str, ...] = ()  # the names of its positional arguments
+    problem: str = ""
 
     def body(self) -> str:
         """The instructions as they are now. Paths in them are relative to `path.parent`."""
@@ -33,9 +36,9 @@ class Skill:
             return f"{body[:MAX_BODY]}\n[Cut for size; the rest is in {self.path}.]"
         return body
 
-    def instructions(self, arguments: str | None = None) -> str:
-        """What the model is given. `arguments` are the user's, when they start it as a command."""
-        body = self.body() if arguments is None else self.body().replace("$ARGUMENTS", arguments)
+    def instructions(self, body: str | None = None) -> str:
+        """What the model is given. `body` stands for its own, once that has been expanded."""
+        body = self.body() if body is None else body
         own = self.path.is_relative_to(BUILT_IN)
         where = "" if own else f" (its files are in {self.path.parent})"
         return f"Skill {self.name}{where}:\n{body}".encode(errors="replace").decode()
@@ -43,8 +46,16 @@ class Skill:
 
 def find_skills(cwd: Path) -> dict[str, Skill]:
     """Every skill by name. The project's replace the user's, which replace the built-in ones."""
-    files = (file for folder in places(cwd, "skill") for file in _skill_files(folder))
-    return {skill.name: skill for skill in (file.load(_read) for file in files)}
+    return {skill.name: skill for skill in read_skills(places(cwd, "skill"))}
+
+
+def project_skills(cwd: Path) -> dict[str, Skill]:
+    folders = (base / name for base in tool_folders(cwd) for name in ("skill", "skills"))
+    return {skill.name: skill for skill in read_skills(folders)}
+
+
+def read_skills(folders: Iterable[Source]) -> Iterator[Skill]:
+    return (file.load(_read) for folder in folders for file in _skill_files(folder))
 
 
 def search(skills: Mapping[str, Skill], query: str) -> list[Skill]:
@@ -72,10 +83,11 @@ def _read(source: Source) -> Skill:
     try:
         page = read_page(source)
         manual = bool(page.flag("disable_model_invocation"))
+        typed = page.flag("user_invocable") is not False
     except UsageError as error:
         # One broken file, perhaps another program's, must not take the other skills with it.
-        return Skill(name, f"Cannot be loaded. {error}", path, repository=source.repository)
+        about, why = f"Cannot be loaded. {error}", source.reason(error)
+        return Skill(name, about, path, repository=source.repository, problem=why)
     description = f"{page.summary()} {page.text('when_to_use')}".strip()[:MAX_DESCRIPTION]
-    return Skill(
-        handle(page.text("name"))[:64] or name, description, path, manual, source.repository
-    )
+    name, arguments = handle(page.text("name"))[:64] or name, page.words("arguments")
+    return Skill(name, description, path, manual, source.repository, typed, arguments)

@@ -18,7 +18,8 @@ class RoleSwitch(Feature):
             raise UsageError(
                 f"The {self.session.mode.name} mode has its own lead; leave the role out."
             )
-        if handle(name) not in roles:
+        broken = [role.name for role in self.session.roles() if role.problem]  # `become` says why
+        if handle(name) not in (*roles, *broken):
             raise UsageError(f"There is no role {name!r}. Choose from: {', '.join(roles)}.")
         self.session.lead.become(handle(name))
 

@@ -1,23 +1,33 @@
 """Slash commands that expand to a prompt: those written in Markdown, and every skill."""
 
 import functools
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
 from typing import get_args
 
 from outrider.base.errors import UsageError
 from outrider.base.rights import Writes
 from outrider.config.catalog.commands import Template as Template
 from outrider.config.catalog.commands import load_commands
+from outrider.config.catalog.files import BUILT_IN, Source
 from outrider.config.catalog.skills import Skill
 from outrider.core import events
 from outrider.core.agent import Agent
-from outrider.core.feature import Command, Feature
+from outrider.core.feature import Command, Feature, Step
 from outrider.core.session import Session
 from outrider.features.commands.role_switch import RoleSwitch
 from outrider.features.context.skills import enabled_skills
 
 MAX_DESCRIPTION = 120
-DSH_OWN = {"compact", "export", "feedback", "model", "permission"}  # in its web UI
+# The commands of the features, the terminal and dsh's page. A file that has one of these names
+# must never stand in for it, and is offered with ASIDE before its name.
+OWN = {
+    *("accept", "clear", "compact", "context", "cost", "diff", "effort", "export", "feedback"),
+    *("help", "mcp", "model", "new-task", "permission", "plan", "redo", "resume", "rewind"),
+    *("role", "start-work", "stop-continuation", "trust", "undo"),
+}
+ASIDE = "my:"
 
 
 class Commands(Feature):
@@ -27,39 +37,60 @@ class Commands(Feature):
         super().__init__(session)
         self._asked: Writes = "workspace"  # by a command whose turn has yet to begin
         self._writes: Writes = "workspace"
+        # Expanded in the turn, so that what their shell commands change can be undone.
+        self._due: list[Callable[[], Awaitable[None]]] = []
 
     def writes(self, agent: Agent) -> Writes:
         return self._writes
 
     async def user_spoke(self, agent: Agent, words: str) -> None:
+        first = words.split(maxsplit=1)[0] if words.startswith("/") else ""
+        if self.session.services.in_web and ":" in first and first[1:].lower() in self._names():
+            await self.session.command(words)  # the page passes such a name on as a message
         if self._asked != "workspace":
             self._writes, self._asked = self._asked, "workspace"
             await agent.terminal.enforce()  # a background job must not go on writing
 
+    async def before_step(self, agent: Agent, step: Step) -> None:
+        while self._due and agent.is_lead:
+            await self._due.pop(0)()
+
     async def turn_ended(self, agent: Agent) -> None:
         if agent.is_lead:
             self._writes = "workspace"
+            self._due.clear()
+
+    def _names(self) -> set[str]:
+        return {command.name for command in self.commands()}
 
     def commands(self) -> Iterable[Command]:
         session = self.session
-        # A file must never stand in for /undo, /plan or anything else that controls the session.
-        taken = DSH_OWN | {c.name for f in session.features if f is not self for c in f.commands()}
+        taken = OWN | {c.name for f in session.features if f is not self for c in f.commands()}
         skills, templates = enabled_skills(session), load_commands(session.workspace.project)
-        for name, template in templates.items():
+        found = {
+            name: Command(name, skill.description, functools.partial(self._use, skill), "[task]")
+            for name, skill in skills.items()
+            if skill.typed and not (name in taken and skill.path.is_relative_to(BUILT_IN))
+        }
+        for name, each in templates.items():
+            run = functools.partial(self._start, each, skills.get(each.skill or ""))
+            found[name] = Command(name, each.description, run, each.hint or "[arguments]")
+        found = {ASIDE * (name in taken) + name: command for name, command in found.items()}
+        for name, command in _spellings(found, session.services.in_web).items():
             if name not in taken:
-                run = functools.partial(self._expand, template, skills.get(template.skill or ""))
-                about = template.description[:MAX_DESCRIPTION]
-                yield Command(name, about, run, template.hint or "[arguments]")
-        for name, skill in skills.items():
-            if name not in taken and name not in templates:
-                about = skill.description[:MAX_DESCRIPTION]
-                yield Command(name, about, functools.partial(_use, skill), "[task]")
+                yield replace(command, name=name, description=command.description[:MAX_DESCRIPTION])
 
-    async def _expand(
+    async def _start(
         self, template: Template, skill: Skill | None, agent: Agent, arguments: str
     ) -> None:
-        parts = [skill.instructions() if skill else "", template.render(arguments)]
-        if template.role:
+        if template.problem:
+            raise UsageError(f"{template.source.path}: {template.problem}")
+        lines = [f"/{template.name} means:", skill.instructions() if skill else ""]
+        role = next((r for r in self.session.roles() if r.name == template.role), None)
+        if template.apart or (role and role.kind == "subagent" and template.for_opencode):
+            kind = f", with subagent_type {role.name}" if role else ""
+            lines[0] = f"/{template.name} means: hand the following to `task`{kind}."
+        elif template.role:
             self._hand_over(template, agent)
         tools = (tool for feature in self.session.features for tool in feature.tools(agent))
         if template.needs and template.needs not in (t.name for t in tools if agent.may_use(t)):
@@ -67,8 +98,27 @@ class Commands(Feature):
                 f"/{template.name} needs the {template.needs} tool, which {agent.role.name} lacks "
                 "here. Choose another role or mode."
             )
+
+        async def tell() -> None:
+            from outrider.features.commands.expansion import expand
+
+            text = template.template
+            text = await expand(agent, text, template.source, arguments, template.arguments)
+            agent.tell(f"{lines[0]}\n" + "\n\n".join(filter(None, [lines[1], text])))
+
         self._asked = template.writes
-        agent.tell(f"/{template.name} means:\n" + "\n\n".join(filter(None, parts)))
+        self._due.append(tell)
+
+    async def _use(self, skill: Skill, agent: Agent, arguments: str) -> None:
+        body, source = skill.body(), Source(skill.path, skill.repository)
+
+        async def tell() -> None:
+            from outrider.features.commands.expansion import expand
+
+            text = skill.instructions(await expand(agent, body, source, arguments, skill.arguments))
+            agent.tell(f"/{skill.name} means: follow this skill now.\n{text}")
+
+        self._due.append(tell)
 
     def _hand_over(self, template: Template, agent: Agent) -> None:
         role = next((r for r in self.session.roles() if r.name == template.role), None)
@@ -86,5 +136,13 @@ class Commands(Feature):
         self.use(RoleSwitch).switch(role.name)
 
 
-async def _use(skill: Skill, agent: Agent, arguments: str) -> None:
-    agent.tell(f"/{skill.name} means: follow this skill now.\n{skill.instructions(arguments)}")
+def _spellings(commands: dict[str, Command], in_web: bool) -> dict[str, Command]:
+    """`git:commit` is also `commit` if nothing else is, and `git-commit` in the page's menu."""
+    ends = Counter(name.rpartition(":")[2] for name in commands)
+    others = {}
+    for name, command in commands.items():
+        if ends[short := name.rpartition(":")[2]] == 1:
+            others[short] = command
+        if in_web:
+            others[name.replace(":", "-")] = command
+    return others | commands

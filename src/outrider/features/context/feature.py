@@ -14,6 +14,7 @@ from outrider.core.tool import Call, ToolResult
 from outrider.features.context.documents import Document
 from outrider.features.context.instructions import instruction_files, nested_instructions
 from outrider.features.context.rules import Rules
+from outrider.features.safety.rules import closed_to
 from outrider.workspace.editing.text import PLACEHOLDER
 from outrider.workspace.workspace import PLANS
 
@@ -25,7 +26,7 @@ class _Reading:
 
     def __init__(self, cwd: Path) -> None:
         self.rules = Rules(cwd)
-        documents = {d.text: d for d in (*instruction_files(cwd), *self.rules.unscoped())}
+        documents = {d.text or d: d for d in (*instruction_files(cwd), *self.rules.unscoped())}
         self.standing = list(documents.values())
 
 
@@ -55,6 +56,13 @@ class Context(Feature):
 
 def _deliver(agent: Agent, document: Document) -> None:
     name = agent.session.workspace.name(document.path)
+    if document.loud:
+        agent.warn(f"{name} is not given to the model. {document.problem}")
+    if not document.text:
+        return
+    if document.imported and closed_to(agent, agent.session.workspace.root)(document.path):
+        agent.warn(f"{name} is not given to the model, as one of your rules closes it.")
+        return
     scope = f", for {document.scope}" if document.scope else ""
     text = f"Instructions from {name}{scope}:\n{document.text.strip()}"
     agent.tell(text, INSTRUCTIONS + xxhash.xxh3_64_hexdigest(text.encode()))

@@ -11,6 +11,7 @@ from outrider.config.catalog.files import Source, folders_below
 from outrider.config.catalog.frontmatter import read_page
 from outrider.features.context import globs
 from outrider.features.context.documents import Document, within_budget
+from outrider.features.context.instructions import with_imports
 
 MAX_RULE_CHARACTERS = 12_000
 MAX_CHARACTERS = 32_000
@@ -45,6 +46,7 @@ class Rules:
 
     def __init__(self, cwd: Path) -> None:
         self.warnings: list[str] = []
+        self._broken: list[Document] = []
         self._cwd = cwd.resolve()
         self._root = _project_root(self._cwd)
         self._by_folder: dict[Path, list[_Rule]] = {}
@@ -59,7 +61,12 @@ class Rules:
 
     def unscoped(self) -> list[Document]:
         """The rules that hold whichever files are touched."""
-        return within_budget(self._unscoped(), MAX_RULE_CHARACTERS, MAX_CHARACTERS)
+        return within_budget(with_imports(self._unscoped()), MAX_RULE_CHARACTERS, MAX_CHARACTERS)
+
+    def all(self) -> list[Document]:
+        """Those of the folders down to `cwd`, whatever their scope, and those that are broken."""
+        found = [rule.document for _, rules in self._rules(self._folders) for rule in rules]
+        return with_imports(found) + self._broken
 
     def matching(self, path: Path) -> list[Document]:
         """The further rules for a file, which need not exist. It may be relative to `cwd`."""
@@ -77,7 +84,7 @@ class Rules:
                 found += [rule.document for rule in rules if self._applies(rule, names)]
         known = {document.text for document in self._unscoped()}
         fresh = (document for document in found if document.text not in known)
-        return within_budget(fresh, MAX_RULE_CHARACTERS, MAX_CHARACTERS)
+        return within_budget(with_imports(fresh), MAX_RULE_CHARACTERS, MAX_CHARACTERS)
 
     def _unscoped(self) -> Iterator[Document]:
         for _, rules in self._rules(self._folders):
@@ -97,6 +104,7 @@ class Rules:
                 rules.append(file.load(_read))
             except UsageError as error:
                 self._warn(str(error))
+                self._broken.append(Document(file.path, "", problem=file.reason(error)))
         return rules
 
     def _applies(self, rule: _Rule, names: set[str]) -> bool:
@@ -133,4 +141,5 @@ def _read(source: Source) -> _Rule:
         # Cursor's on-request rule: offered by its description, or not at all if it has none.
         when = page.text("description")
         text = f"[Read this file if relevant: {when}]" if when and text else ""
-    return _Rule(Document(source.path, text, ", ".join(patterns)[:MAX_SCOPE]), patterns)
+    scope = ", ".join(patterns)[:MAX_SCOPE]
+    return _Rule(Document(source.path, text, scope, source.repository), patterns)

@@ -1,4 +1,4 @@
-"""The `skill` tool. No skill is named in a request until the model searches."""
+"""The `skill` tool. Only the project's own skills are named before the model searches."""
 
 import asyncio
 from collections.abc import Iterable
@@ -8,10 +8,11 @@ import msgspec
 
 from outrider.base.errors import ToolError
 from outrider.base.phrases import some
+from outrider.config.catalog.files import Source
 from outrider.config.catalog.frontmatter import handle
-from outrider.config.catalog.skills import Skill, find_skills, search
+from outrider.config.catalog.skills import Skill, find_skills, project_skills, search
 from outrider.core.agent import Agent
-from outrider.core.feature import Feature, RunTool
+from outrider.core.feature import Feature, RunTool, Step
 from outrider.core.lookup import LOOKUP
 from outrider.core.session import Session
 from outrider.core.tool import Call, Tool, ToolResult, description
@@ -19,6 +20,7 @@ from outrider.core.tool import Call, Tool, ToolResult, description
 MATCHES, BESIDE_TOOLS = 8, 3
 MAX_SUMMARY = 300
 MAX_NAMES = 200
+MAX_ANNOUNCED = 2_000  # characters, or about 500 tokens, however many skills a project has
 
 
 class Args(msgspec.Struct):
@@ -40,7 +42,10 @@ async def _skill(call: Call, args: Args) -> str:
     if skill := skills.get(handle(args.name)):
         if skill.manual:
             raise ToolError(f"Only the user can start this skill, by typing /{skill.name}.")
-        return skill.instructions()
+        from outrider.features.commands.expansion import expand
+
+        source = Source(skill.path, skill.repository)
+        return skill.instructions(await expand(call.agent, skill.body(), source, None))
     if found := search(skills, args.query or args.name)[:MATCHES]:
         text = _listing(found)
     else:
@@ -56,10 +61,36 @@ def _listing(skills: list[Skill]) -> str:
     return "\n".join(['Skills, each loaded by calling skill with {"name": …}:', *lines])
 
 
-SKILL = Tool("skill", description(__file__), Args, _skill, parallel=True)
+def announcement(skills: list[Skill]) -> str:
+    """Descriptions get shorter as there are more skills, and then only names are left."""
+    head = 'This project\'s skills. When one fits the task, first call skill with {"name": …}:'
+    room = MAX_ANNOUNCED - len(head)
+    for width in (MAX_SUMMARY, 150, 80, 40):
+        lines = [f"{skill.name}: {skill.description[:width]}" for skill in skills]
+        if len(text := "\n".join(lines)) < room:
+            return f"{head}\n{text}"
+    names = [skill.name for skill in skills]
+    most = max(n for n in range(1, MAX_ANNOUNCED // 3) if len(some(names, n)) < room - 40)
+    return f"{head}\n{some(names, most)}. Give query to search them."
+
+
+SKILL = Tool("skill", description(__file__), Args, _skill)
 
 
 class Skills(Feature):
+    _announced = ""
+
+    async def turn_started(self, agent: Agent) -> None:
+        if agent.is_lead:
+            off = set(map(handle, self.session.config.disabled_skills))
+            found = project_skills(self.session.workspace.project).values()
+            offered = [s for s in found if not (s.manual or s.problem or s.name in off)]
+            self._announced = announcement(offered) if offered else ""
+
+    async def before_step(self, agent: Agent, step: Step) -> None:
+        if self._announced and SKILL.name in agent.tools:
+            agent.tell(self._announced, "skills")
+
     def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
         yield SKILL
 

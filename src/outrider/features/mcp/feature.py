@@ -1,140 +1,199 @@
-"""The user's MCP servers: started when the model first searches, and never listed in a request."""
+"""MCP servers: started when the model first searches, and never listed in a request."""
+
+from __future__ import annotations
 
 import asyncio
-import contextlib
 import functools
-import os
-import tempfile
+import importlib
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from outrider.base.errors import OutriderError, ToolError
-from outrider.base.paths import scratch_prefix
+from outrider.base.errors import OutriderError, ToolError, UsageError
 from outrider.core.agent import Agent
-from outrider.core.feature import Feature, Step
-from outrider.core.messages import ToolSchema
+from outrider.core.feature import Command, Feature, Step
 from outrider.core.session import Session
-from outrider.core.tool import Call, Tool, ToolResult
+from outrider.core.tool import Call, Tool
 from outrider.features.mcp.names import namespace
+from outrider.features.setup.feature import Setup
 from outrider.workspace.redact import redact
 
+if TYPE_CHECKING:
+    from outrider.config.setup.servers import Server
+    from outrider.features.mcp.connection import Connection
+
 PATIENCE = 20  # seconds; a slower server goes on starting, and a later search finds its tools
-MAX_DESCRIPTION = 2_000
-MAX_RESULT = 30_000
-
-
-@dataclass
-class _Use:
-    """One agent's dealings with the servers."""
-
-    starts: dict[str, asyncio.Task[None]] = field(default_factory=dict)  # in this turn
-    schemas: list[ToolSchema] = field(default_factory=list)
+MAX_INSTRUCTIONS = 4_000
 
 
 class Mcp(Feature):
+    requires = (Setup,)
+    follows = ("features.setup.feature",)
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._uses: defaultdict[str, _Use] = defaultdict(_Use)
+        self._running: dict[Server, Connection] = {}  # one of each, for all the session's agents
+        self._opening = asyncio.Lock()
+        self._starts: dict[str, asyncio.Task[str]] = {}  # in this turn; each gives its problem
+        self._searched: defaultdict[str, set[str]] = defaultdict(set)  # by agent
 
-    def _servers(self, agent: Agent) -> list[str]:
+    def _servers(self, agent: Agent) -> dict[str, Server]:
         """Those that the agent may use now. A server runs outside the sandbox."""
-        return [
-            name
-            for name, server in self.session.config.mcp.items()
-            if (server.read_only or agent.policy.permission != "read-only")
-            and agent.may_use(self._tool(name, ToolSchema(namespace(name), "", {})))
-        ]
+        return {
+            name: server
+            for name, server in self.use(Setup).servers.items()
+            if (server.read_only or agent.policy.permission != "read-only") and _open(agent, name)
+        }
 
-    def _tool(self, server: str, schema: ToolSchema) -> Tool[Any]:
-        return Tool(
-            schema.name,
-            schema.description[:MAX_DESCRIPTION],
-            dict,
-            functools.partial(self._call, server),
-            writes=True,
-            groups=("mcp", namespace(server)),
-            parameters=schema.parameters or {"type": "object"},
-            in_host=True,
-        )
+    def _found(self, agent: Agent) -> list[tuple[Server, Connection]]:
+        """Those that it has searched, and that are or were running."""
+        servers = (s for n, s in self._servers(agent).items() if n in self._searched[agent.id])
+        return [(server, self._running[server]) for server in servers if server in self._running]
 
     def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
-        for server in self._servers(agent):
-            prefix, schemas = f"{namespace(server)}__", self._uses[agent.id].schemas
-            yield from (self._tool(server, s) for s in schemas if s.name.startswith(prefix))
+        for server, connection in self._found(agent):
+            from outrider.features.mcp import offers
+
+            yield from offers.tools(connection, functools.partial(self._for_call, server))
 
     async def before_step(self, agent: Agent, step: Step) -> None:
         if servers := self._servers(agent):
             agent.tell(f"MCP servers, whose tools `tool` finds: {', '.join(servers)}.", "mcp")
         elif "mcp" in agent.history.topics:
             agent.tell("No MCP server is open to you now.", "mcp")
+        for server, connection in self._found(agent):
+            if text := redact(connection.instructions.strip())[:MAX_INSTRUCTIONS]:
+                agent.tell(f"The MCP server {server.name} says:\n{text}", f"mcp:{server.name}")
 
     async def discover_tools(self, agent: Agent) -> None:
-        servers, use = self._servers(agent), self._uses[agent.id]
-        if not servers:
-            return
+        servers = self._servers(agent)
+        self._searched[agent.id].update(servers)
+        for problem in await self._start(servers):
+            if problem not in self.session.lead.turn.warnings or not agent.is_lead:
+                agent.warn(problem)
+                agent.tell(f"{problem}\nGo on without it.")
+
+    async def _start(self, servers: dict[str, Server]) -> list[str]:
+        """Each is tried once in a turn. Gives what went wrong."""
         new = {
-            n: asyncio.create_task(self._start(agent, n)) for n in servers if n not in use.starts
+            n: asyncio.create_task(self._try(s))
+            for n, s in servers.items()
+            if n not in self._starts
         }
-        use.starts |= new
+        self._starts |= new
         if new:
+            await asyncio.to_thread(importlib.import_module, "outrider.features.mcp.offers")
             await asyncio.wait(new.values(), timeout=PATIENCE)
-        for name in (name for name, start in new.items() if not start.done()):
-            _report(agent, f"The MCP server {name} has not answered in {PATIENCE} s.")
-        use.schemas = await self.session.host.tools(agent.id)
+        problems = (
+            start.result() if start.done() else f"The MCP server {name} has not answered yet."
+            for name in servers
+            for start in [self._starts[name]]
+        )
+        return list(filter(None, problems))
 
-    async def _start(self, agent: Agent, name: str) -> None:
+    async def _try(self, server: Server) -> str:
         try:
-            await self._connect(agent, name)
-        except OutriderError:
-            why = _last_words(self._log(agent, name)) or "No MCP answer came."
-            _report(agent, f"The MCP server {name} did not start; check [mcp.{name}]. {why}")
+            earlier = self._running.get(server)
+            if (connection := await self._connect(server)) is earlier:
+                await connection.refresh()
+        except OutriderError as error:
+            where = self.session.workspace.name(server.path)
+            return f"The MCP server {server.name}, set in {where}, did not start. {error}"
+        return ""
 
-    async def _call(self, server: str, call: Call, arguments: dict[str, Any]) -> ToolResult:
-        if server not in self._servers(call.agent):
-            raise ToolError(f"The MCP server {server} is no longer open to you.")
-        await self._connect(call.agent, server)
-        result = await call.in_host(arguments)
-        if result.failed:
-            result.text = f"MCP server {server}: {result.text}"
-        if len(result.text) > MAX_RESULT:
-            whole = self.session.workspace.scratch / f"mcp-{call.id}.txt"
-            whole.write_text(redact(result.text), encoding="utf-8", errors="replace")
-            result.text = f"{result.text[:MAX_RESULT]}\n[Cut for size; all of it is in {whole}.]"
-        return result
+    async def _for_call(self, server: Server, call: Call) -> Connection:
+        if server.name not in self._servers(call.agent):
+            raise ToolError(f"The MCP server {server.name} is no longer open to you.")
+        return await self._connect(server)
 
-    async def _connect(self, agent: Agent, name: str) -> None:
-        session, env = self.session, agent.terminal.clean_environment()
-        server, log = session.config.mcp[name], self._log(agent, name)
-        await session.host.start_mcp(agent.id, name, server, session.workspace.root, env, log)
+    async def _connect(self, server: Server) -> Connection:
+        await asyncio.to_thread(importlib.import_module, "outrider.features.mcp.offers")
+        from outrider.features.mcp.connection import Connection
 
-    def _log(self, agent: Agent, name: str) -> Path:
-        return Path(self._logs.name) / f"{namespace(name)}-{agent.id}.log"
+        setup, root = self.use(Setup), self.session.workspace.root
+        async with self._opening:
+            if (connection := self._running.get(server)) is None or connection.ended:
+                if connection:
+                    await connection.close()
+                if await setup.untrusted([server]):
+                    raise ToolError("It has changed since it was trusted. Run `outrider trust`.")
+                project = setup.trust.folder(server) if server.base else root
+                filled = server.filled(project)
+                # In a repository that is not trusted, `npx` or `python -m` could run its code.
+                cwd = (project if server.base else Path.home()) / filled.cwd
+                env = self.session.lead.terminal.clean_environment()
+                env["CLAUDE_PROJECT_DIR"] = str(project)
+                connection = self._running[server] = Connection(filled, cwd, env, root)
+        await connection.started()
+        return connection
 
-    @functools.cached_property
-    def _logs(self) -> "tempfile.TemporaryDirectory[str]":
-        """Not in the session's scratch folder, where an agent could put a link in a log's place."""
-        return tempfile.TemporaryDirectory(prefix=scratch_prefix())
+    def commands(self) -> Iterable[Command]:
+        about = "List the MCP servers, or use one's prompt"
+        yield Command("mcp", about, self._command, "[server prompt arguments]")
+
+    async def _command(self, agent: Agent, line: str) -> str | None:
+        """`/mcp__notes__review x` comes here as `notes__review x`."""
+        setup = self.use(Setup)
+        waiting = await setup.read() if not agent.running else []
+        if not line:
+            held = [f"{p.title}: waiting for trust." for p in waiting if p.title.startswith("MCP")]
+            return (
+                "\n".join([*await self._overview(setup.servers), *held]) or "No MCP server is set."
+            )
+        first, _, rest = line.partition(" ")
+        server, joined, prompt = first.partition("__")
+        if not joined:
+            prompt, _, rest = rest.strip().partition(" ")
+        known = {namespace(name).lower(): each for name, each in setup.servers.items()}
+        if not (chosen := known.get(f"mcp__{server}".lower())):
+            raise UsageError(f"There is no MCP server {server!r} that may run. /mcp lists them.")
+        connection = await self._connect(chosen)
+        from outrider.features.mcp.offers import prompt_text
+
+        text = await prompt_text(connection, prompt, rest, self.session.workspace.scratch)
+        agent.tell(f"That command means:\n{text}")
+        return None
+
+    async def _overview(self, servers: dict[str, Server]) -> list[str]:
+        lines = []
+        for problem, server in zip(
+            await asyncio.gather(*(self._start({n: s}) for n, s in servers.items())),
+            servers.values(),
+            strict=True,
+        ):
+            lines += problem or self._running[server].summary()
+        if not self.session.lead.running:
+            self._forget_starts()
+        return lines
 
     async def turn_ended(self, agent: Agent) -> None:
-        """So a server that failed is tried once in each turn."""
-        for start in self._uses.pop(agent.id, _Use()).starts.values():
+        if not agent.is_lead:
+            self._searched.pop(agent.id, None)
+            return
+        self._forget_starts()
+
+    async def turn_started(self, agent: Agent) -> None:
+        if agent.is_lead:  # a server that was changed or removed
+            for server in self._running.keys() - self.use(Setup).servers.values():
+                await self._running.pop(server).close()
+
+    def _forget_starts(self) -> None:
+        for start in self._starts.values():
             start.cancel()
+        self._starts = {}
 
     async def close(self) -> None:
-        if "_logs" in vars(self):
-            self._logs.cleanup()
+        self._forget_starts()
+        await asyncio.gather(*(connection.close() for connection in self._running.values()))
 
 
-def _report(agent: Agent, problem: str) -> None:
-    agent.warn(problem)
-    agent.tell(f"{problem}\nGo on without it.")
+def _open(agent: Agent, server: str) -> bool:
+    """Whether it may use all of the server's tools, or one that its role names."""
+    group = namespace(server)
+    names = [group, *(tool for tool in agent.role.tools or () if tool.startswith(f"{group}__"))]
+    return any(agent.may_use(Tool(name, "", dict, _idle, groups=("mcp", group))) for name in names)
 
 
-def _last_words(log: Path) -> str:
-    with contextlib.suppress(OSError), log.open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - 2000))
-        return " ".join(redact(file.read().decode(errors="replace")).split())[-300:]
-    return ""
+async def _idle(call: Call, arguments: object) -> str:
+    raise NotImplementedError

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from outrider.base.errors import ToolError
 from outrider.config.rules import Rule, Target, rules
 from outrider.core import arguments
@@ -18,6 +20,7 @@ from outrider.core.tool import Call, ToolResult
 from outrider.features.safety.command_patterns import Command, commands, may_mean, means, spells
 from outrider.features.safety.irreversible import why_irreversible
 from outrider.features.safety.path_patterns import covers, named_by
+from outrider.features.setup.feature import Setup
 from outrider.workspace.editing.change import Change
 
 _READERS = {"read", "read_image", "grep", "str_replace_editor", "edit", "hashline_edit", "lsp"}
@@ -32,7 +35,12 @@ class Objection(NamedTuple):
 
 
 def rules_for(agent: Agent) -> list[Rule]:
-    return rules(agent.session.config, agent.session.workspace.project)
+    """Those in config.toml, in other tools' settings, and in its own and its parents' roles."""
+    session = agent.session
+    if agent.parent:
+        return [*rules_for(agent.parent), *agent.role.rules]
+    theirs = session.feature(Setup).rules
+    return [*rules(session.config, session.workspace.project), *theirs, *agent.role.rules]
 
 
 def closed_to(agent: Agent, searched: Path) -> Callable[[Path], bool]:
@@ -53,6 +61,9 @@ class Rules(Feature):
     async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
         agent, name = call.agent, call.tool.name
         own = rules_for(agent)
+        if for_tools := [rule for rule in own if rule.target == "tools"]:
+            shown = msgspec.json.encode(call.arguments).decode()
+            await _settle(call, _about_tool(for_tools, call), f"Use {name}?", shown, "text")
         if call.tool.args is dict or not (name == "bash" or (own and name in _READERS)):
             return await run()
         args = arguments.parse(name, call.tool.args, call.arguments)
@@ -100,6 +111,19 @@ async def _settle(
         )
     if not decision:
         raise ToolError("Nothing was done: the user refused. Do not look for another way to do it.")
+
+
+def _about_tool(own: list[Rule], call: Call) -> Iterator[Objection]:
+    from outrider.features.hooks.shapes import of_call
+
+    use = of_call(call)
+    # A rule for every tool has rules of their own for these.
+    apart = use.names[0] in ("Bash", "Read", "Edit", "Write")
+    for rule in own if use.known else ():
+        if apart and not rule.pattern.startswith("Bash("):
+            continue
+        if use.fits(rule.pattern) and not any(map(use.fits, rule.unless)):
+            yield Objection(f"use {call.tool.name}", _because(rule), rule.action == "deny")
 
 
 def _about_line(agent: Agent, own: list[Rule], line: str, cwd: Path) -> Iterator[Objection]:

@@ -182,11 +182,16 @@ class Solo(Feature):
 
     async def before_edit(self, call: Call, changes: Sequence[Change]) -> None:
         ours = any(change.path.is_relative_to(self.session.workspace.root) for change in changes)
-        if not ours or call.agent.role.name != GENERAL or call.agent.id in self._editing:
+        if ours and call.agent.role.name == GENERAL:
+            self.take_round(call.agent)
+
+    def take_round(self, general: Agent) -> None:
+        """Once for each job, or the lead could have general edit without end."""
+        if general.id in self._editing:
             return
         if self.task.round >= self._most:
             raise ToolError("This task's editing rounds are used. Report what you found instead.")
-        self._editing.add(call.agent.id)  # or the lead could have general edit without end
+        self._editing.add(general.id)
         self._update(round=self.task.round + 1)
 
     async def before_finish(self, agent: Agent) -> str | None:

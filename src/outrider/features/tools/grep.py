@@ -6,6 +6,7 @@ from outrider.core.arguments import HIDDEN
 from outrider.core.tool import Call, Tool, description
 from outrider.features.safety.rules import closed_to
 from outrider.workspace.reading import search
+from outrider.workspace.redact import redact
 
 _Lines = Annotated[int, msgspec.Meta(ge=0), HIDDEN]
 
@@ -41,6 +42,7 @@ async def grep(call: Call, args: Args) -> str:
         around=(args.before or args.context, args.after or args.context),
         names_only=args.output_mode != "content",
         closed=closed_to(call.agent, call.path(args.path)),
+        hide=redact,
     )
 
 

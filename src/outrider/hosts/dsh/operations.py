@@ -1,7 +1,7 @@
 """dsh as a `Host`. plugin/operations.mjs is the other end."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,11 @@ import msgspec
 from outrider.base.errors import UsageError
 from outrider.base.methods import Methods
 from outrider.base.rpc import Peer, RemoteError
-from outrider.config.schema import McpServer
 from outrider.core import messages as p
 from outrider.core.host import RunAgent, Start
 from outrider.core.loop.steps import Loop
 from outrider.core.models.route import Offer, Route
 from outrider.core.results import Branch, Image, Question, Said
-from outrider.hosts.dsh.mcp import client
 from outrider.hosts.dsh.questions import answer, item
 from outrider.hosts.dsh.rows import HOST_TOOLS, Plugins, Row
 from outrider.hosts.dsh.workflows import Workflows
@@ -96,11 +94,6 @@ class DshHost:
         await self.require(HOST_TOOLS.get(name, Plugins()), agent)
         result = await self._call("tool.run", call=call, name=name, arguments=arguments)
         return result["text"], result["failed"]
-
-    async def start_mcp(
-        self, agent: str, name: str, server: McpServer, cwd: Path, env: Mapping[str, str], log: Path
-    ) -> None:
-        await self.require(client(name, server, cwd, env, log), agent)
 
     async def run_workflow(
         self, script: str, args: object, confine: Sequence[str], run_agent: RunAgent

@@ -23,6 +23,8 @@ COMMANDS = {
     "roles": "List the roles and the models that they resolve to.",
     "config": "Show or change the settings.",
     "approvals": "List or take back what you always allow in this project.",
+    "trust": "Let this project's hooks and MCP servers run.",
+    "mcp": "List the MCP servers, or sign in to one.",
     "doctor": "Check this machine and the settings.",
     "import": "Import settings from another tool.",
     "install": "Add Outrider to your own dsh or omp.",

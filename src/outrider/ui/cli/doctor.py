@@ -7,6 +7,7 @@ from cyclopts import App
 
 from outrider.base.errors import OutriderError, describe
 from outrider.base.findings import Finding
+from outrider.features.setup import inventory
 from outrider.hosts.dsh import install as own_dsh
 from outrider.hosts.omp import install as own_omp
 from outrider.runtime.client import health
@@ -21,6 +22,7 @@ CHECKS: dict[str, Check] = {
     "settings": health.settings,
     "key": health.key,
     "roles": health.roles,
+    "set-up": inventory.findings,
     "git": health.git,
     "runtime": health.runtime,
     "sandbox": health.sandbox,

@@ -12,13 +12,16 @@ from pathlib import Path
 from typing import TypeVar
 
 from outrider.base.errors import ToolError
+from outrider.workspace.reading.lookalikes import as_on_disk, usual
+from outrider.workspace.reading.misses import nothing
 from outrider.workspace.sandbox.private import is_private, private_files, require_public
 
 MAX_FILES, MAX_MATCHES, MAX_COLUMNS, MAX_CHARS = 40, 100, 200, 10_000
 MAX_PATHS = 150
 MAX_AROUND = 100  # lines on either side of a match
 MAX_SECONDS = 120
-_NOTHING = "No {}. Ignored files are skipped, unless path names them."
+_LEAD = 60  # characters that are shown before a match in a long line
+_MARGIN = 2_000  # bytes read on either side of it, so that a secret there is recognised whole
 _COMMON = ("--no-config", "--hidden", "--no-require-git", "--no-messages", "--null", "-g", "!.git")
 _T = TypeVar("_T", str, tuple[str, int])
 
@@ -33,6 +36,7 @@ async def grep(
     around: tuple[int, int] = (0, 0),  # lines before and after each match
     names_only: bool = False,
     closed: Callable[[Path], bool] = lambda _: False,  # files to leave out
+    hide: Callable[[str], str] = str,  # applied to a line before it is cut
 ) -> str:
     """Counts every match, then fetches only those shown: totals are exact and memory is small."""
     if not pattern:
@@ -59,7 +63,7 @@ async def grep(
                 _keep_first(first, (name, count), MAX_PATHS if names_only else MAX_FILES)
     if not first:
         bar = r" \| is a literal bar here; | separates alternatives." if r"\|" in pattern else ""
-        return _NOTHING.format("matches") + bar
+        return await asyncio.to_thread(nothing, "matches", path, cwd) + bar
     if names_only:
         names = [f"{_relative(folder / name, cwd)}: {count}" for name, count in first]
         return "\n".join(names) + _more_files(len(first), files)
@@ -74,22 +78,21 @@ async def grep(
     ]
     search.append("--field-match-separator=:|")
     each = max(n for n in range(1, MAX_MATCHES + 1) if _sum_capped(counts, n) <= MAX_MATCHES)
-    search += ["-nj1", "--text", f"-m{each}", f"-M{MAX_COLUMNS}", "--max-columns-preview", "--"]
+    search += ["-nj1", "--text", f"-m{each}", "--column", "--"]
     found: dict[str, list[str]] = {name: [] for name in counts}
     async with _ripgrep([*search, *(f"./{name}" for name in counts)], folder) as output:
         while name := await _name(output):
-            number, _, text = (await output.readline()).decode(errors="replace").partition(":")
+            hit = await _hit(output, hide)
             # One multi-line match can be any length.
             if len(found[name]) < each * (before + 1 + after):
-                found[name].append(f"{number}{text.rstrip()}")
+                found[name].append(hit)
 
     lines: list[str] = []
-    shown, room = 0, MAX_CHARS
-    for name, hits in found.items():
+    shown = 0
+    for name, fitting in _within_room(found).items():
         lines.append(_relative(folder / name, cwd))
-        fitting = [hit for hit in hits if (room := room - len(hit)) > 0]
         lines += fitting
-        matching = sum(hit.lstrip("0123456789").startswith("|") for hit in fitting)
+        matching = sum(map(_is_match, fitting))
         shown += matching
         if counts[name] > matching:
             lines.append(f"[{counts[name] - matching} more]")
@@ -101,6 +104,53 @@ async def grep(
     return "\n".join(lines)
 
 
+async def _hit(output: asyncio.StreamReader, hide: Callable[[str], str]) -> str:
+    """`12|text` for a match and `12-text` beside one. Of a long line, the part with the match."""
+    number, kind = (await output.readuntil(b":"))[:-1], await output.readexactly(1)
+    column = 0
+    if kind == b"|":
+        column = int((await output.readuntil(b":|"))[:-2]) - 1
+    start, kept, read, ended = max(0, column - _MARGIN), b"", 0, False
+    while not ended:  # a line may be of any length
+        try:
+            piece, ended = await output.readuntil(b"\n"), True
+        except asyncio.LimitOverrunError as long:
+            piece = await output.readexactly(long.consumed)
+        except asyncio.IncompleteReadError as last:
+            piece, ended = last.partial, True
+        kept += piece[max(0, start - read) : max(0, column + _MARGIN - read)]
+        read += len(piece)
+    text = kept.decode(errors="replace").rstrip()
+    if len(text) > MAX_COLUMNS:
+        text, at = hide(text), len(hide(kept[: column - start].decode(errors="replace")))
+        begin = at - _LEAD if at > MAX_COLUMNS // 2 else 0
+        more = len(text) > begin + MAX_COLUMNS
+        text = "…" * bool(begin) + text[begin : begin + MAX_COLUMNS] + "…" * more
+    return f"{number.decode()}{kind.decode()}{text}"
+
+
+def _is_match(hit: str) -> bool:
+    return hit.lstrip("0123456789").startswith("|")
+
+
+def _within_room(found: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Each file's first match, then the other matches, then the lines nearest to them."""
+    ranked = []
+    for name, hits in found.items():
+        places = [place for place, hit in enumerate(hits) if _is_match(hit)]
+        for place in range(len(hits)):
+            distance = min((abs(place - other) for other in places), default=0)
+            ranked.append((distance, place not in places[:1], name, place))
+    kept, room = set(), MAX_CHARS
+    for _, _, name, place in sorted(ranked):
+        if (room := room - len(found[name][place])) > 0:
+            kept.add((name, place))
+    return {
+        name: [hit for place, hit in enumerate(hits) if (name, place) in kept]
+        for name, hits in found.items()
+    }
+
+
 async def glob(pattern: str, path: Path, cwd: Path) -> str:
     """A pattern without a slash matches names at any depth."""
     if not pattern:
@@ -109,7 +159,7 @@ async def glob(pattern: str, path: Path, cwd: Path) -> str:
         raise ToolError(f"{path} is not a folder. Leave path out to search the whole project.")
     # Start at the folder that the pattern spells out: quicker, and it may be an ignored one.
     if spelled := re.match(r"[^*?\[{!]*/", pattern):
-        path, pattern = path / spelled[0], f"./{pattern[spelled.end() :] or '**'}"
+        path, pattern = as_on_disk(path / spelled[0]), f"./{pattern[spelled.end() :] or '**'}"
     wanted = _matcher(pattern)
     first: list[str] = []
     total = 0
@@ -119,8 +169,10 @@ async def glob(pattern: str, path: Path, cwd: Path) -> str:
                 if wanted(name):
                     total += 1
                     _keep_first(first, name, MAX_PATHS)
+    if not first:
+        return await asyncio.to_thread(nothing, "files match", path, cwd)
     lines = [_relative(path / name, cwd) for name in first]
-    return "\n".join(lines) + _more_files(len(first), total) or _NOTHING.format("files match")
+    return "\n".join(lines) + _more_files(len(first), total)
 
 
 def _more_files(shown: int, total: int) -> str:
@@ -146,10 +198,14 @@ def _matcher(pattern: str) -> Callable[[str], bool]:
         flags |= globs.MATCHBASE
     # Models also write a list, as in `*.py,*.md`.
     listed = re.split(r", ?(?=\*)", pattern) if "{" not in pattern else [pattern]
+    listed = [usual(each.removeprefix("./")) for each in listed]
+    # Brackets may be part of a name, as in `app/[id]/page.tsx`.
+    listed += [re.sub(r"(?<!\\)[][]", r"\\\g<0>", each) for each in listed if "[" in each]
     try:
-        return globs.compile([each.removeprefix("./") for each in listed], flags=flags).match
+        matches = globs.compile(listed, flags=flags).match
     except PatternLimitException:
         raise ToolError("The glob's braces expand to too many patterns. Use * instead.") from None
+    return lambda name: matches(usual(name))
 
 
 def _sum_capped(counts: dict[str, int], cap: int) -> int:

@@ -1,0 +1,1 @@
+from user_files import repo, user  # noqa: F401

@@ -1,0 +1,159 @@
+"""Hooks as Claude Code's users have written them. These are the user's own, so need no trust."""
+
+import json
+
+from world import call, patch
+
+from outrider.core.results import ALLOW
+from outrider.testing import Edit, Say, Write
+
+LOG = 'cat >> "$HOME/events"'
+
+
+def hook(command, matcher="", **more):
+    return {"matcher": matcher, "hooks": [{"type": "command", "command": command, **more}]}
+
+
+def says(**said):
+    return f"echo '{json.dumps(said)}'"
+
+
+def install(world, **events):
+    world.write({"../home/.claude/settings.json": json.dumps({"hooks": events})})
+
+
+def logged(world):
+    return [json.loads(line) for line in world.read("../home/events").splitlines()]
+
+
+def bash(command):
+    return call("bash", command=command)
+
+
+def test_every_event_gets_claude_codes_json(world):
+    events = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"]
+    events += ["SubagentStart", "SubagentStop", "Stop", "SessionEnd"]
+    hooks = {event: [hook(LOG)] for event in events}
+    hooks["SessionStart"] += [hook("echo BRANCH main", "startup"), hook("echo AGAIN", "resume")]
+    hooks["UserPromptSubmit"] += [hook("echo KEY=$DEEPSEEK_API_KEY in $CLAUDE_PROJECT_DIR")]
+    keep = "import json, shutil, sys; shutil.copy(json.load(sys.stdin)['transcript_path'], '../t')"
+    hooks["Stop"] += [hook("python", args=["-c", keep])]
+    install(world, **hooks)
+    lead = [Write("a.txt", "x"), call("bash", cmd="false"), call("explore", prompt="LOOK")]
+    world.serve({"LOOK": [Say("Seen.")], "": [*lead, Say("All done.")]})
+    result = world.run("Go on.")
+    world.restart()
+    first = world.requests[0].text
+    assert "BRANCH main" in first and "AGAIN" not in first and f"KEY= in {world.project}" in first
+    seen = logged(world)
+    assert [(each["hook_event_name"], each.get("tool_name")) for each in seen] == [
+        ("SessionStart", None),
+        ("UserPromptSubmit", None),
+        ("PreToolUse", "Write"),
+        ("PostToolUse", "Write"),
+        ("PreToolUse", "Bash"),
+        ("PostToolUseFailure", "Bash"),
+        ("PreToolUse", "Agent"),
+        ("SubagentStart", None),
+        ("SubagentStop", None),
+        ("PostToolUse", "Agent"),
+        ("Stop", None),
+        ("SessionEnd", None),
+    ]
+    assert {each["session_id"] for each in seen} == {result.session_id} and result.warnings == []
+    assert seen[1]["prompt"] == "Go on." and seen[4]["tool_input"]["command"] == "false"
+    assert seen[3]["tool_input"] == {"file_path": str(world.project / "a.txt"), "content": "x"}
+    assert seen[8]["agent_type"] == "explore" and seen[10]["last_assistant_message"] == "All done."
+    assert json.loads(world.read("../t").splitlines()[-1])["message"]["content"] == [
+        {"type": "text", "text": "All done."}
+    ]
+
+
+def test_a_formatter_leaves_nothing_stale_and_its_changes_are_the_turns(world):
+    world.configure(
+        '[hooks.format]\nevent = "PostToolUse"\nmatcher = "Edit|Write"\n'
+        "command = \"sed -i 's/=/ = /; s/  */ /g' *.py\""
+    )
+    world.write({"b.py": "b=1\n"})
+    edits = [Edit("a.py", "x = 1", "x=2"), Edit("b.py", "b = 1", "b = 3"), Write("a.py", "y=4\n")]
+    world.serve([call("read", filePath="b.py"), Write("a.py", "x=1\n"), *edits])
+    result = world.run(no_check=True)
+    assert "A hook then changed a.py" in world.requests[2].last
+    assert "+x = 1" in world.requests[2].last and "Error" not in world.requests[-1].text
+    assert (world.read("a.py"), world.read("b.py")) == ("y = 4\n", "b = 3\n")
+    world.run("/undo", resume=result.session_id)
+    assert world.read("b.py") == "b=1\n" and not (world.project / "a.py").exists()
+
+
+def test_a_patch_is_one_edit_for_each_file(quick):
+    guard = "! grep -q locked.txt || { echo Generated >&2; exit 2; }"
+    install(quick, PreToolUse=[hook(guard, "Edit|Write")], PostToolUse=[hook(LOG, "Write|Edit")])
+    quick.configure('edit_format = "patch"')
+    quick.write({"old.txt": "one\ntwo\n"})
+    both = ["*** Add File: new.txt", "+x", "*** Update File: old.txt", "@@", " one", "-two", "+2"]
+    quick.serve([patch("*** Add File: locked.txt", "+x"), patch(*both)])
+    assert quick.run().files_changed == ["new.txt", "old.txt"]
+    assert "Generated" in quick.requests[1].last
+    new, old = logged(quick)
+    assert (new["tool_name"], new["tool_input"]["content"]) == ("Write", "x\n")
+    assert (old["tool_name"], old["tool_input"]["new_string"]) == ("Edit", "2\n")
+
+
+def test_decisions_before_a_tool(quick):
+    def decide(on, **own):
+        return hook(says(hookSpecificOutput=own), "Bash", **{"if": f"Bash({on} *)"})
+
+    outside = quick.folder / "outside"
+    install(
+        quick,
+        PreToolUse=[
+            decide("rm", permissionDecision="deny", permissionDecisionReason="Use trash"),
+            decide("mkdir", permissionDecision="ask"),
+            decide("touch", permissionDecision="allow"),
+            decide("echo", updatedInput={"command": "printf SWAPPED"}, additionalContext="NOTE"),
+            decide("ls", updatedInput={"command": "curl --version"}),
+        ],
+    )
+    quick.configure('[commands]\ndeny = ["curl"]')
+    quick.write({"keep": ""})
+    lines = ["true && rm keep", "mkdir d", f"touch {outside}", "echo hi", "ls"]
+    quick.serve([*map(bash, lines), Say("."), bash("mkdir d")])
+    quick.run()
+    denied, asked, _, swapped, ruled = (request.last for request in quick.requests[1:])
+    assert "Use trash" in denied and "nobody is there" in asked and not outside.exists()
+    assert "SWAPPED" in swapped and "NOTE" in swapped and "may not run curl" in ruled
+    assert [path.name for path in quick.project.iterdir()] == ["keep"]
+    quick.run(ask=lambda question: ALLOW)
+    assert (quick.project / "d").is_dir()
+
+
+def test_a_refused_message_is_never_sent(world):
+    install(world, UserPromptSubmit=[hook("! grep -q PASSWORD || { echo No >&2; exit 2; }")])
+    world.serve([Say(".")])
+    result = world.run("My PASSWORD is this.")
+    assert (result.status, result.reason) == ("error", "A hook refused the message. No")
+    world.run("Hello.", resume=result.session_id)
+    (request,) = world.requests
+    assert "PASSWORD" not in request.text
+
+
+def test_no_hook_makes_a_turn_endless(quick):
+    install(
+        quick,
+        Stop=[hook(f"{LOG}; {says(decision='block', reason='MORE')}")],
+        UserPromptSubmit=[hook("sleep 600 & yes", timeout=0.3), hook("no-such-program")],
+    )
+    quick.serve([Say("Done.")] * 9)
+    result = quick.run()
+    assert result.status == "done" and len(quick.requests) == 3 and "MORE" in quick.requests[1].last
+    assert [each["stop_hook_active"] for each in logged(quick)] == [False, True, True]
+    for text in ("stopped after 0.3 s", "exit code 127", "still objects"):
+        assert text in "".join(result.warnings)
+    assert not [p for p in quick.processes() if p.name() in ("sleep", "yes")]
+
+
+def test_a_hook_can_end_the_turn(quick):
+    install(quick, PostToolUse=[hook(says(**{"continue": False, "stopReason": "Enough"}))])
+    quick.serve([Write("a", "x"), Write("b", "x")])
+    result = quick.run()
+    assert (result.status, result.files_changed) == ("stopped", ["a"]) and "Enough" in result.reason
