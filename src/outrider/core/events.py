@@ -1,5 +1,7 @@
 """What happens during a run, as it happens. Every interface shows these."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from outrider.core.results import Status, Todo, Usage, Verdict
@@ -95,3 +97,9 @@ RunEvent = (
     | TurnStarted
     | TurnEnded
 )
+
+
+def subject_of(arguments: Mapping[str, object]) -> str:
+    """What a call is about, such as its command or its path."""
+    keys = ("command", "filePath", "file_path", "pattern", "path", "description", "url", "query")
+    return next((str(arguments[key]) for key in keys if key in arguments), "")

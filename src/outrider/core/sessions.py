@@ -61,6 +61,7 @@ class Sessions:
         history = self.services.store.history
         if history.load(branch, Sent.key):
             return
+        history.save_source(branch, source)
         for key in (state.key for state in State.__subclasses__() if state.inherited):
             if value := history.load(source, key):
                 history.save(branch, key, value)

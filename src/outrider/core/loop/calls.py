@@ -20,13 +20,12 @@ _PLACEHOLDERS = (
     "A redacted placeholder hides a secret from you. The file holds the real value, and "
     "programs get it. When you edit that file, keep the placeholder to keep the value."
 )
-_SUBJECTS = ("command", "filePath", "file_path", "pattern", "path", "description", "url", "query")
 
 
 async def run_call(agent: Agent, event: ToolEvent) -> ToolReply:
     call = await resolve(agent, event)
     name, shown = call.tool.name, redact(msgspec.json.encode(call.arguments).decode())
-    subject = next((str(call.arguments[key]) for key in _SUBJECTS if key in call.arguments), "")
+    subject = events.subject_of(call.arguments)
     agent.emit(events.ToolStarted(call.id, name, shown, text=redact(subject)))
     run: RunTool = functools.partial(_as_result, call, call.run)
     for feature in reversed(agent.session.features):

@@ -121,6 +121,14 @@ class SessionHistory:
     def save(self, owner: str, key: str, value: bytes) -> None:
         self._database.rows("INSERT OR REPLACE INTO state VALUES (?, ?, ?)", owner, key, value)
 
+    def lineage(self, session: str) -> list[str]:
+        """The session, the one that it was branched from, and so on."""
+        source = self.load(session, "source")
+        return [session, *(self.lineage(msgspec.json.decode(source)) if source else ())]
+
+    def save_source(self, session: str, source: str) -> None:
+        self.save(session, "source", msgspec.json.encode(source))
+
     def flags(self, session: str) -> dict[str, Any]:
         """The flags that still hold when the session is resumed."""
         return msgspec.json.decode(self.load(session, "flags") or b"{}", type=dict[str, Any])

@@ -5,7 +5,7 @@ import contextlib
 import functools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -21,6 +21,9 @@ from outrider.core.sessions import Sessions
 from outrider.features.limits.stop import Stop
 from outrider.workspace.redact import redact
 from outrider.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from outrider.runtime.view.overview import Overview, Overviews
 
 
 class SessionRef(msgspec.Struct):
@@ -50,6 +53,7 @@ class Runs:
         methods.add("ping", dict, lambda _: self._sessions.services.host.models())
         methods.add("commands", RunRequest, self.commands)
         methods.add("replay", RunRequest, self.replay)
+        methods.add("view", RunRequest, self.view)
         methods.add("transcript", SessionRef, self.transcript)
         methods.add("close", SessionRef, self.close)
 
@@ -101,6 +105,20 @@ class Runs:
         session = await self._session(request)
         await self._open(session, request)
         return await self.transcript(SessionRef(session.id))
+
+    async def view(self, request: RunRequest) -> "Overview":
+        """For the chat, which has this sidecar to itself: its flags hold between turns too."""
+        self._sessions.services.flags = request.settings
+        session = await self._session(request)
+        if not session.request:
+            session.refresh()
+        return await self._overviews.of(session)
+
+    @functools.cached_property
+    def _overviews(self) -> "Overviews":
+        from outrider.runtime.view.overview import Overviews  # `run` follows no activity
+
+        return Overviews(self._sessions)
 
     async def transcript(self, ref: SessionRef) -> list[Said]:
         services = self._sessions.services
@@ -161,7 +179,7 @@ class Runs:
         history, branch = session.store.history, request.branch
         logged = bool(history.agents(session.id))  # no turn, no log
         try:
-            if branch and not logged and history.agents(branch.source):
+            if branch and branch.turns != 0 and not logged and history.agents(branch.source):
                 await _fork(session, branch, request.settings)
             else:
                 await session.host.open_session(session.id, session.workspace.root, resume=logged)

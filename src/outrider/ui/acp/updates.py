@@ -30,7 +30,6 @@ _KINDS: dict[schema.ToolKind, tuple[str, ...]] = {
     "switch_mode": ("exit_plan_mode",),
 }
 _PATHS = ("filePath", "file_path")
-_SUBJECTS = ("command", *_PATHS, "pattern", "path", "description", "url", "query")
 _PLAN: dict[str, Literal["pending", "in_progress", "completed"]] = {
     "in_progress": "in_progress",
     "completed": "completed",
@@ -147,7 +146,7 @@ class Translator:
             given = msgspec.json.decode(arguments, type=dict[str, Any])
         except (msgspec.DecodeError, RecursionError):
             given = {}
-        on = on or next((str(given[key]) for key in _SUBJECTS if key in given), "")
+        on = on or events.subject_of(given)
         kinds = [kind for kind, names in _KINDS.items() if name in (kind, *names)]
         kind: schema.ToolKind = kinds[0] if kinds else "other"
         paths = [self.cwd / str(given[key]) for key in _PATHS if key in given]

@@ -8,6 +8,7 @@ import sys
 from outrider.base.errors import OutriderError, UsageError, describe
 
 COMMANDS = {
+    "chat": "Talk with the agents in this terminal.",
     "run": "Do a task in the current directory.",
     "web": "Open the web UI on the current directory. `outrider` alone does too.",
     "demo": "Watch Outrider fix a sample project, with a scripted model and no key.",
@@ -40,7 +41,7 @@ def overview() -> str:
     return (
         "Usage: outrider [COMMAND]\n\nA team of coding agents for DeepSeek Harness.\n\n"
         f"{commands}\n"
-        'Start with `outrider demo`, then `outrider run "Fix the failing test"`.\n'
+        "Start with `outrider demo --chat`, then `outrider chat` in your project.\n"
         "`outrider COMMAND --help` has options and examples; `outrider --version` the version."
     )
 

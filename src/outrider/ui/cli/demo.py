@@ -1,6 +1,8 @@
 """`outrider demo`"""
 
 import sys
+import textwrap
+from shutil import get_terminal_size
 
 from cyclopts import App
 
@@ -20,7 +22,12 @@ NOTICE = (
 
 @app.default
 def demo(
-    *, json: Json = False, web: bool = False, no_open: NoOpen = False, port: Port = None
+    *,
+    json: Json = False,
+    chat: bool = False,
+    web: bool = False,
+    no_open: NoOpen = False,
+    port: Port = None,
 ) -> int:
     """Watch Outrider fix a sample project, with a scripted model and no key.
 
@@ -28,17 +35,29 @@ def demo(
 
     ```
     outrider demo
+    outrider demo --chat
     outrider demo --web
     ```
 
     Parameters
     ----------
+    chat
+        Show it in the terminal chat, with subagents at work.
     web
         Show it in the web UI, with subagents at work.
     """
+    if json + chat + web > 1:
+        raise UsageError("Give only one of --chat, --web and --json.")
+    if chat:
+        from outrider.ui.chat.start import run_chat
+
+        notice = textwrap.fill(
+            f"{NOTICE}Press Enter to send the task.", get_terminal_size().columns
+        )
+        print(notice, end="\n\n", file=sys.stderr)
+        with stage(team_script()) as project:
+            return run_chat(None, project, Options(), draft=TASK)
     if web:
-        if json:
-            raise UsageError("Give either --web or --json, not both.")
         print(f"{NOTICE}\nSend any message in the chat, such as: {TASK}", file=sys.stderr)
         with stage(team_script()) as project:
             return run_web(project, {}, port, no_open=no_open)

@@ -18,9 +18,9 @@ from outrider.core.sessions import Sessions
 from outrider.features.commands.role_switch import RoleSwitch
 from outrider.features.delegation.feature import Delegation
 from outrider.features.limits.stop import Stop
-from outrider.ui.web.activity import Activity
-from outrider.ui.web.status import Status, Statuses
-from outrider.ui.web.team import TeamView, team
+from outrider.runtime.view.activity import Activity
+from outrider.runtime.view.status import Status, Statuses
+from outrider.runtime.view.team import TeamView, team
 
 PACE = 0.2  # seconds between two views, however many agents are at work
 SHARE = 0.05  # of the sidecar's time for views, however long the ledger has grown

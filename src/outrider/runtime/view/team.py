@@ -9,7 +9,7 @@ from outrider.core.results import Usage
 from outrider.core.session import Session
 from outrider.core.store.history import AgentRecord
 from outrider.features.costs.budget import DOLLARS, TOKENS, Budget
-from outrider.ui.web.activity import Action, Live
+from outrider.runtime.view.activity import Action, Live
 
 NEAR = 0.8  # of a limit
 

@@ -14,7 +14,7 @@ from outrider.features.plans.plan_mode import Planning
 from outrider.features.plans.start_work import StartWork
 from outrider.features.plans.todos import TodoList
 from outrider.features.solo.task import SoloTask
-from outrider.ui.web.activity import TurnEnding
+from outrider.runtime.view.activity import TurnEnding
 from outrider.workspace.undo import Direction, Timeline
 
 MAX_OUTPUT = 4000  # characters

@@ -1,0 +1,247 @@
+"""One conversation on the screen: its turns, what is typed during them, and their questions."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Coroutine, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from outrider.base.errors import OutriderError, describe
+from outrider.core import events
+from outrider.core.results import CommandInfo, Image, Question, Result, RunRequest
+from outrider.runtime.client.attachments import attach
+from outrider.runtime.client.pool import Pool
+from outrider.runtime.client.prepare import check_task
+from outrider.runtime.client.runtime import Listener
+from outrider.runtime.view.overview import Overview
+from outrider.ui.chat import live
+from outrider.ui.chat.draft import Choice
+from outrider.ui.chat.link import Link
+from outrider.ui.chat.menu import Menu
+from outrider.ui.chat.paint import hanging, whole_diff
+from outrider.ui.chat.screen import Screen
+from outrider.ui.chat.scrollback import Scrollback
+from outrider.ui.chat.suggestions import mentioned
+
+PACE = 0.1  # seconds between two views, and two turns of the spinner
+REPLAYED = 300  # pieces of an earlier conversation
+
+
+@dataclass(eq=False)
+class Message:
+    typed: str  # with its pastes folded
+    text: str
+    attached: list[str]
+    images: list[Image]
+
+
+@dataclass
+class Running:
+    began: float = field(default_factory=time.monotonic)
+    sent: bool = False  # to the runtime
+    started: bool = False  # the model has the turn, so it is no mere command
+    stopping: bool = False
+    thought: str = ""
+    waiting: list[Message] = field(default_factory=list)  # typed since, and not yet read
+
+
+class Conversation:
+    def __init__(self, screen: Screen, pool: Pool, request: RunRequest) -> None:
+        self.screen, self.link = screen, Link(pool, request)
+        self.out = Scrollback(self.link.cwd, screen.print, lambda: screen.width)
+        self.view: Overview | None = None
+        self.commands: list[CommandInfo] = []
+        self.running: Running | None = None
+        self.result: Result | None = None  # of the latest turn
+        self.panels: list[live.Panel] = []  # more lines for the live area, while a turn runs
+        self._stale = asyncio.Event()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._steering = asyncio.Lock()
+        self._spent = 0.0
+
+    async def show(self, *, replay: bool = True) -> None:
+        """Take over the screen, once the session is open."""
+        said = await self.link.opening
+        if replay and said[:-REPLAYED]:
+            self.out.note(f"For the start: outrider runs show {self.link.id} --transcript", "dim")
+        self.out.replay(said[-REPLAYED:] if replay else [])
+        self.view = await self.link.call("view", Overview)
+        self._spent = self.view.team.total.cost_usd or 0
+        self.screen.live, self.screen.status = self.live, self._status
+        self.screen.interrupt = self.stop
+        self.screen.app.invalidate()
+        self._spawn(self._watch())
+        await self.list_commands()
+
+    async def list_commands(self) -> None:
+        assert self.view
+        request = msgspec.structs.replace(self.link.request, settings={"mode": self.view.mode})
+        self.commands = await self.link.call("commands", list[CommandInfo], request)
+        self.screen.refresh_suggestions()
+
+    def refresh(self) -> None:
+        self._stale.set()
+
+    def say(self, typed: str) -> None:
+        """Begin a turn, or steer the one that runs."""
+        text, request = self.screen.draft.unfolded(typed).strip(), self.link.request
+        check_task(text)
+        texts, images = attach(self.link.cwd, mentioned(typed, self.link.cwd))
+        message = Message(typed, text, texts, images)
+        if self.running:
+            self.running.waiting.append(message)
+            self._spawn(self._steer(self.running, message))
+            self.screen.app.invalidate()
+            return
+        message.attached, message.images = [*request.attached, *texts], [*request.images, *images]
+        self._begin(message)
+
+    def stop(self) -> bool:
+        if self.running and not self.running.stopping:
+            self.running.stopping = True
+            self.link.pool.stop(self.link.id)
+        return self.running is not None
+
+    def _begin(self, message: Message) -> None:
+        self.running = Running()
+        # Never cancelled: closing the pool stops it, so that it ends as a stopped turn.
+        self._turning = asyncio.create_task(self._turn(self.running, message))
+
+    async def _turn(self, running: Running, message: Message) -> None:
+        link, result = self.link, None
+        request = msgspec.structs.replace(
+            link.request, task=message.text, attached=message.attached, images=message.images
+        )
+        self.out.user(message.typed)
+        placeholder, self.screen.placeholder = self.screen.placeholder, "Type to steer it"
+        spinning = asyncio.create_task(self._spin())
+        try:
+            if not running.stopping:
+                result = await link.run(request, Listener(self._follow, self._ask))
+        except (OutriderError, OSError) as error:
+            self.out.error(describe(error))
+        finally:
+            spinning.cancel()
+            self.running, self.screen.placeholder = None, placeholder
+            self.refresh()
+        if result and (running.started or result.status != "done"):
+            cost, self._spent = (
+                (result.usage.cost_usd or 0) - self._spent,
+                result.usage.cost_usd or 0,
+            )
+            self.result = result
+            self.out.outcome(result, time.monotonic() - running.began, cost)
+        elif result:
+            self._reply(result.answer)
+        if running.started:
+            link.request.attached, link.request.images = [], []
+        unread = running.waiting
+        if result is None or running.stopping or result.status in ("error", "limit", "stopped"):
+            self.screen.draft.put_back(
+                m.typed for m in ([] if running.started else [message]) + unread
+            )
+        elif unread:  # the turn ended just before it could read them
+            self._begin(_merged(unread))
+        self.screen.app.invalidate()
+
+    async def _steer(self, running: Running, message: Message) -> None:
+        async with self._steering:
+            if running is not self.running:
+                return
+            try:
+                reply = await self.link.pool.steer(
+                    self.link.id, message.text, message.attached, message.images
+                )
+            except (OutriderError, OSError) as error:
+                self.out.error(describe(error))
+                self.screen.draft.put_back([message.typed])
+                reply = ""
+        if isinstance(reply, str):
+            running.waiting.remove(message)
+            if reply:
+                self.out.user(message.typed)
+                self._reply(reply)
+
+    def _reply(self, text: str) -> None:
+        """A command's."""
+        if text.startswith("--- "):
+            self.out.block(whole_diff(text))
+        elif text:
+            self.out.note(text)
+
+    def _follow(self, event: events.RunEvent) -> None:
+        running = self.running
+        if running and event.from_lead:
+            running.started |= isinstance(event, events.TurnStarted)
+            thinking = isinstance(event, events.Thinking)
+            running.thought = (running.thought + event.text)[-1000:] if thinking else ""
+            if isinstance(event, events.Steered) and running.waiting:
+                event.text = running.waiting.pop(0).typed
+        self.out.follow(event)
+        self.refresh()
+        self.screen.app.invalidate()
+
+    async def _ask(self, questions: Sequence[Question]) -> list[str] | None:
+        answers = []
+        for question in questions:
+            self.out.question(question)
+            self.screen.app.output.bell()
+            choices = [Choice(choice) for choice in question.choices]
+            picks = "↑↓ or a number, or " if choices else ""
+            hint = f"{picks}your own words, then Enter · Esc stops"
+            answer = await self.screen.ask(Menu("question", choices, hint=hint))
+            if answer is None:
+                return None
+            self.out.user(answer)
+            answers.append(answer)
+        return answers
+
+    def live(self, width: int, height: int) -> list[str]:
+        running, view = self.running, self.view
+        if running is None or self.screen.asking:
+            return [""]
+        lines = ["", *live.activity(view, running.began, width, "Stopping" * running.stopping)]
+        if thought := " ".join(running.thought.split()):
+            lines += hanging(width, "  ", (thought, "dim italic"))[-2:]
+        if view:
+            lines += [*live.tree(view, width), *live.todos(view, width)]
+        lines += [line for panel in self.panels for line in panel(width)]
+        lines += live.waiting([message.typed for message in running.waiting], width)
+        return [*self.out.reply.pending(width), *lines[: max(1, height - 1)], ""]
+
+    def _status(self, width: int) -> list[str]:
+        return live.status(self.view, width) if self.view else []
+
+    async def _spin(self) -> None:
+        while True:
+            await asyncio.sleep(PACE)
+            self.screen.app.invalidate()
+
+    async def _watch(self) -> None:
+        while await self._stale.wait():
+            await asyncio.sleep(PACE)
+            self._stale.clear()
+            with contextlib.suppress(OutriderError, OSError):  # the next turn reports it
+                self.view = await self.link.call("view", Overview)
+                self.screen.app.invalidate()
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    def detach(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+
+
+def _merged(messages: Sequence[Message]) -> Message:
+    return Message(
+        "\n".join(message.typed for message in messages),
+        "\n\n".join(message.text for message in messages),
+        [text for message in messages for text in message.attached],
+        [image for message in messages for image in message.images],
+    )

@@ -1,0 +1,314 @@
+"""The foot of the terminal: a live area, the prompt, and a menu or the status line.
+
+What is finished is printed above it once, and is the terminal's own from then on.
+"""
+
+import asyncio
+import contextlib
+import os
+import select
+import sys
+from collections.abc import AsyncIterator, Callable, Iterable
+from pathlib import Path
+
+from prompt_toolkit.application import Application, in_terminal
+from prompt_toolkit.data_structures import Size
+from prompt_toolkit.filters import Condition
+from prompt_toolkit.formatted_text import ANSI, StyleAndTextTuples, to_formatted_text
+from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.keys import Keys
+from prompt_toolkit.layout import BufferControl, FormattedTextControl, HSplit, Layout, Window
+from prompt_toolkit.layout.containers import ConditionalContainer
+from prompt_toolkit.layout.dimension import Dimension
+from prompt_toolkit.layout.processors import AfterInput, ConditionalProcessor, PasswordProcessor
+from prompt_toolkit.output import ColorDepth
+from prompt_toolkit.output.vt100 import Vt100_Output
+
+from outrider.ui.chat.draft import Choice, Draft
+from outrider.ui.chat.menu import Menu, fit
+from outrider.ui.cli.text import one_line
+
+Lines = list[str]  # each ready for the terminal, colours included
+UNFOLD = "/tools"
+_SHIFT_ENTER = ("\x1b[13;2u", "\x1b[27;2;13~")
+
+
+class _Frames(Vt100_Output):
+    """Rubbing out, printing and drawing again reach the terminal as one write, so none flickers."""
+
+    holding = False
+
+    def flush(self) -> None:
+        if not self.holding:
+            with contextlib.suppress(OSError):  # the terminal is gone, and its input will end too
+                super().flush()
+
+
+def _size() -> Size:
+    try:
+        columns, rows = os.get_terminal_size(sys.stdout.fileno())
+    except OSError:
+        columns = rows = 0
+    return Size(rows or 24, columns or 80)
+
+
+class Screen:
+    """It takes keys from the start. The conversation, loaded later, fills in the callables."""
+
+    def __init__(self, history: Path) -> None:
+        self.draft = Draft(history)
+        self.entered: asyncio.Queue[str] = asyncio.Queue()
+        self.live: Callable[[int, int], Lines] = lambda width, height: [""]
+        self.status: Callable[[int], Lines] = lambda width: ["\x1b[2mStarting\x1b[0m"]
+        self.interrupt: Callable[[], bool] = lambda: False  # whether there was anything to stop
+        self.placeholder = "Say what to do. / for commands, @ for files, ! for your shell"
+        self._unprinted: Lines = []
+        self._menu: Menu | None = None
+        self._answer: asyncio.Future[str | None] | None = None
+        self._asking = asyncio.Lock()
+        self._lent = False
+        self._kept = ""  # the draft, while a picker has the prompt
+        self._leaving = False  # Ctrl-C has been pressed once on an empty prompt
+        self._output = _Frames(sys.stdout, _size, os.environ.get("TERM"), enable_cpr=False)
+        self.app: Application[None] = Application(
+            Layout(self._layout()),
+            key_bindings=self._keys(),
+            output=self._output,
+            color_depth=ColorDepth.DEPTH_1_BIT
+            if os.environ.get("NO_COLOR")
+            else ColorDepth.DEPTH_4_BIT,
+            erase_when_done=True,
+            min_redraw_interval=0.02,
+            before_render=self._begin_frame,
+            after_render=self._end_frame,
+        )
+        self.app.ttimeoutlen = self.app.timeoutlen = 0.05  # so that Esc acts at once
+        self.draft.buffer.on_text_changed += lambda _: self._typed()
+        ANSI_SEQUENCES.update(dict.fromkeys(_SHIFT_ENTER, Keys.ControlJ))
+
+    @property
+    def width(self) -> int:
+        return _size().columns
+
+    @property
+    def asking(self) -> bool:
+        return self._answer is not None
+
+    def print(self, lines: Iterable[str]) -> None:
+        self._unprinted += lines
+        self.app.invalidate()
+
+    def leave(self) -> None:
+        if self.app.is_running and not self.app.is_done:
+            self.app.exit()
+
+    async def ask(self, menu: Menu) -> str | None:
+        """A choice's value or the user's own words. None if they pressed Esc."""
+        async with self._asking:
+            # Half a message stays where it is for a question, of which it may be the answer.
+            self._kept = "" if menu.kind == "question" else self.draft.take(remember=False)
+            self._menu, self._answer = menu, asyncio.get_running_loop().create_future()
+            self.app.invalidate()
+            try:
+                return await self._answer
+            finally:
+                self._settle(None)
+
+    @contextlib.asynccontextmanager
+    async def aside(self) -> AsyncIterator[None]:
+        """Lend the terminal to another program."""
+        async with in_terminal():
+            self._write_unprinted()
+            self._output.flush()
+            self._lent = True
+            try:
+                yield
+            finally:
+                self._lent = False
+                self.catch_up()
+
+    def catch_up(self) -> None:
+        """Take lines that were entered before we listened. Later, their Enter reads as Ctrl-J."""
+        ahead = b""
+        with contextlib.suppress(OSError):
+            while select.select([sys.stdin], [], [], 0)[0] and (line := os.read(0, 4096)):
+                ahead += line
+        if text := ahead.decode(sys.stdin.encoding, "replace").strip():
+            self.entered.put_nowait(text)
+
+    def refresh_suggestions(self) -> None:
+        if not self.asking:
+            browsing = self.draft.buffer.working_index < len(self.draft.buffer._working_lines) - 1
+            choices = [] if browsing else self.draft.suggestions()
+            self._menu = Menu("suggestions", choices, hint="Tab completes") if choices else None
+            self.app.invalidate()
+
+    def _typed(self) -> None:
+        self._leaving = False
+        if self._menu and self.asking:
+            self._menu.typed(self.draft.buffer.text)
+        self.refresh_suggestions()
+
+    def _begin_frame(self, _: object) -> None:
+        self._output.holding = True
+        if self._unprinted:
+            self.app.renderer.erase()
+            self._write_unprinted()
+
+    def _end_frame(self, _: object) -> None:
+        self._output.holding = False
+        self._output.flush()
+
+    def _write_unprinted(self) -> None:
+        lines, self._unprinted = self._unprinted, []
+        self._output.write_raw("".join(f"{line}\r\n" for line in lines))
+
+    def _layout(self) -> HSplit:
+        buffer = self.draft.buffer
+        secret = Condition(lambda: self._menu is not None and self._menu.kind == "secret")
+        empty = Condition(lambda: not buffer.text and not self.asking)
+        placeholder = AfterInput(lambda: fit(self.placeholder, self.width - 4), "dim")
+        processors = [
+            ConditionalProcessor(PasswordProcessor(), secret),
+            ConditionalProcessor(placeholder, empty),
+        ]
+        prompt = Window(
+            BufferControl(buffer, input_processors=[*processors]),
+            height=lambda: Dimension(min=1, max=max(1, _size().rows // 3)),
+            get_line_prefix=lambda line, wraps: [
+                ("bold fg:ansicyan", "  " if line or wraps else "› ")
+            ],
+            wrap_lines=True,
+            dont_extend_height=True,
+        )
+        # Under the cursor: a full line above it would wrap on a resize, and stay behind.
+        rule = Window(char="─", height=1, style="dim")
+        title = ConditionalContainer(
+            Window(FormattedTextControl(self._title), wrap_lines=True, dont_extend_height=True),
+            Condition(lambda: self._menu is not None and bool(self._menu.title)),
+        )
+        above, below = (
+            Window(FormattedTextControl(part), dont_extend_height=True)
+            for part in (self._above, self._below)
+        )
+        return HSplit([above, title, prompt, rule, below])
+
+    def _title(self) -> StyleAndTextTuples:
+        return [("bold", one_line(self._menu.title, 200))] if self._menu else []
+
+    def _above(self) -> StyleAndTextTuples:
+        rows, columns = _size()
+        room = max(1, rows - (16 if self._menu else 6) - self.draft.buffer.document.line_count)
+        return to_formatted_text(ANSI("\n".join(self.live(columns, room)[-room:])))
+
+    def _below(self) -> StyleAndTextTuples:
+        rows, columns = _size()
+        if self._leaving:
+            return [("fg:ansiyellow", "Press Ctrl-C again to leave.")]
+        if self._menu is None:
+            return to_formatted_text(ANSI("\n".join(self.status(columns))))
+        lines = self._menu.lines(columns, rows - 8)
+        return [piece for line in lines for piece in (("", "\n"), *line)][1:]
+
+    def _keys(self) -> KeyBindings:
+        keys, draft = KeyBindings(), self.draft
+        choosing = Condition(lambda: self._menu is not None and bool(self._menu.shown))
+        empty = Condition(lambda: not draft.buffer.text)
+
+        def bind(action: Callable[[], object], *names: str, when: Condition | bool = True) -> None:
+            def handle(_: KeyPressEvent) -> None:
+                action()
+
+            for name in names:
+                keys.add(*name.split(), filter=when)(handle)
+
+        bind(self._enter, "enter")
+        bind(lambda: draft.buffer.insert_text("\n"), "c-j", "escape enter")
+        bind(self._escape, "escape")
+        bind(self._cancel, "c-c")
+        bind(self.leave, "c-d", when=empty)
+        bind(draft.rub_out, "backspace")
+        bind(draft.edit_outside, "c-g")
+        bind(self._unfold, "c-o")
+        bind(self._tab, "tab")
+        bind(lambda: self.app.suspend_to_background(), "c-z")
+        bind(lambda: self._move(-1), "up", "c-p", "s-tab", when=choosing)
+        bind(lambda: self._move(1), "down", "c-n", when=choosing)
+        keys.add(Keys.BracketedPaste)(lambda event: draft.paste(event.data))
+        return keys
+
+    def _enter(self) -> None:
+        menu, buffer = self._menu, self.draft.buffer
+        chosen = menu.current if menu else None
+        if buffer.document.text_before_cursor.endswith("\\") and not chosen:
+            buffer.delete_before_cursor()
+            buffer.insert_text("\n")
+        elif menu and self.asking:
+            self._answer_with(menu, chosen)
+        elif chosen:
+            self.draft.complete(chosen)
+        elif buffer.text.strip():
+            self.entered.put_nowait(self.draft.take())
+
+    def _answer_with(self, menu: Menu, chosen: Choice | None) -> None:
+        text = self.draft.buffer.text.strip()
+        if chosen:
+            if menu.selected is not None and text == str(menu.selected + 1):
+                self.draft.take(remember=False)
+            self._settle(chosen.value)
+        elif text and menu.kind != "picker":
+            self._settle(self.draft.unfolded(self.draft.take(remember=False)).strip())
+
+    def _settle(self, answer: str | None) -> None:
+        """At once, as the keys that follow may have arrived together with this one."""
+        menu, waiting = self._menu, self._answer
+        if menu is None or waiting is None:
+            return
+        self._menu = self._answer = None
+        if menu.kind != "question":
+            self.draft.take(remember=False)
+            self.draft.set(self._kept)
+        if not waiting.done():
+            waiting.set_result(answer)
+        self.app.invalidate()
+
+    def _move(self, by: int) -> None:
+        if self._menu:
+            self._menu.move(by)
+
+    def _tab(self) -> None:
+        if self._menu and self._menu.kind == "suggestions":
+            self.draft.complete(self._menu.current or self._menu.shown[0])
+        else:
+            self._move(1)
+
+    def _unfold(self) -> None:
+        if not self.asking:
+            self.entered.put_nowait(UNFOLD)
+
+    def _escape(self) -> bool:
+        """Whether there was anything to close or to stop."""
+        menu = self._menu
+        if menu is None or menu.kind == "question":
+            return self.interrupt()
+        if menu.kind == "suggestions":
+            self._menu = None
+        self._settle(None)
+        return True
+
+    def signalled(self) -> None:
+        """While another program has the terminal, Ctrl-C is for that program."""
+        if not self._lent:
+            self._cancel()
+
+    def _cancel(self) -> None:
+        """Ctrl-C closes a menu, or stops the turn, or clears the prompt, or else leaves."""
+        if self._escape():
+            return
+        if self.draft.buffer.text:
+            self.draft.take()
+        elif self._leaving:
+            self.leave()
+        else:
+            self._leaving = True

@@ -1,0 +1,125 @@
+"""A program on a pseudo-terminal, and the screen that a person would see."""
+
+import time
+
+import pexpect
+import pyte
+from world import COMMAND
+
+ENTER, ESC, UP, DOWN, TAB = "\r", "\x1b", "\x1b[A", "\x1b[B", "\t"
+CTRL_C, CTRL_D, CTRL_G, CTRL_J, CTRL_O = "\x03", "\x04", "\x07", "\n", "\x0f"
+PATIENCE = 90  # seconds
+
+
+class _Screen(pyte.Screen):
+    """Keeps the rows that scroll away. pyte knows no faint text, so `blink` stands for it."""
+
+    def __init__(self, *size):
+        super().__init__(*size)
+        self.scrolled = []
+
+    def index(self):
+        if self.cursor.y == self.lines - 1:
+            self.scrolled.append(self.buffer[0].copy())
+        super().index()
+
+    def select_graphic_rendition(self, *codes):
+        super().select_graphic_rendition(*(5 if code == 2 else code for code in codes))
+
+
+class Terminal:
+    def __init__(self, world, *arguments, columns=100, rows=30, command=COMMAND):
+        world.setenv(TERM="xterm-256color")
+        self.screen, self.raw = _Screen(columns, rows), b""
+        self._stream = pyte.ByteStream(self.screen)
+        self.process = pexpect.spawn(
+            command[0], [*command[1:], *arguments], cwd=world.project, dimensions=(rows, columns)
+        )
+        self.process.delaybeforesend = None
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.close(force=True)
+
+    @property
+    def rows(self):
+        """The scrollback and the screen, each row a mapping from column to cell."""
+        screen = self.screen
+        return [*screen.scrolled, *(screen.buffer[y] for y in range(screen.lines))]
+
+    @property
+    def text(self):
+        columns = range(self.screen.columns)
+        lines = ("".join(row[x].data if x in row else " " for x in columns) for row in self.rows)
+        return "\n".join(line.rstrip() for line in lines).rstrip()
+
+    @property
+    def prompt(self):
+        """What stands in it, which is from the last mark to the rule."""
+        return self.text.rpartition("\n─────")[0].rpartition("›")[2].strip()
+
+    @property
+    def foot(self):
+        """The status line, or a menu."""
+        return self.text.rpartition("─────")[2].strip()
+
+    def cell(self, text):
+        """The first cell of the last place where `text` stands."""
+        lines = self.text.split("\n")
+        y = max(number for number, line in enumerate(lines) if text in line)
+        return self.rows[y][lines[y].index(text)]
+
+    def until(self, wanted):
+        """Wait for a text to show, or for a condition to hold."""
+        holds = wanted if callable(wanted) else lambda: wanted in self.text
+        deadline = time.monotonic() + PATIENCE
+        while not holds():
+            assert time.monotonic() < deadline, f"{wanted!r} never came:\n{self.text}"
+            assert self._read() or holds(), f"It ended before {wanted!r}:\n{self.text}"
+
+    def _read(self):
+        try:
+            data = self.process.read_nonblocking(2**16, 0.05)
+            while len(data) % 4095 == 0:  # a frame that is longer than one read
+                self.raw += data
+                self._stream.feed(data)
+                data = self.process.read_nonblocking(2**16, 0.05)
+        except pexpect.TIMEOUT:
+            return True
+        except pexpect.EOF:
+            return False
+        self.raw += data
+        self._stream.feed(data)
+        return True
+
+    def ready(self):
+        self.until(lambda: "context" in self.foot)
+
+    def press(self, *keys):
+        self.process.send("".join(keys).encode())
+
+    def paste(self, text):
+        self.press("\x1b[200~", text, "\x1b[201~")
+
+    def say(self, text, until):
+        """Enter a line, and wait for one more `until` than there was."""
+        before = self.text.count(until)
+        self.press(text, ENTER)
+        self.until(lambda: self.text.count(until) > before)
+
+    def resize(self, columns, rows):
+        self.screen.resize(rows, columns)
+        self.process.setwinsize(rows, columns)
+
+    def hang_up(self):
+        """As when its window is closed. Gives the exit code."""
+        self.process.ptyproc.fileobj.close()
+        return self.process.wait()
+
+    def end(self):
+        """Its exit code."""
+        while self._read():
+            pass
+        return self.process.wait()
