@@ -5,7 +5,6 @@ import contextlib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import acp
 import msgspec
 from acp import RequestError, schema
 
@@ -44,7 +43,8 @@ class Conversation:
         while self._turn and not self._turn.done():
             reply = await self._pool.steer(self.id, task, *attach(self.cwd, images=images))
             if isinstance(reply, str):
-                self.post([acp.update_agent_message_text(f"\n\n{reply}\n\n")])
+                self.post(Translator(self.cwd, load(self.cwd)).replay(Said("text", reply)))
+                await self._outbox.join()
                 return schema.PromptResponse(stop_reason="end_turn")
             if reply:
                 break
