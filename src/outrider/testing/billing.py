@@ -11,7 +11,7 @@ from outrider.testing.request import BilledTokens, Request, dumps
 CHARACTERS_PER_TOKEN = 4
 # The shortest prefix that is cached, and the steps in which a hit is counted. Sources:
 # platform.claude.com/docs/en/build-with-claude/prompt-caching,
-# ai.google.dev/gemini-api/docs/caching and platform.openai.com/docs/guides/prompt-caching.
+# ai.google.dev/gemini-api/docs/caching and, for OpenAI, its prompt caching guide.
 _AUTOMATIC = {"gpt": (1024, 128), "gemini": (4096, 1)}
 _CLAUDE_NEEDS_MORE = re.compile(r"haiku-4|opus-4.[56]")  # 4,096 tokens, not 1,024
 _LOOK_BACK = 20  # blocks before a breakpoint in which Claude finds an earlier entry

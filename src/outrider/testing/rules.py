@@ -87,6 +87,9 @@ def _pairing(request: Request, steps: list[_Step]) -> Iterator[str]:
     ids = [id for step in steps for id in step.calls]
     if request.api == "messages" and len(set(ids)) < len(ids):
         yield "`tool_use` ids must be unique"
+    # The pattern is the one that dsh's Anthropic client rewrites ids to fit.
+    if request.api == "messages" and not all(re.fullmatch(r"[\w-]+", id, re.A) for id in ids):
+        yield "tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'"
 
 
 def _deepseek(request: Request, steps: list[_Step]) -> Iterator[str]:
@@ -105,7 +108,11 @@ def _claude(request: Request, steps: list[_Step]) -> Iterator[str]:
     thoughts = (thought for step in steps for thought in step.thoughts if thought)
     if any(thought.get("signature") != signature("claude") for thought in thoughts):
         yield "Invalid `signature` in `thinking` block"
-    # platform.claude.com/docs/en/build-with-claude/extended-thinking
+    # docs.perplexity.ai/docs/orchestrator/reasoning-and-caching
+    wrong = {"enabled": r"-5.5", "adaptive": r"-4.5"}.get(thinking.get("type"))
+    if wrong and re.search(wrong, request.model):
+        yield f'"thinking.type.{thinking["type"]}" is not supported for this model.'
+    # The `anthropic` package's notes on `budget_tokens`; github.com/RooCodeInc/Roo-Code/pull/10351
     opening = next((step for step in steps if step.current and step.calls), None)
     if thinking.get("type") == "enabled":
         if not 1024 <= thinking["budget_tokens"] < body["max_tokens"]:
@@ -135,6 +142,7 @@ def _gpt(request: Request, steps: list[_Step]) -> Iterator[str]:
     # The `openai` package's notes on `max_tokens` and reasoning models.
     if request.api == "completions" and direct and recent and "max_tokens" in body:
         yield "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
+    # github.com/vercel/ai/issues/10932, which quotes OpenAI's guide
     if reasons and "temperature" in body:
         yield "Unsupported parameter: 'temperature' is not supported with this model."
     # github.com/TanStack/ai/issues/1212, github.com/continuedev/continue/pull/11785

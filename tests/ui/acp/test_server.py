@@ -279,7 +279,7 @@ async def test_sessions_in_two_folders_run_at_once_and_fail_or_stop_apart(world)
         await editor.say(quick, "QUICK")
         assert (second / "here.txt").exists() and editor.text(quick).startswith("quick")
         for attempt, words in [
-            (editor.say(await editor.open(second), "DENIED"), "DEEPSEEK_API_KEY"),
+            (editor.say(await editor.open(second), "DENIED"), "outrider login deepseek"),
             (editor.say(quick, "/nonsense"), "There is no command"),
             (editor.say(quick, " "), "empty"),
             (editor.say("absent", "Hi"), "not found"),
@@ -328,3 +328,18 @@ def test_stdout_holds_only_the_protocol_even_with_broken_settings(world):
     assert "budget_usd" in replies[1]["error"]["message"]
     alone = world.start("acp")
     assert "An editor starts" in alone.stderr.read() and alone.wait() == 2
+
+
+async def test_a_missing_key_is_auth_required_until_one_is_saved(world):
+    world.serve([Say("In.")])
+    world.setenv(DEEPSEEK_API_KEY="")
+    async with editor_on(world) as editor:
+        session = await editor.open(world.project)
+        for attempt in (editor.say(session, "Hi"), editor.agent.authenticate(method_id="key")):
+            with pytest.raises(acp.RequestError, match="outrider login") as refused:
+                await attempt
+            assert refused.value.code == acp.RequestError.auth_required().code
+        world.cli("login", "deepseek", input="sk-fake-saved")
+        await editor.agent.authenticate(method_id="key")
+        await editor.say(session, "Hi")
+    assert world.requests[0].headers["x-api-key"] == "sk-fake-saved"

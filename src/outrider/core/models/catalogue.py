@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from deepseek_harness_runtime import bundled_runtime_path
 
 from outrider.base.atomic import replace_file
 from outrider.base.paths import home
@@ -61,7 +60,7 @@ class _Manifest(msgspec.Struct):
 @cache
 def vendors() -> dict[str, Vendor]:
     """The providers that take a key, by dsh's names for them."""
-    status = Path(bundled_runtime_path()).stat()
+    status = _executable().stat()
     kept = home() / "cache" / f"catalogue-{status.st_size}-{status.st_mtime_ns}.json"
     with suppress(OSError, msgspec.DecodeError):
         return msgspec.json.decode(kept.read_bytes(), type=dict[str, Vendor])
@@ -79,8 +78,14 @@ def models(vendor: str) -> dict[str, CatalogueModel]:
     return _models(vendors()[vendor].span) if vendor in vendors() else {}
 
 
+def _executable() -> Path:
+    from deepseek_harness_runtime import bundled_runtime_path
+
+    return Path(bundled_runtime_path())
+
+
 def _read(span: tuple[int, int]) -> bytes:
-    with Path(bundled_runtime_path()).open("rb") as file:
+    with _executable().open("rb") as file:
         file.seek(span[0])
         return file.read(span[1])
 
@@ -115,7 +120,7 @@ def _files() -> dict[str, tuple[int, int]]:
         struct.pack("<Q", len(name)) + name for name in (b"__pkg_manifest__", b"__pkg_archive__")
     )
     with (
-        Path(bundled_runtime_path()).open("rb") as file,
+        _executable().open("rb") as file,
         mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as image,
     ):
         at = image.rfind(manifest) + len(manifest)

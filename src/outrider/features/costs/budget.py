@@ -9,17 +9,19 @@ import asyncio
 import math
 from dataclasses import dataclass
 
+from outrider.config.schema import Config
 from outrider.core.agent import Agent, State
 from outrider.core.feature import Feature, Halt, ModelRequest
 from outrider.core.messages import ResponseEvent
 from outrider.core.models.advice import sentence
 from outrider.core.models.prices import cost
+from outrider.core.models.providers import model_of
 from outrider.core.results import Question, Usage
 from outrider.core.session import Session
 from outrider.features.costs.answers import new_limit
 from outrider.features.costs.ledger import price_now
 
-LONGEST_REPLY = 256_000  # tokens, where the request states no limit
+LONGEST_REPLY = 256_000  # tokens, where neither the request nor the catalogue states a limit
 
 
 class Raised(State):
@@ -49,6 +51,11 @@ class Meter:
 DOLLARS = Meter("budget_usd")
 TOKENS = Meter("unpriced_token_cap")
 _UNPRICED = "raise unpriced_token_cap, or give the model a price"
+
+
+def _longest_reply(config: Config, request: ModelRequest) -> int:
+    entry = model_of(config, request.model).entry
+    return entry.max_tokens if entry else LONGEST_REPLY
 
 
 class Budget(Feature):
@@ -90,7 +97,10 @@ class Budget(Feature):
         config = self.session.config
         rate = price_now(config, request.model)
         # No token is shorter than a byte.
-        prompt, reply = request.event.size, request.event.max_tokens or LONGEST_REPLY
+        prompt, reply = (
+            request.event.size,
+            request.event.max_tokens or _longest_reply(config, request),
+        )
         if rate is None:
             agent.warn(
                 f"{request.model} has no known price, so the session is capped at "

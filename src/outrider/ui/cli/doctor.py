@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Annotated
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from outrider.base.errors import OutriderError, describe
 from outrider.base.findings import Finding
@@ -11,6 +12,7 @@ from outrider.features.setup import inventory
 from outrider.hosts.dsh import install as own_dsh
 from outrider.hosts.omp import install as own_omp
 from outrider.runtime.client import health
+from outrider.runtime.client.live import providers
 from outrider.runtime.client.prepare import workspace
 from outrider.ui.cli.options import HERE, Directory, Json
 from outrider.ui.cli.text import plain, print_json
@@ -33,19 +35,30 @@ CHECKS: dict[str, Check] = {
 
 
 @app.default
-def doctor(*, json: Json = False, directory: Directory = HERE) -> int:
-    """Check this machine and the settings, without sending any model request.
+def doctor(
+    *,
+    live: Annotated[bool, Parameter(show_default=False)] = False,
+    json: Json = False,
+    directory: Directory = HERE,
+) -> int:
+    """Check this machine and the settings, with no model request unless `--live` is given.
 
     Exits 1 if something would stop a run. Warnings leave the exit code at 0.
 
     ```
     outrider doctor
+    outrider doctor --live
     outrider doctor --json -C ~/shop
     ```
+
+    Parameters
+    ----------
+    live
+        Also send one small request to each provider in use, and say what it cost.
     """
     cwd, report = workspace(directory), []
     width = max(map(len, CHECKS))
-    for name, check in CHECKS.items():
+    for name, check in (CHECKS | ({"live": providers} if live else {})).items():
         for finding in _findings(check, cwd):
             report.append({"check": name, "level": finding.level, "text": finding.text})
             if not json:

@@ -44,7 +44,7 @@ export async function* meter(bridge, agent, options, next) {
     rewritten: before.some((message, index) => message.id !== messages[index]?.id),
   }, signal)
   const usedIds = () => messages.flatMap(m => m.content.flatMap(b => (b.type === 'tool-call' ? b.id : [])))
-  const wire = new Wire({ idle: bridge.idle[provider], native: provider === 'deepseek-official', usedIds })
+  const wire = new Wire({ idle: bridge.idle[provider], native: provider === 'deepseek-official', usedIds, maxTokens })
   let usage, finish, shorter
   try {
     const calls = []

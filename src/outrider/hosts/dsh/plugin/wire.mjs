@@ -8,13 +8,14 @@ const MODEL_CALL = /\/(messages|chat\/completions|responses)$|:streamGenerateCon
 const KEPT = 8192 // characters of an error's body
 // Google's documented stand-in for the signature of a call that another model made.
 const UNSIGNED = 'skip_thought_signature_validator'
+const LEAST_THINKING = 1024 // tokens
 let watching = false
 
 /** One request's exchange. `idle` is in milliseconds; without it the adapter's own limit holds. */
 export class Wire {
   seen = {} // as `Refusal` in core/messages.py has it
-  constructor({ idle, native, usedIds }) {
-    Object.assign(this, { idle, native, usedIds })
+  constructor({ idle, native, usedIds, maxTokens }) {
+    Object.assign(this, { idle, native, usedIds, maxTokens })
     if (watching) return
     watching = true
     const plain = globalThis.fetch
@@ -38,7 +39,7 @@ export class Wire {
       silence.abort(new Error(`Nothing came for ${this.idle / 1000} s`))
     }, this.idle)
     const signal = AbortSignal.any([silence.signal, init.signal].filter(Boolean))
-    const reply = await plain(url, { ...init, signal, body: signed(url, init.body) }).catch(error => {
+    const reply = await plain(url, { ...init, signal, body: mended(url, init.body, this) }).catch(error => {
       this.seen.cause = error.cause?.code ?? error.cause?.message
       throw error
     })
@@ -88,11 +89,29 @@ export class Wire {
   }
 }
 
-/** Gemini refuses a call that comes back without a signature. */
-function signed(url, text) {
+/** What dsh's adapters get wrong in a request. */
+function mended({ pathname }, text, { native, maxTokens }) {
   if (typeof text !== 'string') return text
-  if (url.pathname.endsWith('/completions')) return withSignatures(text, UNSIGNED)
-  if (!url.pathname.endsWith(':streamGenerateContent')) return text
+  // OpenAI's calls keep two ids joined by a bar, which this protocol does not allow in one.
+  if (native) return text.replace(/("(?:id|tool_use_id)":"[\w-]+)\|fc_[\w-]+"/g, '$1"')
+  if (pathname.endsWith('/messages')) return withinLimit(text, maxTokens)
+  if (pathname.endsWith('/completions')) return withSignatures(text, UNSIGNED)
+  return pathname.endsWith(':streamGenerateContent') ? signed(text) : text
+}
+
+/** A budget for thinking is added on top of the limit, and may be left with too little room. */
+function withinLimit(text, maxTokens) {
+  if (!maxTokens || !text.includes('"budget_tokens":')) return text
+  const body = JSON.parse(text)
+  if (!body.thinking?.budget_tokens) return text
+  body.max_tokens = Math.min(body.max_tokens, maxTokens)
+  const budget = Math.min(body.thinking.budget_tokens, Math.floor(body.max_tokens / 2))
+  body.thinking = budget < LEAST_THINKING ? { type: 'disabled' } : { ...body.thinking, budget_tokens: budget }
+  return JSON.stringify(body)
+}
+
+/** Gemini refuses a call that comes back without a signature. */
+function signed(text) {
   const body = JSON.parse(text)
   for (const { parts = [] } of body.contents) {
     const first = parts.find(part => part.functionCall)
