@@ -1,6 +1,7 @@
 """The user's rules and approvals. Pushes go to a bare repository beside the project."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -213,3 +214,16 @@ def test_rules_for_paths(quick):
     assert asked[1].language == "diff" and "+two" in asked[1].detail
     assert (quick.read("a.lock"), quick.read("db/1.sql")) == ("x", "two")
     assert "WAGES" not in quick.requests[-1].text
+
+
+def test_what_is_typed_into_a_job_is_matched_too(quick):
+    quick.configure("commands.deny = ['touch a']")
+    start = call("bash", command="bash --norc -i", run_in_background=True, tty=True)
+
+    def typed(text):
+        return lambda r: call("job", id=re.search(r'"id": "(\w+)"', r.text)[1], input=text)
+
+    quick.serve([start, typed("touch a\n"), typed("touch b; exit\n")])
+    quick.run(ask=lambda question: ALLOW)
+    assert "you may not run touch a" in quick.requests[2].last
+    assert [name for name in "ab" if (quick.project / name).exists()] == ["b"]

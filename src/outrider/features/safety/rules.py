@@ -24,6 +24,7 @@ from outrider.features.setup.feature import Setup
 from outrider.workspace.editing.change import Change
 
 _READERS = {"read", "read_image", "grep", "str_replace_editor", "edit", "hashline_edit", "lsp"}
+_UNCHECKED = "so your rules cannot be checked"
 _VERBS = {"reading": "read", "editing": "edit"}
 _REASONS = ("justification", "description", "explanation", "reason")
 
@@ -64,13 +65,17 @@ class Rules(Feature):
         if for_tools := [rule for rule in own if rule.target == "tools"]:
             shown = msgspec.json.encode(call.arguments).decode()
             await _settle(call, _about_tool(for_tools, call), f"Use {name}?", shown, "text")
-        if call.tool.args is dict or not (name == "bash" or (own and name in _READERS)):
+        if call.tool.args is dict or not (name in ("bash", "job") or (own and name in _READERS)):
             return await run()
         args = arguments.parse(name, call.tool.args, call.arguments)
         if name == "bash":
             cwd = call.path(args.workdir) if args.workdir else agent.terminal.cwd
             found = _about_line(agent, own, args.command, cwd)
             await _settle(call, found, "Run this command?", args.command, "bash")
+        elif name == "job":  # it may be typed into a shell, or into anything else
+            typed = _about_line(agent, own, args.input, agent.terminal.cwd) if args.input else ()
+            found = (objection for objection in typed if not objection.why.endswith(_UNCHECKED))
+            await _settle(call, found, "Type this into the running program?", args.input, "bash")
         elif given := getattr(args, "file_path", None) or getattr(args, "path", None):
             found = _about_paths(agent, own, "reading", [call.path(given)])
             await _settle(call, found, "Let the model read this?", given, "text")
@@ -134,7 +139,7 @@ def _about_line(agent: Agent, own: list[Rule], line: str, cwd: Path) -> Iterator
         pieces = (piece for piece in re.split(r"""[;&|\n()`"']""", line[:20_000]) if piece.strip())
         found = [*found, *(c for piece in pieces for c in commands(piece, cwd).found)]
         if any(rule.action != "allow" for rule in for_commands):
-            yield Objection(f"run {line}", f"{parsed.doubt}, so your rules cannot be checked")
+            yield Objection(f"run {line}", f"{parsed.doubt}, {_UNCHECKED}")
     for command in found:
         yield from _about_command(for_commands, command)
     if len(for_commands) < len(own):
