@@ -1,5 +1,6 @@
 """`outrider install dsh`, `uninstall dsh` and `doctor`, on a dsh that is the user's own."""
 
+import contextlib
 import json
 import os
 import re
@@ -28,6 +29,20 @@ def dsh(world):
     dsh.stop()
 
 
+@pytest.fixture
+def visit(dsh, browser):
+    """Starts dsh with its page for a `with` block. A page left open slows all that follows."""
+
+    @contextlib.contextmanager
+    def visit(*rows, stock=False):
+        chat = Chat(browser, dsh.serve(*rows, stock=stock), online=stock, reduced_motion="reduce")
+        with chat.context:
+            yield chat
+            dsh.stop()
+
+    return visit
+
+
 def contents(folder):
     return {
         str(path.relative_to(folder)): (path.lstat().st_mode, path.is_file() and path.read_bytes())
@@ -52,7 +67,7 @@ def first_requests(world, chat):
     return found
 
 
-def test_a_dsh_gains_the_modes_and_loses_nothing_when_they_go(world, dsh, browser):
+def test_a_dsh_gains_the_modes_and_loses_nothing_when_they_go(world, dsh, visit):
     world.write(SHOP)
     world.configure(f'check = "{TEST}"\n[agents.opencode]\ncommand = {AGENT}\n')
     team = Calls(
@@ -70,29 +85,29 @@ def test_a_dsh_gains_the_modes_and_loses_nothing_when_they_go(world, dsh, browse
             "REPAIR": [team, Edit("prices.py", BUG, FIX), Say("Repaired.")],
         }
     )
-    stock = first_requests(world, Chat(browser, dsh.serve(stock=True), online=True))
-    dsh.stop()
+    with visit(stock=True) as chat:
+        stock = first_requests(world, chat)
     before = contents(dsh.profile)
 
     assert "opencode-omo" in world.cli("install", "dsh").stdout
-    chat = Chat(browser, dsh.serve())
-    for mode, (tools, text) in first_requests(world, chat).items():
-        assert [tool for tool in tools if tool["name"] != "subagent_opencode"] == stock[mode][0]
-        assert text.replace(" or `subagent_opencode`", "") == stock[mode][1]
-    expect(chat.picker.or_(chat.strip)).to_have_count(0)
-    chat.new("Standard mode")
-    chat.say("DELEGATE it")
-    world.model.wait_for(lambda request: "From outside" in request.last)
-    assert world.read("note.txt") == "noted\n"
-    chat.new("opencode-omo")
-    chat.say("REPAIR the prices")
-    expect(chat.strip).to_contain_text("Verified")
-    chat.button("Undo").click()
-    expect(chat.strip).to_contain_text("Redo")
-    chat.settings("Agent presets")
-    chat.button("Set as new task default: solo").click()
-    chat.button("New task default: solo").wait_for()
-    dsh.stop()
+    with visit() as chat:
+        for mode, (tools, text) in first_requests(world, chat).items():
+            assert [tool for tool in tools if tool["name"] != "subagent_opencode"] == stock[mode][0]
+            assert text.replace(" or `subagent_opencode`", "") == stock[mode][1]
+        expect(chat.picker.or_(chat.strip)).to_have_count(0)
+        chat.new("Standard mode")
+        chat.say("DELEGATE it")
+        world.model.wait_for(lambda request: "Background subagent" in request.last)
+        assert "From outside" in world.requests[-1].last
+        assert world.read("note.txt") == "noted\n"
+        chat.new("opencode-omo")
+        chat.say("REPAIR the prices")
+        expect(chat.strip).to_contain_text("Verified")
+        chat.button("Undo").click()
+        expect(chat.strip).to_contain_text("Redo")
+        chat.settings("Agent presets")
+        chat.button("Set as new task default: solo").click()
+        chat.button("New task default: solo").wait_for()
     assert chat.errors == [] and "outrider" not in dsh.log.read_text()
     assert "selectedDefault: solo" in dsh.patch.read_text()
 
@@ -103,19 +118,19 @@ def test_a_dsh_gains_the_modes_and_loses_nothing_when_they_go(world, dsh, browse
     # dsh added a row to it when the default was chosen.
     assert after.pop("cordis.patch.yml")[1].startswith(before.pop("cordis.patch.yml")[1])
     assert after == before and "solo" not in dsh.patch.read_text()
-    chat = Chat(browser, dsh.serve(stock=True), online=True)
-    chat.open("REPAIR the prices")
-    chat.sees("Repaired.")
-    chat.open("DELEGATE it")
-    chat.say("GREET me. Part.")
-    chat.sees("Goodbye.")
-    chat.new("Standard mode")
-    chat.say("GREET me anew")
-    chat.sees("Hello.")
+    with visit(stock=True) as chat:
+        chat.open("REPAIR the prices")
+        chat.sees("Repaired.")
+        chat.open("DELEGATE it")
+        chat.say("GREET me. Part.")
+        chat.sees("Goodbye.")
+        chat.new("Standard mode")
+        chat.say("GREET me anew")
+        chat.sees("Hello.")
     assert chat.errors == []
 
 
-def test_dsh_outlives_the_python_that_installed_outrider(world, dsh, browser):
+def test_dsh_outlives_the_python_that_installed_outrider(world, dsh, visit):
     world.serve(lambda request: Say(f"Answer {len(world.requests)}."))
     folder = world.folder / "another python"
     venv.create(folder, symlinks=True)
@@ -127,17 +142,16 @@ def test_dsh_outlives_the_python_that_installed_outrider(world, dsh, browser):
     (finding,) = findings(world)
     assert re.match("fail .*Python.* is gone.*another python.*`outrider install dsh`", finding)
 
-    chat = Chat(browser, dsh.serve())
-    chat.say("In dsh's mode")
-    chat.sees("Answer 1.")
-    chat.new("opencode-omo")
-    expect(chat.strip).to_contain_text(HOW_TO_REPAIR)
-    chat.say("In Outrider's mode")
-    expect(chat.page.locator("[data-chat-flow]").first).to_contain_text(HOW_TO_REPAIR)
-    chat.sees("In Outrider's mode")
-    expect(chat.settings("Roles")).to_contain_text(HOW_TO_REPAIR)
-    assert len(world.requests) == 1
-    dsh.stop()
+    with visit() as chat:
+        chat.say("In dsh's mode")
+        chat.sees("Answer 1.")
+        chat.new("opencode-omo")
+        expect(chat.strip).to_contain_text(HOW_TO_REPAIR)
+        chat.say("In Outrider's mode")
+        expect(chat.page.locator("[data-chat-flow]").first).to_contain_text(HOW_TO_REPAIR)
+        chat.sees("In Outrider's mode")
+        expect(chat.settings("Roles")).to_contain_text(HOW_TO_REPAIR)
+        assert len(world.requests) == 1
 
     assert world.cli("install", "dsh").returncode == 0
     installed, uploads = findings(world)
@@ -152,10 +166,10 @@ def test_dsh_outlives_the_python_that_installed_outrider(world, dsh, browser):
         "}) }"
     )
     rows = [{"insert": [{"id": "older", "name": str(older)}]}]
-    chat = Chat(browser, dsh.serve(*rows, {"id": "outrider-parts", "inject": ["older"]}))
-    chat.new("opencode-omo")
-    chat.say("Again")
-    chat.sees("Answer 2.")
+    with visit(*rows, {"id": "outrider-parts", "inject": ["older"]}) as chat:
+        chat.new("opencode-omo")
+        chat.say("Again")
+        chat.sees("Answer 2.")
     assert "Sisyphus" in world.requests[1].system
     assert "outrider: subagent_opencode switched off" in dsh.log.read_text()
 
