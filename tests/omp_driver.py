@@ -22,7 +22,7 @@ def configure(folder, url, api, **settings):
         "dev": {"autoqa": False, "autoqaConsent": "denied"},
         "modelRoles": {"default": f"mock/{MATCHED}", "smol": f"mock/{UNMATCHED}"},
         "compaction": {"keepRecentTokens": 10, "methodOrder": ["soft"]},
-        "async": {"enabled": False},
+        "spelling": {"autocomplete": "off", "typoDetection": False},
     }
     provider = {
         "baseUrl": url if api == "anthropic-messages" else f"{url}/v1",
@@ -73,8 +73,8 @@ class Omp:
 
     def command(self, line):
         """What an extension's slash command shows."""
-        self._write(type="prompt", message=line)
-        self._until(lambda event: event["type"] == "prompt_result")
+        self._write(type="prompt", message=line, id="command")
+        self._until(lambda event: (event["type"], event.get("id")) == ("prompt_result", "command"))
         return self.notices.pop()
 
     def _write(self, **message):

@@ -218,4 +218,7 @@ def test_real_harnesses_are_metered_and_scored(lab, program):
     (attempt,) = results.attempts()
     log = results.file(attempt, "log").read_text()
     assert (attempt.passed, attempt.trace) == (True, ["bash"]), log
-    assert attempt.cost_usd > 0 and "Refused" not in log and model.requests == []
+    assert attempt.cost_usd > 0 and model.requests == []
+    # omp asks the provider what server it is, and carries on without an answer.
+    probes = log.count("Refused by the meter: GET /") if program == "omp" else 0
+    assert log.count("Refused") == probes, log

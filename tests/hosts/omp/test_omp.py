@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
+import signal
 import subprocess
 
 import pexpect
+import psutil
 import pytest
 from omp_driver import APIS, KEY, MATCHED, UNMATCHED, Omp, command_line, configure
 from world import PAIR, call, editor, opens
@@ -23,7 +26,7 @@ def create(path):
 
 
 def promoted(request):
-    leads = request.system.startswith(f"{minimal().persona}\n\n<")
+    leads = request.system.startswith(f"{minimal().persona}\n\n")
     return leads and len(request.tools) > 5 and "str_replace_editor" not in str(request.tool_names)
 
 
@@ -53,15 +56,19 @@ def prepare(world, script, api=APIS[0], **settings):
 def test_the_life_of_a_session_on_the_wire(world, api):
     def spawn(request):
         name = next(name for name in request.tool_names if name.endswith("task"))
-        return call(name, context="None.", tasks=[{"name": "Kid", "task": "CHILD-JOB"}])
+        task = {"name": "Kid", "agent": "kid", "task": "CHILD-JOB", "solutionSpace": "Small."}
+        return call(name, context="None.", tasks=[task])
 
     def finish(request):
-        return call(next(n for n in request.tool_names if n.endswith("yield")), data={"ok": True})
+        name = next((name for name in request.tool_names if name.endswith("yield")), None)
+        return call(name, data={"said": "child-done"}) if name else Say("child-done")  # 18; 19
 
     scoped = "---\nglobs: ['*.txt']\ndescription: Plain text style\n---\nWrap at 72."
-    world.write({"AGENTS.md": RULE, ".omp/rules/text.md": scoped})
+    kid = "---\nname: kid\ndescription: Waited for\nblocking: true\n---\nDo the job."
+    world.write({"AGENTS.md": RULE, ".omp/rules/text.md": scoped, ".omp/agents/kid.md": kid})
     first = Calls(call("bash", command="echo shell-ran"), create("a.txt"))
     lead = [HttpError(400), first, create("a.txt"), spawn]
+    lead += [Say("## Goal\nDone.")] * 20  # omp takes no handoff without this heading
     model = prepare(world, {"CHILD-JOB": finish, "": lead}, api)
     with Omp(world.project) as omp:
         assert not sidecars(world)
@@ -77,16 +84,18 @@ def test_the_life_of_a_session_on_the_wire(world, api):
         assert opens(retry) and "Today" not in retry.text and "system-notice" not in retry.text
         assert promoted(second) and RULE in second.system and "bash" in second.tool_names
         assert "Today" in second.text and "system-notice" in second.text
-        assert "Role" not in second.system[:1000] and "Claude Code" not in second.system
+        assert not re.search("You are omp|§ Role|Claude Code", second.system)
         assert "shell-ran" in second.last and "Nothing was written" in second.last
         assert RULE in second.last and "_bash" not in second.text
         assert "Plain text style" in second.last
         assert third.extends(second) and world.read("a.txt") == "new\n"
         assert not isinstance(second.body.get("system"), str)
-        assert untouched(child) and "yield" in str(child.tool_names) and len(sidecars(world)) == 1
+        assert untouched(child) and "Do the job." in child.system and len(sidecars(world)) == 1
+        assert promoted(model.steps[-1]) and "child-done" in model.steps[-1].last
         assert PAIR[1] not in str(child.tool_names)
         file = omp.send("get_state")["sessionFile"]
-    assert not world.survivors()
+    psutil.wait_procs(sidecars(world), timeout=15)  # omp's own daemon ends later, when idle
+    assert not sidecars(world)
 
     with Omp(world.project, "--resume", file) as omp:
 
@@ -123,11 +132,18 @@ def test_the_life_of_a_session_on_the_wire(world, api):
     assert (other.tools, other.messages) == (stock.tools, stock.messages)
     # The Anthropic dialect begins with a checksum of the request.
     assert other.system.split("\n")[1:] == stock.system.split("\n")[1:]
-    assert untouched(other) and not model.strays
+    assert re.search("You are omp|§ Role", stock.system)
+    # omp asks its provider what server it is. A request for any other host would name that host.
+    assert untouched(other) and all(stray.startswith("GET /") for stray in model.strays)
 
 
 def test_in_the_terminal_a_side_question_is_left_alone_and_clear_begins_an_epoch(world):
-    model = prepare(world, [Say(f"reply-{n}") for n in range(3)])
+    def chore(request):  # beside a turn and after it, omp asks for a title and the next prompt
+        return re.search("<(title-request|composer-prediction)>", request.last)
+
+    world.write({"a.txt": "looked-up"})
+    replies = iter([Say("reply-0"), call("read", path="a.txt"), Say("reply-1"), Say("reply-2")])
+    model = prepare(world, lambda r: Say("NO_PREDICTION") if chore(r) else next(replies))
     world.setenv(TERM="xterm")
     program, *arguments = map(str, command_line("Hello"))
     with pexpect.spawn(
@@ -140,7 +156,11 @@ def test_in_the_terminal_a_side_question_is_left_alone_and_clear_begins_an_epoch
         terminal.expect("(?i)context reset")
         terminal.send("Again\r")
         terminal.expect("reply-2")
-    first, aside, cleared = model.steps
+        terminal.kill(signal.SIGKILL)  # `close` gives it only a tenth of a second
+        terminal.wait()
+    first, aside, lookup, cleared = (step for step in model.steps if not chore(step))
+    assert all(map(untouched, filter(chore, model.steps)))
+    assert untouched(lookup) and "looked-up" in lookup.last
     assert opens(first) and untouched(aside) and "Why?" in aside.last
     assert opens(cleared) and cleared.messages == ["<user>Again"]
 
@@ -218,6 +238,20 @@ def test_the_editor_obeys_omps_rules(world, tools, arguments, expected):
     assert expected in model.steps[1].last and not omp.questions
     assert (world.project / "a.txt").exists() == expected.startswith("Wrote")
     assert ("Plan mode active" in model.steps[0].text) == ("--plan-yolo" in arguments)
+
+
+def test_a_rule_to_ask_or_allow_outranks_the_mode(world):
+    world.write({"old.txt": "one\n"})
+    change = editor("str_replace", "old.txt", old_str="one", new_str="two")
+    script = [editor("view", "old.txt"), create("a.txt"), change]
+    rules = {"read": "prompt", "write": "allow"}
+    prepare(world, script, tools={"approvalMode": "always-ask", "approval": rules})
+    with Omp(world.project) as omp:
+        omp.answer = "Deny"
+        omp.prompt("Edit")
+    view, replace = omp.questions
+    assert '"view"' in view and '"two"' in replace
+    assert (world.read("a.txt"), world.read("old.txt")) == ("new\n", "one\n")
 
 
 def test_omp_carries_on_without_the_sidecar_and_says_so_once(world):

@@ -1,6 +1,8 @@
 // Outrider's extension for Oh My Pi. It reports to the Python sidecar and applies the answers.
 // Without the sidecar it changes nothing. `outrider install omp` writes the files beside it.
 import { spawn } from 'node:child_process'
+import { homedir } from 'node:os'
+import { resolve } from 'node:path'
 import { Peer } from './peer.mjs'
 import sidecar from './sidecar.json'
 
@@ -41,7 +43,16 @@ function sayOnce(ctx, { message }) {
   else console.error(message)
 }
 
-export default function outrider(pi) {
+export default async function outrider(pi) {
+  // omp serves these modules from its own bundle. 18.2 has neither, and reads settings by name.
+  const [{ cfgToolsApproval }, { approvalTargetKey }] = pi.pi.Settings.prototype.get
+    ? [{}, {}]
+    : await Promise.all([
+        import('@oh-my-pi/pi-coding-agent/tools/settings'),
+        import('@oh-my-pi/pi-coding-agent/tools/approval-targets'),
+      ])
+  const rulesOf = settings => cfgToolsApproval?.get(settings) ?? settings.get('tools.approval')
+  let cwd
   let conversation = [] // what the coming request is made from; the session's own list lags
 
   function describe(ctx, messages) {
@@ -57,7 +68,7 @@ export default function outrider(pi) {
       prompt: ctx.getSystemPrompt()[0]?.slice(0, 200),
       tools: pi.getActiveTools(),
       planning: session?.getPlanModeState()?.enabled,
-      approval: session?.settings.get('tools.approval'),
+      approval: session && rulesOf(session.settings),
       messages: (messages ?? session?.messages ?? []).map(m => ({
         role: m.role,
         timestamp: new Date(m.timestamp).getTime() || 0,
@@ -84,8 +95,11 @@ export default function outrider(pi) {
     await pi.setActiveTools(wanted ? [...active, EDITOR] : active.filter(name => name !== EDITOR))
   })
 
-  pi.on('context', ({ messages }) => {
-    conversation = messages
+  pi.on('context', ({ messages }, ctx) => {
+    // A side turn runs beside the agent's own, and may come between this and its request.
+    const beside = messages.some(m => m.role === 'developer' && m.content[0]?.text?.startsWith(sidecar.sideTurn))
+    if (!beside) conversation = messages
+    cwd = ctx.cwd
   })
 
   pi.on('before_provider_request', async ({ payload }, ctx) => {
@@ -100,10 +114,19 @@ export default function outrider(pi) {
     parameters: { type: 'object' }, // the sidecar lists the real schema, and checks the arguments
     hidden: true,
     defaultInactive: true,
-    approval(args) {
+    approval(args, context) {
       const policyKey = Object.hasOwn(COUNTERPARTS, args.command) ? COUNTERPARTS[args.command] : 'edit'
-      return { tier: policyKey === 'read' ? 'read' : 'write', policyKey }
+      const rules = context?.settings ? rulesOf(context.settings) : {}
+      const policy = rules[EDITOR] ? undefined : rules[policyKey]
+      const reason = policy && `tools.approval.${policyKey} is ${policy}`
+      // omp 18 looks the rule up by its key; 19 takes the rule itself.
+      return { tier: policyKey === 'read' ? 'read' : 'write', policyKey, policy, reason }
     },
+    // For restricted folders and remembered approvals: the file that the sidecar will open.
+    approvalCacheTargets: ({ path }) =>
+      typeof path === 'string'
+        ? [approvalTargetKey(cwd, resolve(cwd, path.replace(/^~\//, () => `${homedir()}/`)))]
+        : [],
     formatApprovalDetails: args =>
       Object.entries(args).map(([name, value]) => `${name}: ${JSON.stringify(value)}`.slice(0, 2000)),
     async execute(_id, args, _signal, _onUpdate, ctx) {

@@ -12,6 +12,7 @@ from outrider.base.paths import home
 from outrider.hosts.dsh.launch import PLUGIN
 from outrider.hosts.dsh.minimal import minimal
 from outrider.hosts.omp import settings
+from outrider.hosts.omp.payload import SIDE_TURN
 
 _STOPPED = (
     "Outrider's sidecar is not running, so omp carries on unanchored, with its own tools. Restart "
@@ -39,6 +40,7 @@ def _files() -> dict[str, bytes]:
         "command": [sys.executable, "-E", "-P", "-X", "utf8", "-m", "outrider.hosts.omp"],
         "env": {"OUTRIDER_HOME": str(home())},
         "stopped": _STOPPED,
+        "sideTurn": SIDE_TURN,
     }
     return {
         "sidecar.json": json.dumps(sidecar, indent=1).encode(),

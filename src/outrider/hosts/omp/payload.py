@@ -12,7 +12,9 @@ COMPLETIONS, MESSAGES, RESPONSES = APIS = (
     "anthropic-messages",
     "openai-responses",
 )
-_IDENTITY = re.compile(r"^§ Role\n.+\n+", re.M)
+_IDENTITY = re.compile(r"(?:\AYou are omp's |^§ Role\n).+\n+", re.M)  # in omp 19, and in 18
+# Opens a message in each request of a side turn: a title, a guess at the next prompt, `/btw`.
+SIDE_TURN = "<system-reminder>\nEphemeral side-channel turn"
 _DATE = re.compile(r"\A<system-reminder>\nToday: .*?</system-reminder>\s*", re.S)
 _RULES = re.compile(r"^<((?:\w+-)?rules|dir-context|instructions)>\n.*?^</\1>", re.M | re.S)
 # With OAuth shaping omp sends `_bash`. It takes the plain name back as well.
@@ -34,7 +36,8 @@ class Payload:
         """Whether the agent with this prompt may call tools in it. Advisors have other prompts."""
         callable = self.body.get("tool_choice") not in ("none", {"type": "none"})
         own = any(prompt in _text(part) for part in self._system)
-        return bool(self.body.get("tools")) and callable and own
+        aside = any(map(_opens_side_turn, self.body.get(self._history, [])))
+        return bool(self.body.get("tools")) and callable and own and not aside
 
     def rules(self) -> str:
         """The project's instructions, as the system prompt has them."""
@@ -103,6 +106,12 @@ def _text(part: Any) -> str:
     if isinstance(part, list):
         return "\n".join(map(_text, part))
     return part if isinstance(part, str) else _text(part.get("content", part.get("text")) or "")
+
+
+def _opens_side_turn(message: Json) -> bool:
+    content = message.get("content") or []
+    texts = [content] if isinstance(content, str) else [b.get("text", "") for b in content]
+    return message.get("role") != "tool" and any(text.startswith(SIDE_TURN) for text in texts)
 
 
 def _with_text(part: Any, text: str) -> Any:

@@ -9,7 +9,11 @@ from outrider.hosts.omp.settings import OmpSettings
 
 # How the types of omp's own guidance end. Its other custom messages carry the user's material.
 _GUIDANCE = ("-notice", "-prelude", "-context", "-reminder")
-_PLAN_MODE = "plan-mode-context"  # never held back: nothing else keeps omp's shell from writing
+_NEVER_HELD = (
+    "plan-mode-context",  # nothing else keeps omp's shell from writing
+    "session-agent-notice",  # explains a `^model` in the user's words
+    *("claude-context", "codex-context"),  # of an imported conversation
+)
 _EDITING = ("edit", "write")
 
 
@@ -45,7 +49,7 @@ class OmpSession(Struct, kw_only=True):
     messages: list[OmpMessage]  # of the current branch, since the last reset
 
     def phase(self, settings: OmpSettings) -> Phase:
-        """A subagent needs its role's prompt and its `yield` tool, so it is left alone."""
+        """A subagent needs its role's prompt and tools, so it is left alone."""
         if self.kind != "main" or self.model is None or not self.tools:
             return Phase.OFF
         # The replies that a compaction keeps follow its summary, but are older.
@@ -56,7 +60,7 @@ class OmpSession(Struct, kw_only=True):
 
     @property
     def aside(self) -> bool:
-        """Whether omp is asking in the user's place, as for a handoff, a recap or `/btw`."""
+        """Whether omp is asking in the user's place, as for a handoff."""
         return any((m.role, m.attribution) == ("user", "agent") for m in self.messages[-1:])
 
     def guidance(self) -> list[str]:
@@ -66,7 +70,7 @@ class OmpSession(Struct, kw_only=True):
         if not any(message.role == "user" for message in latest):
             return []  # they are all that the model has to answer
         own = (m for m in latest if (m.custom_type or "").endswith(_GUIDANCE))
-        held = (m.content for m in own if m.custom_type != _PLAN_MODE)
+        held = (m.content for m in own if m.custom_type not in _NEVER_HELD)
         return [text for text in held if isinstance(text, str) and text]
 
     def refusal(self, *, editing: bool) -> str | None:

@@ -130,6 +130,7 @@ class Sidecar:
 
 def _carry_out(args: editor.Args, cwd: Path) -> str:
     path = cwd / (Path(args.path).expanduser() if args.path.startswith("~/") else args.path)
+    path = Path(os.path.normpath(path))  # omp approved `link/../x` as `x`, wherever the link leads
     seen = Seen()  # omp's own tools edit too, so a change since the last view is no surprise
     if args.command == "view":
         return editor.view(path, args, seen)
