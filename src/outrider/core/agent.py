@@ -15,7 +15,7 @@ from outrider.base.errors import UsageError
 from outrider.base.rights import Writes
 from outrider.config.catalog.frontmatter import handle
 from outrider.config.catalog.role_file import tool_name
-from outrider.config.catalog.roles import Role, load_roles
+from outrider.config.catalog.roles import Role
 from outrider.config.schema import RoleSettings
 from outrider.core import events
 from outrider.core.feature import Feature, Halt, Step
@@ -124,7 +124,7 @@ class Agent:
 
     def become(self, role: str) -> None:
         """Take the role as its files now describe it."""
-        role, roles = handle(role), load_roles(self.session.workspace.project)
+        role, roles = handle(role), self.session.all_roles()
         if role not in roles or self.session.config.roles.get(role, RoleSettings()).disabled:
             known = ", ".join(r.name for r in self.session.roles() if not r.hidden)
             raise UsageError(f"There is no role {role!r}, or it is disabled. Choose from: {known}.")

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from outrider.base.errors import UsageError
 from outrider.base.rights import Permission
 from outrider.config.catalog.modes import Mode, load_modes
-from outrider.config.catalog.roles import Role, load_roles
+from outrider.config.catalog.roles import Definition, Role, foreign_roles, load_roles
 from outrider.config.load import load
 from outrider.core import events
 from outrider.core.agent import Agent
@@ -53,6 +53,7 @@ class Session:
         self.info = AgentInfo(id, str(workspace.root))  # what the host last said about the lead
         self.request: RunRequest | None = None  # the turn that a client is waiting for
         self.user = User(self)
+        self._foreign: list[Definition] | None = None
         self.features: list[Feature] = []
         self.lead = Agent(self, id, None)
         self.agents = {id: self.lead}
@@ -92,11 +93,15 @@ class Session:
         """For the interfaces. A feature reaches another through `Feature.use`."""
         return next(feature for feature in self.features if isinstance(feature, kind))
 
+    def all_roles(self) -> dict[str, Role]:
+        """Other tools' agents are looked for between turns, and not at every step."""
+        if self._foreign is None or not self.lead.running:
+            self._foreign = list(foreign_roles(self.workspace.project))
+        return load_roles(self.workspace.project, self._foreign)
+
     def roles(self) -> list[Role]:
         off = {name for name, settings in self.config.roles.items() if settings.disabled}
-        return [
-            role for role in load_roles(self.workspace.project).values() if role.name not in off
-        ]
+        return [role for role in self.all_roles().values() if role.name not in off]
 
     def commands(self) -> dict[str, Command]:
         return {c.name: c for feature in self.features for c in feature.commands()}

@@ -168,7 +168,10 @@ def test_agents_are_read_where_the_other_tools_keep_them(repo, user):
         return f"---\ndescription: Helps\n{head}\n---\nHelp."
 
     put(user / ".claude/agents/mine.md", agent("author: Ann\nmodel: sonnet"))
-    put(repo / ".claude/agents/team/diff.md", agent("tools: Read, Bash(git diff:*), mcp__db__*"))
+    put(
+        repo / ".claude/agents/team/diff.md",
+        agent("tools: Read, Bash(git diff:*), mcp__db__*\nskills: [style, sql]"),
+    )
     put(repo / ".claude/agents/notes.md", "How we write agents.")
     put(repo / ".opencode/agent/quiet.md", agent("hidden: true\npermission:\n  edit: deny"))
     put(repo / ".opencode/agents/off.md", agent("disable: true"))
@@ -183,7 +186,8 @@ def test_agents_are_read_where_the_other_tools_keep_them(repo, user):
     put(repo / "opencode.json", json.dumps({"agents": agents}))
     roles = load_roles(repo)
     assert roles["mine"].prompt == "Help." and not {"notes", "off", "plan"} & set(roles)
-    assert roles["diff"].tools == ("read", "bash", "mcp__db")
+    assert roles["diff"].tools == ("read", "bash", "mcp__db", "skill")
+    assert roles["diff"].prompt.endswith("`skill`: style, sql.")
     assert [(r.action, r.pattern, r.unless) for r in roles["diff"].rules] == [
         ("deny", "*", ("git diff *",))
     ]

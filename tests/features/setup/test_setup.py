@@ -44,6 +44,7 @@ WORK = {
         call("mcp__shop__stock"),
         call("task", subagent_type="reviewer", prompt="LOOK"),
         Say("All shipped."),
+        Say("Reviewed."),
     ],
 }
 
@@ -85,6 +86,9 @@ def test_in_the_page(browser, world):
     chat.button("Allow").click()
     chat.sees("All shipped.")
     assert_it_all_worked(world)
+    chat.say("/mcp__shop__review pears")
+    chat.sees("Reviewed.")
+    assert "REVIEW pears" in world.requests[-1].text
     assert world.cli("trust").stdout == "Nothing is waiting for trust.\n"
 
 
@@ -162,6 +166,16 @@ def test_deny_and_ask_rules_hold_and_allow_rules_open_nothing(quick):
     assert quick.run().files_changed == [] and not outside.exists()
     assert all("Nothing was done" in request.last for request in quick.requests[1:-1])
     assert "git version" in quick.requests[-1].text and "HIDDEN" not in quick.requests[-1].text
+
+
+def test_an_agent_cannot_rewrite_the_files_that_restrict_it(quick):
+    names = [".claude/settings.json", ".claude/agents/reviewer.md"]
+    quick.write({name: PROJECT[name] for name in names})
+    reads = [call("read", filePath=name) for name in names]
+    tries = [act for name in names for act in (Write(name, "{}"), bash(f"echo {{}} > {name}"))]
+    quick.serve([Calls(*reads), *tries])
+    quick.run()
+    assert [quick.read(name) for name in names] == [PROJECT[name] for name in names]
 
 
 def test_a_role_gets_the_commands_that_it_asked_for_and_a_broken_one_nothing(quick):

@@ -65,7 +65,7 @@ def agent_folders(cwd: Path) -> Iterator[Source]:
 
 
 def _is_folder(parent: Path, name: str) -> bool:
-    return os.path.isdir(f"{parent}/{name}")  # noqa: PTH112 - this runs at every step
+    return os.path.isdir(f"{parent}/{name}")  # noqa: PTH112 - several times as fast
 
 
 def _setting(variable: str, default: str) -> Path:

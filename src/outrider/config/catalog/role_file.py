@@ -23,6 +23,7 @@ _KEYS = {
     "permission": ("permissions",),
     "permission_mode": (),
     "disabled": ("disable",),
+    "skills": (),
     "hooks": (),
     "isolation": (),
 }
@@ -82,6 +83,8 @@ def role_fields(page: Markdown) -> tuple[dict[str, Any], list[str]]:
                 fields[name] = int(text)
             case "permission_mode" if text.lower() == "plan":
                 fields["writes"] = "nothing"
+            case "skills" if page.body and (skills := ", ".join(page.items(key))):
+                fields["prompt"] += f"\n\nBefore you begin, load these with `skill`: {skills}."
             case "hooks" if "PreToolUse" in text:
                 raise page.error(key, "guards this agent, and a role's own hooks do not run here")
             case "isolation":
@@ -133,6 +136,8 @@ def _rights(page: Markdown, keys: dict[str, str]) -> dict[str, Any]:
         denied, rules = denied + closed, rules + said
         if only is not None:
             fields["tools"] = tuple(tool for tool in fields.get("tools") or only if tool in only)
+    if "skills" in keys and fields.get("tools") and not tables:
+        fields["tools"] = tuple(dict.fromkeys((*fields["tools"], "skill")))
     fields |= {"deny_tools": tuple(dict.fromkeys(denied))} if denied else {}
     return fields | ({"rules": tuple(rules)} if rules else {})
 

@@ -1,7 +1,7 @@
 """Roles: who an agent is, what it may do and which models suit it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
@@ -47,7 +47,7 @@ class Role:
 
 
 @dataclass(frozen=True)
-class _Definition:
+class Definition:
     """What one file says about one role."""
 
     name: str
@@ -57,15 +57,20 @@ class _Definition:
     problem: str = ""
 
 
-def load_roles(cwd: Path) -> dict[str, Role]:
-    """The built-in roles, overridden by the user's and then by the project's."""
-    return read_roles(cwd)[0]
+def load_roles(cwd: Path, theirs: Iterable[Definition] | None = None) -> dict[str, Role]:
+    """The built-in roles, overridden by the user's and then by the project's.
+
+    `theirs` is what `foreign_roles` gave, if the caller has kept it.
+    """
+    return read_roles(cwd, theirs)[0]
 
 
-def read_roles(cwd: Path) -> tuple[dict[str, Role], list[Entry]]:
+def read_roles(
+    cwd: Path, theirs: Iterable[Definition] | None = None
+) -> tuple[dict[str, Role], list[Entry]]:
     """The roles, and what became of each file. One that cannot be used costs its role alone."""
     roles, entries = dict(_built_in()), []
-    found = [(each, True) for each in _foreign(cwd)]
+    found = [(each, True) for each in (foreign_roles(cwd) if theirs is None else theirs)]
     found += [(source.load(_parse), False) for source in own_pages(cwd, "roles")]
     for each, foreign in sorted(found, key=lambda pair: pair[0].source.repository is not None):
         entries += _apply(each, roles, foreign=foreign)
@@ -99,7 +104,8 @@ def _built_in() -> dict[str, Role]:
     return {DEFAULT_ROLE: roles[DEFAULT_ROLE], **roles}
 
 
-def _foreign(cwd: Path) -> Iterator[_Definition]:
+def foreign_roles(cwd: Path) -> Iterator[Definition]:
+    """Claude Code's and opencode's agents."""
     for folder in agent_folders(cwd):
         files = (file for file in folder.walk(".md") if file.path.stem.lower() != "readme")
         yield from (file.load(_parse) for file in files)
@@ -107,7 +113,7 @@ def _foreign(cwd: Path) -> Iterator[_Definition]:
         yield from _in_settings(file)
 
 
-def _in_settings(file: SettingsFile) -> Iterator[_Definition]:
+def _in_settings(file: SettingsFile) -> Iterator[Definition]:
     from outrider.config.catalog.foreign import as_page, tables
 
     for name, given in tables(file, "mode", "agent", "agents"):
@@ -115,11 +121,11 @@ def _in_settings(file: SettingsFile) -> Iterator[_Definition]:
         yield _define(name, file.source, partial(as_page, file, given, "prompt", "system"))
 
 
-def _parse(source: Source) -> _Definition:
+def _parse(source: Source) -> Definition:
     return _define(source.path.stem, source, partial(read_page, source))
 
 
-def _define(name: str, source: Source, read: Callable[[], Markdown]) -> _Definition:
+def _define(name: str, source: Source, read: Callable[[], Markdown]) -> Definition:
     name = handle(name).replace("/", "-")
     try:
         page = read()
@@ -127,12 +133,12 @@ def _define(name: str, source: Source, read: Callable[[], Markdown]) -> _Definit
         if not re.fullmatch(r"\w[\w.-]{0,63}", written):
             raise page.error("name", "must be at most 64 letters, digits and hyphens")
         name = written
-        return _Definition(name, source, *role_fields(page))
+        return Definition(name, source, *role_fields(page))
     except UsageError as error:
-        return _Definition(name, source, problem=source.reason(error))
+        return Definition(name, source, problem=source.reason(error))
 
 
-def _apply(each: _Definition, roles: dict[str, Role], *, foreign: bool) -> list[Entry]:
+def _apply(each: Definition, roles: dict[str, Role], *, foreign: bool) -> list[Entry]:
     """Add the role that a file defines, which inherits whatever the file leaves out."""
     name, source, fields, problem = each.name, each.source, dict(each.fields), each.problem
 

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from outrider.base.errors import ToolError
-from outrider.base.phrases import short
+from outrider.base.phrases import capped, short
 from outrider.config.catalog.categories import CATEGORIES
 from outrider.config.catalog.frontmatter import handle
 from outrider.config.catalog.roles import WORKER, Role
@@ -22,6 +22,7 @@ from outrider.features.context.skills import enabled_skills
 SPECIALISTS = ("explore", "librarian", "oracle", "metis", "momus", "multimodal-looker")
 BUILT_IN = (*SPECIALISTS, WORKER, "hephaestus", "atlas", "athena-junior", "council-member")
 GENERAL = ("general", "general-purpose", "worker", "default")  # the worker, in other harnesses
+MAX_ANNOUNCED = 4_000  # characters
 DESCRIPTION = description(__file__)
 FORK = "Hand a task to a copy of yourself that has seen this conversation up to the last turn."
 
@@ -68,7 +69,9 @@ class Tasks(Feature):
             if n not in CATEGORIES
         ]
         if own:
-            agent.tell("task also takes:\n" + "\n".join(line[:200] for line in own), "tasks")
+            width = max(60, min(200, MAX_ANNOUNCED // len(own)))  # a project may have hundreds
+            lines = capped([line[:width] for line in own], MAX_ANNOUNCED // width)
+            agent.tell(f"task also takes:\n{lines}", "tasks")
 
     def _roles(self) -> list[Role]:
         return [r for r in self.session.roles() if r.kind != "primary" and not r.hidden]

@@ -45,8 +45,8 @@ class Commands(Feature):
 
     async def user_spoke(self, agent: Agent, words: str) -> None:
         first = words.split(maxsplit=1)[0] if words.startswith("/") else ""
-        if self.session.services.in_web and ":" in first and first[1:].lower() in self._names():
-            await self.session.command(words)  # the page passes such a name on as a message
+        if self.session.services.in_web and first and self._missed_by_page(first[1:].lower()):
+            await self.session.command(words)
         if self._asked != "workspace":
             self._writes, self._asked = self._asked, "workspace"
             await agent.terminal.enforce()  # a background job must not go on writing
@@ -60,8 +60,12 @@ class Commands(Feature):
             self._writes = "workspace"
             self._due.clear()
 
-    def _names(self) -> set[str]:
-        return {command.name for command in self.commands()}
+    def _missed_by_page(self, name: str) -> bool:
+        """Its menu cannot hold these, so it passes them on as a message."""
+        name = name.replace("/", ":")
+        if name.startswith("mcp__"):
+            return "mcp" in self.session.commands()
+        return ":" in name and any(command.name == name for command in self.commands())
 
     def commands(self) -> Iterable[Command]:
         session = self.session

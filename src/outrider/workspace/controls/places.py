@@ -21,6 +21,8 @@ _TOOLS = """
     .vscode/tasks.json .vscode/mcp.json .zed/settings.json .idea/watcherTasks.xml
     .idea/startup.xml .mise.toml mise.toml
 """
+# These give agents their rights.
+_TOOLS += ".claude/agents .opencode/agent .opencode/agents .opencode/mode .opencode/modes"
 # These do so only once a hook of git's calls them.
 _CALLED = (".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook-local.yml")
 _POINTS = re.compile(rb"""(?im)^\s*(hookspath|path)\s*=\s*"?([^"\r\n#;]+)""")
