@@ -51,6 +51,7 @@ class Repository:
         self.workspace = workspace
         self.folder = folder
         self._lock: tuple[int, ...] = ()
+        self._compared: tuple[object, dict[str, tuple[TreeEntry, TreeEntry]]] = (None, {})
 
     @contextlib.asynccontextmanager
     async def locked(self) -> AsyncIterator[None]:
@@ -182,12 +183,15 @@ class Repository:
         return (await self.make("fast-import", "--quiet", stdin=[script])).split()[2]
 
     async def diff(self, a: str, b: str) -> dict[str, tuple[TreeEntry, TreeEntry]]:
+        if self._compared[0] == (a, b):  # the check and the end of the turn ask again
+            return dict(self._compared[1])
         fields = split(await self.git("diff-tree", "-r", "-z", "--no-renames", a, b))
         changed = {}
         for summary, name in zip(fields[::2], fields[1::2], strict=True):
             old_mode, new_mode, old_id, new_id, _ = summary[1:].split()
             changed[name] = TreeEntry(old_mode, old_id), TreeEntry(new_mode, new_id)
-        return changed
+        self._compared = (a, b), changed
+        return dict(changed)
 
     async def contents(self, entries: Iterable[TreeEntry]) -> dict[str, bytes]:
         """By id, for the entries that have any."""
