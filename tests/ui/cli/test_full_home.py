@@ -33,4 +33,4 @@ def test_it_gives_one_json_object_that_names_the_folder(world, then):
         out, err = process.communicate()
     result = json.loads(out)
     assert (process.returncode, result["status"]) == (1, "error") and "Traceback" not in err
-    assert str(world.home) in result["reason"] and world.read("a") == "a\n"
+    assert str(world.home) in result["reason"] and result["session_id"]

@@ -1,7 +1,6 @@
 """Serves a client that drives sessions itself: the command line, the Python API or an editor."""
 
 import asyncio
-import contextlib
 import functools
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ import msgspec
 
 from outrider.base.errors import OutriderError, UsageError
 from outrider.base.methods import Methods
+from outrider.base.paths import home
 from outrider.base.rpc import Disconnected, Peer, RemoteError
 from outrider.config.catalog.modes import load_modes
 from outrider.config.load import load
@@ -159,9 +159,13 @@ class Runs:
         elif session.id in self._stopping:
             idle.status, idle.reason = "stopped", "Stopped."
         else:
-            with contextlib.suppress(Disconnected):  # the turn is then ended as an error
-                self._begun[session.id].set()
+            self._begun[session.id].set()
+            try:
                 await host.prompt(session.id, _message(request.task, request.attached), images)
+            except Disconnected:  # the turn is then ended as an error
+                pass
+            except RemoteError as error:
+                await _could_not_log(lead.turn, error)
             if lead.turn is idle:
                 idle.status = "stopped" if session.id in self._stopping else "error"
                 idle.reason = idle.reason or "The turn ended before it began."
@@ -216,3 +220,14 @@ async def _stored(session: Session, images: Sequence[Image]) -> list[object]:
 
 def _message(words: str, attached: Sequence[str]) -> str:
     return "\n\n".join([words, *map(redact, attached)])
+
+
+async def _could_not_log(turn: Turn, error: RemoteError) -> None:
+    """dsh's errors about its log name no file, and must not cost the result of the turn."""
+    if not str(error).startswith(("ENOSPC", "EDQUOT", "EROFS", "EACCES", "EIO")):
+        raise error
+    reason = f"The session could not be saved in {home()}: {error}. Make room there, then resume."
+    if not (turn.ending or turn.ended.is_set()):
+        raise OutriderError(reason) from error
+    await turn.ended.wait()
+    turn.status, turn.reason = "error", reason
