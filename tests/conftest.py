@@ -6,13 +6,17 @@ import tempfile
 
 import pytest
 from inprocess.runtime import InProcessRuntime
+from request_schemas import complaint
 from world import World
+
+from outrider.testing import ScriptedModel
 
 # A suite started as a background job ignores SIGINT, and so would every program that it tests.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # With a real key or address in reach, a test could call a hosted model.
 for name in [name for name in os.environ if name.endswith(("_API_KEY", "_BASE_URL", "_TOKEN"))]:
     del os.environ[name]
+ScriptedModel.rules.append(complaint)
 
 
 @pytest.fixture
@@ -21,6 +25,7 @@ def world(tmp_path, monkeypatch):
         world = World(tmp_path.resolve(), monkeypatch, stack)
         yield world
         world.restart()
+    assert [refusal for model in world.models for refusal in model.refused] == []
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ HOSTED = {
 def host(world, provider, script=(), *, key=True, **options):
     """The address is set with the key, so that no request can leave the machine."""
     facts = HOSTED[provider]
-    model = world.another_model(script, strict=True, **options)
+    model = world.another_model(script, **options)
     world.setenv(**{f"{facts.prefix}_BASE_URL": model.url + facts.path})
     world.setenv(**{f"{facts.prefix}_API_KEY": KEY.format(provider) if key else ""})
     return model

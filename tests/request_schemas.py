@@ -55,6 +55,7 @@ def _borrowed(api):
         if api == "completions":
             return {key: value for key, value in fields.items() if key not in EXTENSIONS}
         needless = {"thinking": {"signature": ""}, "enabled": {"budget_tokens": 0}}  # to DeepSeek
+        needless["function"] = {"strict": False}
         return needless.get(str(fields.get("type")), {}) | fields
 
     return hook

@@ -75,7 +75,7 @@ class World:
         self.project.mkdir()
         (folder / "tmp").mkdir()
         self.model = self._outrider = None
-        self.events = []
+        self.events, self.models = [], []
         for name in list(os.environ):
             if name.startswith(("OUTRIDER_", "DEEPSEEK_", "DSH_", "OPENCODE_", "XDG_", "PYTEST_")):
                 monkeypatch.delenv(name)
@@ -117,7 +117,8 @@ class World:
         (self.home / "config.toml").write_text(toml)
 
     def another_model(self, script, **options):
-        return self._stack.enter_context(ScriptedModel(script, self.project, **options))
+        self.models.append(ScriptedModel(script, self.project, **options))
+        return self._stack.enter_context(self.models[-1])
 
     def serve(self, script, **options):
         """Make `script` the DeepSeek model, for the runtimes started from now on."""

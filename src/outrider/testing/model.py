@@ -65,7 +65,7 @@ class ScriptedModel(Loopback):
         *,
         toolless: bool = False,
         side: Step = _SIDE_REPLY,
-        strict: bool = False,
+        strict: bool = True,
         window: int | None = None,
     ) -> None:
         super().__init__(_Player)

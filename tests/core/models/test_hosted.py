@@ -151,9 +151,18 @@ def test_what_the_user_sets_wins_and_an_address_changes_nothing_else(world):
     assert result.usage.cost_usd > 0 and not result.usage.unpriced_tokens
 
 
+@pytest.mark.parametrize(("limit", "thinking"), [(3000, "enabled"), (1000, "disabled")])
+def test_a_roles_reply_limit_holds_its_thinking_too(world, limit, thinking):
+    claude = host(world, "anthropic")
+    world.configure(f"[roles.sisyphus]\nmax_tokens = {limit}")
+    assert world.run(model="haiku-4-5").status == "done"
+    body = claude.steps[0].body
+    assert (body["max_tokens"], body["thinking"]["type"]) == (limit, thinking)
+
+
 def test_a_makers_model_behind_a_gateway_keeps_its_ways(world):
     script = [Think("Hm.", Calls(Bash("true"), Bash("false"))), Say("Yes.")]
-    gateway = world.another_model(script * 4, strict=True)
+    gateway = world.another_model(script * 4)
     table = f'[providers.{{}}]\nbase_url = "{gateway.url}/v1"\nmodels = {{}}\n'
     world.configure(
         table.format("chat", ["vendor/claude-opus-4.8", "gpt-5.5", "gemini-3.8-flash"])

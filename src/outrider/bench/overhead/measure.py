@@ -52,7 +52,7 @@ def _play(arm: Arm, name: str, number: int, folder: Path, programs: Path) -> Mea
     def due() -> bool:
         return bool(scenario.kill_when) and (repo / scenario.kill_when).exists()
 
-    with ScriptedModel(scenario.script, repo) as model:
+    with ScriptedModel(scenario.script, repo, strict=False) as model:
         site = Site(home, model.url, f"Task {number}: {scenario.prompt}", programs)
         argv, env = prepare(arm, site, [Path(sys.executable).parent])  # a `python3` with no shim
         # Stale bytecode would hide an edit made within the same second.
