@@ -94,9 +94,9 @@ class _Entry:
 def answer(call: Waiting, places: Places) -> int | None:
     """The call's result, or None if it is not about an entry of ours."""
     kind, shape = _CALLS[call.number]
-    folder, address, *rest = (
+    folder, address, *rest = [
         _FIXED[part] if isinstance(part, str) else call.arguments[part] for part in shape
-    )
+    ]
     try:
         given = _socket_path(call, address, rest[1]) if kind == "bind" else call.text(address)
         entry = _locate(call, folder, given, places, config=kind == "rename")

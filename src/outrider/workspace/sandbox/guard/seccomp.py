@@ -60,8 +60,9 @@ def _dispatch(rules: Rules) -> list[Step]:
     return [*steps, ALLOW]
 
 
+_ONE, _NONE = ctypes.c_ulong(1), ctypes.c_ulong(0)
 _RECEIVE_WORD, _SEND_WORD = ctypes.c_ulong(_RECEIVE), ctypes.c_ulong(_SEND)
-_Question, _Span = ctypes.c_char * 80, ctypes.c_ulong * 2
+_Question, _Page, _Span = ctypes.c_char * 80, ctypes.c_char * _PAGE, ctypes.c_ulong * 2
 
 
 class Waiting:
@@ -78,7 +79,7 @@ class Waiting:
         return ctypes.c_int(self.arguments[index]).value
 
     def read(self, address: int, size: int) -> bytes:
-        into = ctypes.create_string_buffer(size)
+        into = _Page() if size <= _PAGE else ctypes.create_string_buffer(size)  # a new type is slow
         count = self._copy(_READ_MEMORY, into, address, size)
         return into.raw[:count]
 
@@ -123,4 +124,3 @@ class Waiting:
         return check(libc.syscall(way, self.thread, near, _ONE, far, _ONE, _NONE))
 
 
-_ONE, _NONE = ctypes.c_ulong(1), ctypes.c_ulong(0)
