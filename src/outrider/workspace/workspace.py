@@ -15,6 +15,7 @@ from outrider.base.rights import Permission, Writes
 from outrider.workspace.editing.change import Change
 from outrider.workspace.editing.commit import commit
 from outrider.workspace.reading.lookalikes import as_on_disk
+from outrider.workspace.sandbox.network.rules import Network
 from outrider.workspace.sandbox.policy import Policy
 from outrider.workspace.shell.jobs import Job, Jobs
 from outrider.workspace.shell.once import run_once
@@ -33,6 +34,7 @@ class Workspace:
 
     def __init__(self, root: Path, project: Path | None = None) -> None:
         self.root, self.project = root, project or root
+        self.network = Network()  # a session puts its own here, which can ask
 
     @cached_property
     def snapshots(self) -> Snapshots:
@@ -64,13 +66,15 @@ class Workspace:
     def policy(
         self, permission: Permission, writes: Writes = "workspace", writable: Iterable[str] = ()
     ) -> Policy:
+        network = None if self.network.open else self.network
         if writes in ("nothing", "edits") or permission == "read-only":
-            return Policy("read-only", self.root)
+            return Policy("read-only", self.root, network=network)
         if writes == "plans":
             plans = self.root / PLANS  # a repository could make it a link to anywhere
-            return Policy("read-only", self.root, () if plans.is_symlink() else (plans,))
+            opened = () if plans.is_symlink() else (plans,)
+            return Policy("read-only", self.root, opened, network=network)
         extra = (Path(folder).expanduser().resolve() for folder in writable)
-        return Policy(permission, self.root, tuple(extra))
+        return Policy(permission, self.root, tuple(extra), network=network)
 
     def shell(self, policy: Policy, cwd: Path, env: dict[str, str]) -> Shell:
         return Shell(policy, cwd, self.scratch, env, self.cache)

@@ -53,7 +53,7 @@ def test_fetch_and_search(world):
         )
         world.setenv(DEEPSEEK_SEARCH_BASE_URL=site.url, HTTP_PROXY=site.url, http_proxy=site.url)
         world.setenv(no_proxy="127.0.0.1")
-        result = world.run()
+        result = world.run(allow_hosts=["docs.invalid"])
     direct, looked_up, local, search, searches = (r.last for r in world.requests[1:])
     for page in (direct, looked_up):
         assert "# Manual" in page and KEY not in page

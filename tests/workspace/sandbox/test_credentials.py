@@ -6,6 +6,7 @@ from outrider.base.errors import ToolError
 from outrider.workspace.sandbox.policy import Policy
 from outrider.workspace.sandbox.private import require_public
 from outrider.workspace.shell.once import run_once
+from outrider.workspace.shell.session import Shell
 
 PLANTED = {
     ".ssh/id_ed25519": "planted",
@@ -48,6 +49,18 @@ async def test_commands_cannot_read_credentials(sandbox, user, workspace, tmp_pa
     script = f"""exec 2>/dev/null; ln {user}/.aws/credentials linked; cat linked ~/.netrc
     grep -Rh planted ~/. {user} ../home; cd {user}; cat {" ".join(PUBLIC)}"""
     assert await output(script, Policy(permission, workspace), tmp_path) == "open\n" * len(PUBLIC)
+
+
+async def test_a_running_shell_follows_the_home_folder(sandbox, user, workspace, tmp_path):
+    shell = Shell(Policy("workspace-write", workspace), workspace, tmp_path / "tmp", os.environ)
+    try:
+        await shell.run("export KEPT=kept", timeout=60)
+        (user / ".pgpass").write_text("planted")
+        (user / "data.csv").write_text("data ")
+        ran = await shell.run("cat ~/.pgpass ~/data.csv 2>/dev/null; echo $KEPT", timeout=60)
+        assert ran.output.read_text() == "data kept\n"
+    finally:
+        await shell.close()
 
 
 def test_file_tools_cannot_either(user, workspace):

@@ -13,7 +13,6 @@ import pytest
 from confinement import git, repository
 from programs import need
 
-from outrider.workspace.sandbox.network.rules import Network
 from outrider.workspace.sandbox.policy import Policy
 from outrider.workspace.shell.once import run_once
 from outrider.workspace.shell.session import Shell
@@ -33,7 +32,7 @@ def run(sandbox, user, workspace, tmp_path):
     async def run(script, folder=workspace, permission="workspace-write"):
         ran = await run_once(
             script,
-            Policy(permission, folder, network=Network()),
+            Policy(permission, folder),
             cwd=folder,
             env=os.environ,
             scratch=tmp_path / "scratch",

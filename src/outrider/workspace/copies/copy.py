@@ -30,6 +30,7 @@ class Copy(Workspace):
         if isinstance(source, Copy):
             self._borrower.borrowed += source._borrower.borrowed
         super().__init__(self._borrower.root, source.project)
+        self.network = source.network
 
     @classmethod
     async def of(cls, source: Workspace, snapshot: str) -> Self:

@@ -40,6 +40,24 @@ def stand_in(folder: Path, hidden: Collection[Path], env: Mapping[str, str]) -> 
     return variables
 
 
+class HomeWatch:
+    """Tells whether the user's home folder has gained an entry since this was made."""
+
+    def __init__(self) -> None:
+        self._stamp, self._names = 0, set[str]()
+        with suppress(OSError):
+            self._stamp, self._names = Path.home().stat().st_mtime_ns, _names()
+
+    def has_grown(self) -> bool:
+        with suppress(OSError):
+            return Path.home().stat().st_mtime_ns != self._stamp and not _names() <= self._names
+        return False
+
+
+def _names() -> set[str]:
+    return {path.name for path in Path.home().iterdir()}
+
+
 def _git_settings(home: Path) -> dict[Path, str]:
     """Git compares these paths as text, and would else commit under the wrong name."""
     found = {}

@@ -22,7 +22,7 @@ class Policy:
     also_writable: tuple[Path, ...] = ()  # such as the planner's folder, under read-only too
     original: Path | None = None  # the folder that `workspace` is a copy of: closed to reading too
     borrowed: tuple[Path, ...] = ()  # what stays readable in `original`, such as dependencies
-    network: Network | None = field(default=None, compare=False)  # None: all is open
+    network: Network | None = field(default_factory=Network)  # None: all is open
     logins: bool = False  # for a command of the user's own, which may read their credentials
 
     @property

@@ -11,6 +11,7 @@ from subprocess import PIPE
 
 from outrider.base.errors import ToolError
 from outrider.workspace.sandbox.caches import CACHE_VARIABLES
+from outrider.workspace.sandbox.home import HomeWatch
 from outrider.workspace.sandbox.options import without_options
 from outrider.workspace.sandbox.policy import Policy
 from outrider.workspace.sandbox.process import Confined, spawn
@@ -81,6 +82,7 @@ class Shell:
         self._lost: Path | None = None  # its folder, since that vanished
         self._idle_size: int | None = None  # of its process tree
         self._tilde: Tilde | None = None
+        self._home: HomeWatch | None = None
 
     @property
     def lingering(self) -> bool:
@@ -179,11 +181,16 @@ class Shell:
             self.cwd, self._lost = usable, self.cwd
         return self.cwd
 
+    def _outdated(self) -> bool:
+        """A sandbox knows the home folder as it was: a new file is unreadable, a new login open."""
+        return bool(self._tilde and self._home and self._home.has_grown() and not self.lingering)
+
     async def _running(self) -> Confined:
         cwd = self._usable_cwd()
-        if self._process and self._process.alive:
+        if self._process and self._process.alive and not self._outdated():
             return self._process
         await self._discard()
+        self._home = HomeWatch()
         env = self._env | UNATTENDED
         if self._state:  # it sets every variable that bash can name, and must not revive the unset
             env = {

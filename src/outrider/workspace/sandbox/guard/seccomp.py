@@ -122,5 +122,3 @@ class Waiting:
     def _copy(self, way: int, ours: "ctypes.Array[ctypes.c_char]", address: int, size: int) -> int:
         near, far = _Span(ctypes.addressof(ours), size), _Span(address, size)
         return check(libc.syscall(way, self.thread, near, _ONE, far, _ONE, _NONE))
-
-
