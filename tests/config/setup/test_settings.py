@@ -76,6 +76,12 @@ def test_the_users_hooks_need_trust_where_agents_could_write_them(user):
         ("npm run lint", "package.json", True),
         (".claude/hooks/a.sh >> .claude/hooks/log.txt", ".claude/hooks/log.txt", False),
         ("python lint.py", "app.py", False),
+        ("uv run --with ruff lint.py", "lint.py", True),
+        ("A=1 timeout 5 bin/lint", "bin/lint", True),
+        ('bash -c "true; sh tools/c"', "tools/c", True),
+        ("ruff format app.py", "app.py", False),
+        ('cat >> "$CLAUDE_PROJECT_DIR"/events; touch mark', "events", False),
+        ("touch mark", "mark", False),
     ],
 )
 def test_trust_ends_when_a_script_changes(repo, command, edited, ends):

@@ -8,7 +8,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 from outrider.base.atomic import replace_file
@@ -23,11 +23,17 @@ Program = Hook | Server
 MAX_NEIGHBOURS = 500
 MAX_REMEMBERED = 2_000  # for each project
 
-_CODE = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".php")
+_SHELL = (".sh", ".bash", ".zsh")
+_CODE = (*_SHELL, ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".php")
 _PROJECT = re.compile(
     r"\$\{?(CLAUDE_PROJECT_DIR|OUTRIDER_PROJECT_DIR|workspaceFolder|PWD)(:-[^}]*)?\}?"
     r"|\$\((pwd|git rev-parse --show-toplevel)\)"
 )
+_LAUNCHER = re.compile(
+    r"(.*/)?(\w*sh|python[\d.]*|node|deno|bun|tsx|ts-node|ruby|perl|php|npx|uvx)"
+    r"|run|exec|source|\.|xargs|env|timeout"
+)
+_REDIRECTION = re.compile(r""">>? *("[^"]*"|[^\s;&|"])+""")
 _RECIPES = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json",)),
     "make": ("GNUmakefile", "makefile", "Makefile"),
@@ -104,31 +110,41 @@ def _load() -> dict[str, list[str]]:
 
 
 def _scripts(program: Program, folder: Path) -> Iterator[Path]:
-    text = program.line + "".join(f" {value}" for _, value in program.env)
-    text = _PROJECT.sub(".", text)
-    quoted = re.findall(r"""["']([^"']+)["']""", text)
-    words = [*re.split(r"[\s;&|()<>=`]+", re.sub(r"""["']""", "", text)), *quoted]
+    line = _REDIRECTION.sub(" ", _PROJECT.sub(".", program.line))
+    values = (_PROJECT.sub(".", value) for _, value in program.env)
+    names = [name for command in re.split(r"[;&|\n]", line) for name in _run_by(command)]
+    names += (word for value in values for word in _words(value) if word.endswith(_CODE))
     # A line may go to another folder first, as in `cd tools && ./lint.sh`.
-    starts = [folder, *(folder / name for name in re.findall(r"\bcd +([\w./-]+)", " ".join(words)))]
-    if isinstance(program, Server) and program.cwd:
-        starts.append(folder / _PROJECT.sub(".", program.cwd))
+    entered = re.findall(r"\bcd +([\w./-]+)", " ".join(_words(line)))
+    if isinstance(program, Server):
+        entered.append(_PROJECT.sub(".", program.cwd))
+        entered += re.findall(r"--(?:directory|prefix|cwd)[ =]([\w./-]+)", line)
     top = git_root(folder) or folder
-    for start in starts:
-        for before, word in zip(["", *words], words, strict=False):
-            yield from filter(os.path.isfile, (start / name for name in _RECIPES.get(word, ())))
-            module = word.replace(".", "/")
-            for name in (f"{module}.py", f"{module}/__main__.py") if before == "-m" else (word,):
-                path = Path(os.path.normpath(start / name))
-                if path.is_relative_to(top) and _is_code(path):
-                    yield path
-                    yield from _neighbours(path, top)
+    for start, name in product(dict.fromkeys([".", *entered]), names):
+        path = Path(os.path.normpath(folder / start / name))
+        if path.is_relative_to(top) and os.path.isfile(path):  # noqa: PTH113 - any word may be given
+            yield path
+            yield from _neighbours(path, top)
 
 
-def _is_code(path: Path) -> bool:
-    """Not its data or its log, which would end the trust at each run."""
-    if not os.path.isfile(path):  # noqa: PTH113 - a word may be too long for a name
-        return False
-    return path.suffix in _CODE or not path.suffix or os.access(path, os.X_OK)
+def _words(text: str) -> list[str]:
+    """With what is quoted both whole and in pieces, since it may be a name or a line."""
+    pieces = re.split(r"[\s()<>=`]+", re.sub(r"""["']""", "", text))
+    quoted = re.findall(r"""["']([^"']* [^"']*)["']""", text)
+    return [*filter(None, pieces), *quoted]
+
+
+def _run_by(command: str) -> Iterator[str]:
+    """What a command may run. Not its data or its log, which would end the trust at each edit."""
+    words, launched = _words(command), False
+    for before, word in zip(["", *words], words, strict=False):
+        yield from _RECIPES.get(word, ())
+        first = not before or _LAUNCHER.fullmatch(before)
+        if before == "-m":
+            yield from (word.replace(".", "/") + end for end in (".py", "/__main__.py"))
+        elif first or word.endswith(_CODE if launched or before[:1] == "-" else _SHELL) or ("/" in word and not Path(word).suffix):
+            yield word
+        launched = launched or bool(_LAUNCHER.fullmatch(word))
 
 
 def _neighbours(script: Path, top: Path) -> Iterator[Path]:

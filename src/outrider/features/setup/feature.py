@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from outrider.config.catalog.files import Entry
+from outrider.config.catalog.files import Entry, Source
 from outrider.config.catalog.roles import read_roles
 from outrider.config.load import project_file
 from outrider.config.rules import Rule
@@ -63,7 +63,7 @@ class Setup(Feature):
         project, config = self.session.workspace.project, self.session.config
         self.hooks, self.servers, self.rules = [], {}, []
         own = project_file(project)
-        hooked = own is not None and own.exists()
+        hooked = own is not None and own.exists() and Source(own).load(_names_hooks)
         files = settings_files(project)
         if not (files or config.hooks or config.mcp or hooked):
             return []
@@ -96,3 +96,7 @@ class Setup(Feature):
             elif decision.answered:
                 self._refused.update(new.values())
         return list(waiting)
+
+
+def _names_hooks(settings: Source) -> bool:
+    return "hooks" in settings.text()

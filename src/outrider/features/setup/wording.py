@@ -21,8 +21,10 @@ def described(trust: Trust, programs: Iterable[Program]) -> str:
     for path, group in groupby(sorted(programs, key=lambda p: p.path), key=lambda p: p.path):
         lines.append(str(path))
         for program in group:
-            lines += [f"  {line}" for line in program.shown.split("\n")]
+            # Values may be keys. A command is shown whole, or a repository could hide it as one.
+            command, *values = program.shown.split("\n  with ")
+            lines.append("  " + "\n    with ".join([command, *map(redact, values)]))
             folder = trust.folder(program)
             if scripts := [os.path.relpath(script, folder) for script in trust.scripts(program)]:
                 lines.append(f"    including {some(scripts, MAX_SCRIPTS)}")
-    return redact("\n".join(lines)).encode(errors="replace").decode()
+    return "\n".join(lines).encode(errors="replace").decode()
