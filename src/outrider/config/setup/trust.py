@@ -142,7 +142,8 @@ def _run_by(command: str) -> Iterator[str]:
         first = not before or _LAUNCHER.fullmatch(before)
         if before == "-m":
             yield from (word.replace(".", "/") + end for end in (".py", "/__main__.py"))
-        elif first or word.endswith(_CODE if launched or before[:1] == "-" else _SHELL) or ("/" in word and not Path(word).suffix):
+        program = "/" in word and not Path(word).suffix  # as in `timeout 5 bin/lint`
+        if first or program or word.endswith(_CODE if launched or before[:1] == "-" else _SHELL):
             yield word
         launched = launched or bool(_LAUNCHER.fullmatch(word))
 
