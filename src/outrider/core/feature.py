@@ -137,7 +137,7 @@ class Feature:
         pass
 
     def request_failed(self, agent: Agent, failure: Failure) -> bool:
-        """True retries at once on `agent.route`. Otherwise dsh's own retry policy applies."""
+        """True retries on `agent.route`. Otherwise dsh compacts an overflow, or ends the turn."""
         return False
 
     async def around_tool(self, call: Call, run: RunTool) -> ToolResult:

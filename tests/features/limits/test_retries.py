@@ -65,3 +65,10 @@ def test_retry_after_is_honoured_through_dsh_in_real_time(world):
     assert world.run(base_url=lab.url, model="m").answer == "Back."
     assert "custom/m failed (429); trying again in 2 s." in notices(world)
     assert lab.steps[1].received - lab.steps[0].received >= 1.5
+
+
+def test_a_busy_model_is_waited_for_when_its_fallback_is_of_no_use(quick, pauses):
+    quick.configure(f'[roles.sisyphus]\nfallbacks = ["{PRO}"]')
+    quick.serve([HttpError(429), HttpError(404), HttpError(429, 5), Say("Back.")])
+    assert quick.run().answer == "Back." and pauses == [5]
+    assert [request.model[-3:] for request in quick.requests] == ["ash", "pro", "ash", "ash"]

@@ -1,7 +1,7 @@
 from hosted import host
 from world import call
 
-from outrider.runtime.client import live
+from outrider.base.findings import Finding
 from outrider.testing import Billed, HttpError, Say
 
 
@@ -13,7 +13,8 @@ def test_each_chosen_provider_gets_one_small_request_and_an_idle_key_none(world)
         'model = "anthropic/claude-opus-5-5"\n[roles.oracle]\nfallbacks = '
         '["google/gemini-3.8-flash", "deepseek-official/deepseek-flash", "anthropic/claude-opus-5"]'
     )
-    called, limited, mute = live.providers(world.project)
+    report = [entry for entry in world.json("doctor", "--live") if entry["check"] == "live"]
+    called, limited, mute = (Finding(entry["level"], entry["text"]) for entry in report)
     assert (called.level, limited.level, mute.level) == ("ok", "fail", "fail")
     assert called.text.endswith("called a tool: 500 tokens in and 50 out, for $0.003000.")
     assert "Too Many Requests" in limited.text and "without calling the tool" in mute.text

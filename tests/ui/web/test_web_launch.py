@@ -6,10 +6,11 @@ import socket
 import threading
 from urllib.parse import urlsplit
 
+from hosted import host
 from page import Chat, address, expect
 from world import call
 
-from outrider.testing import Billed, Calls, Say, Stall
+from outrider.testing import Billed, Calls, HttpError, Say, Stall, Think
 
 
 def start(world, *arguments, port=0):
@@ -131,3 +132,14 @@ def test_a_port_or_an_address_that_cannot_be_used_is_explained(world):
     world.setenv(DEEPSEEK_BASE_URL="no address")
     done = world.cli("web", "--no-open", "--port", "0")
     assert done.returncode == 2 and "DEEPSEEK_BASE_URL" in done.stderr
+
+
+def test_another_providers_key_is_enough_and_advice_fits_the_page(world, browser):
+    world.setenv(DEEPSEEK_API_KEY="")
+    claude = host(world, "anthropic", [Think("Hm.", Say("From Claude.")), HttpError(401)])
+    chat = Chat(browser, start(world, "web")[1])
+    chat.say("Who is there?")
+    chat.sees("From Claude.")
+    assert claude.steps[0].body["thinking"]["type"] == "adaptive"
+    chat.say("And now?")
+    expect(chat.strip).to_contain_text("run `outrider login anthropic` and restart")

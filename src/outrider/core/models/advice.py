@@ -42,7 +42,7 @@ ADVICE: dict[Interface, Advice] = {
         _MESSAGE,
         "choose another model below the message box",
         "send a message, and agree to raise it, to go on",
-        "enter a key under Settings, Models",
+        "enter a key under Settings, Models, or run `outrider login {provider}` and restart",
     ),
     "editor": Advice(
         _MESSAGE,

@@ -96,7 +96,7 @@ def _offers(endpoints: Iterable[Endpoint]) -> list[Offer]:
 
 def in_use(config: Config) -> dict[str, Provider]:
     """The providers to start dsh with. One that the user has not chosen cannot even be called."""
-    names = [name.partition("/")[0] for name in _named(config)]
+    names = named_providers(config)
     if not (config.model or key_in(DEEPSEEK_KEY)):
         names += _candidates(config, (each.name for each in usable(config)))
     found = (endpoint(config, name) for name in dict.fromkeys([*config.providers, *names]))
@@ -122,6 +122,12 @@ def chosen_routes(config: Config) -> list[Route]:
     first = {route.provider: route for route in reversed(routes)}
     ready = {offer.provider for offer in offers}
     return [first[name] for name in dict.fromkeys(r.provider for r in routes) if name in ready]
+
+
+def named_providers(config: Config) -> list[str]:
+    """Those of the models that the settings name, DeepSeek aside."""
+    names = (name.partition("/")[0] for name in _named(config))
+    return [name for name in names if name != DEEPSEEK]
 
 
 def _named(config: Config) -> Iterator[str]:

@@ -13,7 +13,7 @@ from outrider.core.agent import Agent, State
 from outrider.core.feature import Feature, ModelRequest
 from outrider.core.messages import Failure, HostRoute, ResponseEvent
 from outrider.core.models.default import default_route
-from outrider.core.models.fallback import moves_on
+from outrider.core.models.fallback import PASSING, moves_on
 from outrider.core.models.keywords import wants_ultrawork
 from outrider.core.models.providers import model_of
 from outrider.core.models.resolve import Chain, reachable
@@ -41,6 +41,7 @@ class Routing(Feature):
         self._chains: dict[str, Chain] = {}
         self._tried: dict[str, list[Route]] = {}
         self._spoke: dict[str, set[str]] = {}  # agent -> the models that answered in its turn
+        self._busy: dict[str, Route] = {}  # agent -> the step's first model whose failure may pass
         self.windows = Windows()
         self._diverted: dict[str, str] = {}  # model -> the stand-in that the user heard of
         self._explained: set[str] = set()
@@ -77,6 +78,7 @@ class Routing(Feature):
             check_names(self.session.config, self.session.workspace.project)
         resolved = self._chains[agent.id] = await self.chain(agent)
         self._tried[agent.id] = []
+        self._busy.pop(agent.id, None)
         first, role = resolved.routes[0], agent.role.name
         route = self.session.services.cooldowns.pick(resolved.routes) or first
         agent.route = self._fit(agent, route)
@@ -131,7 +133,12 @@ class Routing(Feature):
         tried.append(failed)
         cause = f"{failed.name} failed ({failure.status or failure.code})"
         routes = self._chains[agent.id].routes
-        if following := cooldowns.pick(routes, tried):
+        following = cooldowns.pick(routes, tried)
+        if failure.code in PASSING:
+            self._busy.setdefault(agent.id, failed)
+        elif not following and tried.count(failed) == 1:  # a busy model is still worth waiting for
+            following = self._busy.pop(agent.id, None)
+        if following:
             agent.route = self._fit(agent, following)
             self._diverted[routes[0].name] = following.name
             agent.warn(f"{cause}; {agent.role.name} falls back to {following.name}.")

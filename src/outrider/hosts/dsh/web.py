@@ -16,7 +16,13 @@ from typing import IO, Any
 from outrider.base.errors import OutriderError, UsageError
 from outrider.config.schema import Config, Provider
 from outrider.core.models.credentials import saved_keys
-from outrider.core.models.default import default_route, in_use, session_offers, usable
+from outrider.core.models.default import (
+    default_route,
+    in_use,
+    named_providers,
+    session_offers,
+    usable,
+)
 from outrider.core.models.providers import DEEPSEEK_KEY
 from outrider.hosts.dsh import bundle
 from outrider.hosts.dsh.launch import dsh_home, environment, executable, write_once, write_patch
@@ -118,15 +124,22 @@ def serve(
             process.kill()
 
 
-def _providers(config: Config) -> dict[str, Provider]:
-    """What the model picker lists. Any at all take the providers out of the hands of dsh's
-    Settings, so a key that merely sits in the environment is no reason for that."""
-    chosen, saved = in_use(config), saved_keys()
-    if not chosen and saved.keys() <= {DEEPSEEK_KEY}:
-        return {}
+def page_keeps_providers(config: Config) -> bool:
+    """Whether they were set up in dsh's Settings, and Outrider's own settings name none."""
     own = dsh_home() / "profiles/web/cordis.patch.yml"
-    if not chosen and own.exists() and "llm-pi-ai" in own.read_text("utf-8", "replace"):
-        return {}  # the page has set them up itself
+    in_page = own.exists() and "llm-pi-ai" in own.read_text("utf-8", "replace")
+    return in_page and not config.providers and not named_providers(config)
+
+
+def _providers(config: Config) -> dict[str, Provider]:
+    """What the model picker lists.
+
+    Any at all take the providers out of the hands of dsh's Settings, so a key that merely sits in
+    the environment is no reason to list one.
+    """
+    chosen = in_use(config)
+    if page_keeps_providers(config) or not (chosen or saved_keys().keys() - {DEEPSEEK_KEY}):
+        return {}
     return chosen | {each.name: each.table for each in usable(config)}
 
 

@@ -14,7 +14,7 @@ from cyclopts import App, Parameter
 from outrider.config.load import load
 from outrider.core.models.default import MissingKey, Undecided, require_chosen, require_usable
 from outrider.core.models.route import DEEPSEEK
-from outrider.hosts.dsh.web import serve
+from outrider.hosts.dsh.web import page_keeps_providers, serve
 from outrider.runtime.client.options import Options
 from outrider.runtime.client.prepare import (
     flags,
@@ -70,8 +70,10 @@ def run_web(cwd: Path, settings: dict[str, Any], port: int | None, *, no_open: b
     try:
         require_usable(config)
     except Undecided as undecided:
-        decide(undecided)
-        config = load(cwd, settings)
+        if not page_keeps_providers(config):
+            with contextlib.suppress(Undecided):  # the page's model picker then asks
+                decide(undecided)
+            config = load(cwd, settings)
     except MissingKey:
         if not (config.model or f"{DEEPSEEK}/").startswith(f"{DEEPSEEK}/"):
             raise  # the page can ask only for DeepSeek's key
