@@ -21,7 +21,8 @@ from outrider.base.errors import UsageError
 from outrider.workspace.sandbox.backend import backend
 from outrider.workspace.workspace import Workspace
 
-SUITE = f"{shlex.quote(sys.executable)} -m pytest -q tests/config tests/workspace/editing"
+TESTS = ("workspace/editing/test_patch.py", "workspace/reading", "config/test_load.py")
+SUITE = shlex.join([sys.executable, "-m", "pytest", "-q", *(f"tests/{name}" for name in TESTS)])
 
 
 def works(name: str) -> bool:
