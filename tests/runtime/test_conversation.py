@@ -104,3 +104,17 @@ def test_compaction_is_announced_and_told_what_to_keep(world):
     assert world.run("/compact the walrus", resume=session).answer == "Compacted."
     assert model.requests[-1].side and model.requests[-1].text.endswith("in full: the walrus")
     assert any(e.kind == "notice" and e.text.startswith("Compacting") for e in world.events)
+
+
+def test_pruning_is_announced(world):
+    world.write(
+        {f"{n}.txt": f"part {n} of the long story, told at length\n" * 400 for n in range(8)}
+    )
+    model = world.another_model([*(Read(f"{n}.txt") for n in range(8)), Say("Read.")])
+    world.configure(
+        f'[providers.small]\nbase_url = "{model.url}/v1"\nmodels = ["m"]\ncontext_window = 40000'
+    )
+    assert world.run(model="small/m").answer == "Read."
+    told = [e.text for e in world.events if e.kind == "notice" and "shortened" in e.text]
+    whole = [request.text.count("part 0 of") for request in model.steps[1:]]
+    assert told and whole[-1] < whole[0]

@@ -64,7 +64,7 @@ def test_typing_steers_and_esc_stops_without_losing_words_or_the_server(world):
     server = call("bash", command="sleep 600", run_in_background=True)
     script = [Stall("Looking", release, server), Say("In cents."), Stall("Pondering")]
     model = world.serve([*script, call("job"), Say("Listed."), HttpError(401)])
-    with Terminal(world, "chat", "Start.") as chat:
+    with Terminal(world, "chat", "!Start, which is no shell line here.") as chat:
         chat.until("Looking")
         chat.say("Use cents.", until="↳ Use cents.")
         chat.say("/cost", until="of the budget")  # at once, and after the words before it
@@ -147,6 +147,10 @@ def test_the_prompt_completes_pastes_remembers_and_lends_the_terminal(world):
         assert "'image'" in str(model.requests[-1].body["messages"])
         assert sent(f"one{CTRL_J}two\\{ENTER}three").endswith("one\ntwo\nthree")
 
+        (world.folder / "diary").write_text("Dear walrus")
+        assert "Dear walrus" not in sent("![shot](`touch ran`) @../diary")
+        assert not (world.project / "ran").exists()
+
         log = "".join(f"line {number}\r" for number in range(10_000))
         chat.paste(log)
         chat.until(lambda: chat.prompt == "[paste 1: 10,000 lines]")
@@ -190,8 +194,7 @@ def test_rewinding_clearing_resuming_and_choosing(world):
 
         for task in ("First.", "Second.", "Third."):
             chat.say(task, until="• done")
-        chat.say("/undo", until="Removed 3.txt")
-        chat.say("/redo", until="Redid turn 3")
+        chat.say(f"/undo{ENTER}/redo", until="Redid turn 3")  # one after the other
         rewind("Third", "Files only", until=lambda: chat.text.count("Removed 3.txt") == 2)
         assert files() == "12"
         rewind("Second", "and conv", until=lambda: chat.prompt == "Second.")
@@ -219,6 +222,19 @@ def test_rewinding_clearing_resuming_and_choosing(world):
             "Wrote 3." in model.requests[-1].text
             and "Wrote 3." in chat.text.partition("Resumed")[2]
         )
+
+
+def test_a_verdict_that_needs_review_is_yellow_until_accepted(world):
+    world.write(SHOP)
+    bend = Edit("test_prices.py", "25), 1500", "25), -3000")
+    world.serve([Read("test_prices.py"), bend, Say("Bent."), Say("It is meant.")])
+    with Terminal(world, "chat", "Go.") as chat:
+        chat.until(lambda: "! needs-review · 1 file" in chat.text and "needs-review" in chat.foot)
+        assert chat.cell("needs-review").fg == "brown"
+        chat.press("/accept", ENTER)
+        chat.until(lambda: "✓ verified" in chat.foot)
+        chat.press("!echo >> prices.py", ENTER)
+        chat.until(lambda: "changed since the check" in chat.foot)
 
 
 def test_sixty_columns_chinese_no_colour_a_resize_and_a_lost_terminal(world):

@@ -25,7 +25,7 @@ MAX_DESCRIPTION = 120
 OWN = {
     *("accept", "clear", "compact", "context", "cost", "diff", "effort", "export", "feedback"),
     *("help", "mcp", "model", "new-task", "permission", "plan", "redo", "resume", "rewind"),
-    *("role", "start-work", "stop-continuation", "trust", "undo"),
+    *("role", "start-work", "stop-continuation", "trust", "undo", "exit", "login", "tools"),
 }
 ASIDE = "my:"
 

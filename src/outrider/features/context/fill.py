@@ -45,6 +45,8 @@ class ContextFill(Feature):
         return []
 
     async def _run(self, agent: Agent, arguments: str) -> str:
+        from outrider.features.setup.inventory import report
+
         sizes: Counter[str] = Counter()
         for part in await self._parts():
             sizes[_name(part)] += part.size
@@ -54,7 +56,9 @@ class ContextFill(Feature):
         for name, size in sizes.most_common():
             share = size / sizes.total()
             lines.append(f"{name:<18} {round(used * share):>9,}  {'▇' * round(share * BAR)}")
-        return "\n".join([*lines, "The parts are estimated from their length."] if sizes else lines)
+        lines += ["The parts are estimated from their length."] if sizes else []
+        setup = report(self.session.workspace.project, self.session.config)
+        return "\n".join([*lines, "", setup]).strip()
 
 
 def _name(part: Part) -> str:

@@ -9,9 +9,9 @@ from typing import Any
 
 import msgspec
 
-from outrider.base.errors import OutriderError, describe
+from outrider.base.errors import OutriderError, UsageError, describe
 from outrider.core import events
-from outrider.core.results import CommandInfo, Image, Question, Result, RunRequest
+from outrider.core.results import CommandInfo, Image, Question, RunRequest
 from outrider.runtime.client.attachments import attach
 from outrider.runtime.client.pool import Pool
 from outrider.runtime.client.prepare import check_task
@@ -55,7 +55,6 @@ class Conversation:
         self.view: Overview | None = None
         self.commands: list[CommandInfo] = []
         self.running: Running | None = None
-        self.result: Result | None = None  # of the latest turn
         self.panels: list[live.Panel] = []  # more lines for the live area, while a turn runs
         self._stale = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -89,7 +88,16 @@ class Conversation:
         """Begin a turn, or steer the one that runs."""
         text, request = self.screen.draft.unfolded(typed).strip(), self.link.request
         check_task(text)
-        texts, images = attach(self.link.cwd, mentioned(typed, self.link.cwd))
+        texts, images = [], []
+        for path in mentioned(typed, self.link.cwd):
+            try:
+                text_of, image_of = attach(self.link.cwd, [path])
+            except UsageError:
+                self.out.note(
+                    f"{path.name} is too large or not text: only its name is sent.", "dim"
+                )
+            else:
+                texts, images = texts + text_of, images + image_of
         message = Message(typed, text, texts, images)
         if self.running:
             self.running.waiting.append(message)
@@ -97,18 +105,15 @@ class Conversation:
             self.screen.app.invalidate()
             return
         message.attached, message.images = [*request.attached, *texts], [*request.images, *images]
-        self._begin(message)
+        self.running = Running()
+        # Never cancelled: closing the pool stops it, so that it ends as a stopped turn.
+        self._turning = asyncio.create_task(self._turn(self.running, message))
 
     def stop(self) -> bool:
         if self.running and not self.running.stopping:
             self.running.stopping = True
             self.link.pool.stop(self.link.id)
         return self.running is not None
-
-    def _begin(self, message: Message) -> None:
-        self.running = Running()
-        # Never cancelled: closing the pool stops it, so that it ends as a stopped turn.
-        self._turning = asyncio.create_task(self._turn(self.running, message))
 
     async def _turn(self, running: Running, message: Message) -> None:
         link, result = self.link, None
@@ -132,19 +137,18 @@ class Conversation:
                 (result.usage.cost_usd or 0) - self._spent,
                 result.usage.cost_usd or 0,
             )
-            self.result = result
             self.out.outcome(result, time.monotonic() - running.began, cost)
         elif result:
             self._reply(result.answer)
         if running.started:
             link.request.attached, link.request.images = [], []
-        unread = running.waiting
+        async with self._steering:  # a command among them may be getting its reply
+            unread = [waiting.typed for waiting in running.waiting]
         if result is None or running.stopping or result.status in ("error", "limit", "stopped"):
-            self.screen.draft.put_back(
-                m.typed for m in ([] if running.started else [message]) + unread
-            )
-        elif unread:  # the turn ended just before it could read them
-            self._begin(_merged(unread))
+            self.screen.draft.put_back(unread if running.started else [message.typed, *unread])
+        else:  # it ended just before it could read them
+            for typed in unread:
+                self.screen.entered.put_nowait(typed)
         self.screen.app.invalidate()
 
     async def _steer(self, running: Running, message: Message) -> None:
@@ -199,18 +203,19 @@ class Conversation:
             answers.append(answer)
         return answers
 
-    def live(self, width: int, height: int) -> list[str]:
+    def live(self, width: int) -> list[str]:
         running, view = self.running, self.view
         if running is None or self.screen.asking:
             return [""]
-        lines = ["", *live.activity(view, running.began, width, "Stopping" * running.stopping)]
+        team = live.activity(view, running.began, width, "Stopping" * running.stopping)
         if thought := " ".join(running.thought.split()):
-            lines += hanging(width, "  ", (thought, "dim italic"))[-2:]
-        if view:
-            lines += [*live.tree(view, width), *live.todos(view, width)]
-        lines += [line for panel in self.panels for line in panel(width)]
-        lines += live.waiting([message.typed for message in running.waiting], width)
-        return [*self.out.reply.pending(width), *lines[: max(1, height - 1)], ""]
+            team += hanging(width, "  ", (thought, "dim italic"))[-2:]
+        team += live.tree(view, width) if view else []
+        team += [line for panel in self.panels for line in panel(width)]
+        waiting = live.waiting([message.typed for message in running.waiting], width)
+        parts = (live.todos(view, width) if view else [], team, waiting)
+        lines = [line for part in parts if part for line in ["", *part]]
+        return [*self.out.reply.pending(width), *lines, ""]
 
     def _status(self, width: int) -> list[str]:
         return live.status(self.view, width) if self.view else []
@@ -236,12 +241,3 @@ class Conversation:
     def detach(self) -> None:
         for task in self._tasks:
             task.cancel()
-
-
-def _merged(messages: Sequence[Message]) -> Message:
-    return Message(
-        "\n".join(message.typed for message in messages),
-        "\n\n".join(message.text for message in messages),
-        [text for message in messages for text in message.attached],
-        [image for message in messages for image in message.images],
-    )

@@ -59,13 +59,14 @@ def _farewell(session: str) -> None:
 
 async def _handle(chat: TerminalChat, line: str) -> None:
     first, *rest = line.split(maxsplit=1)
-    if first.startswith("!"):
+    if line.startswith("!") and not line.startswith("!["):  # which is a picture in Markdown
         await shell.run(chat, chat.screen.draft.unfolded(line).strip())
         return
     # "/tmp is full" and "/src/app.py fails" are messages.
     name = first[1:].lower()
     if first.startswith("/") and "/" not in name:
-        if own := OWN.get(_ALSO.get(name, name)):
+        theirs = any(command.name == name for command in chat.talk.commands)
+        if own := OWN.get(name if theirs else _ALSO.get(name, name)):
             await own.run(chat, "".join(rest).strip())
             return
         if not name or not os.path.exists(first):  # noqa: PTH110  it may be too long for a name

@@ -26,14 +26,20 @@ def activity(view: Overview | None, began: float, width: int, doing: str = "") -
     if not doing:
         doing = "Starting" if view is None else "Working"
         doing = (action.subject or _DOING[action.kind]) if action else doing
+        if view and doing.startswith("task ") and (helpers := _helpers(view)):
+            doing = f"Waiting for {counted(len(helpers), 'subagent')}"
     after = f" · {seconds:.0f} s · Esc stops"
     what = joined(one_line(doing, 200))
     what.truncate(max(10, width - 3 - len(after)), overflow="ellipsis")
     return row(width, (f"{_SPINNER[int(seconds * 10) % 10]} ", "cyan"), what, (after, "dim"))
 
 
+def _helpers(view: Overview) -> list[TeamRow]:
+    return [agent for agent in view.team.agents if agent.depth and agent.action]
+
+
 def tree(view: Overview, width: int) -> list[str]:
-    running = [agent for agent in view.team.agents if agent.depth and agent.action]
+    running = _helpers(view)
     lines = []
     for number, agent in enumerate(running[:AGENTS]):
         branch = "".join(
@@ -70,7 +76,7 @@ def todos(view: Overview, width: int) -> list[str]:
     lines, first = [], max(0, min(due - 1, len(items) - TODOS))
     for item in items[first : first + TODOS]:
         mark, style = looks.get(item.status, ("○", "dim"))
-        lines += row(width, (f"  {mark} {one_line(item.content, 200)}", style))
+        lines += row(width, (f"{mark} {one_line(item.content, 200)}", style))
     return lines
 
 
@@ -79,7 +85,7 @@ def waiting(messages: Sequence[str], width: int) -> list[str]:
     return [
         line
         for text in messages
-        for line in row(width, ("  ↳ ", "cyan"), one_line(text, max(10, width - 32)), (note, "dim"))
+        for line in row(width, ("↳ ", "cyan"), one_line(text, max(10, width - 32)), (note, "dim"))
     ]
 
 

@@ -11,10 +11,11 @@ from rich.style import Style
 from rich.syntax import ANSISyntaxTheme, Syntax
 from rich.text import Text
 
-from outrider.ui.chat.paint import paint, verbatim
+from outrider.ui.chat.paint import hanging, paint, verbatim
 from outrider.ui.cli.text import plain
 
 LONG = 12  # lines; a code block or list past this is printed in parts
+HEAVY = 6000  # characters; a table or paragraph past this is too slow to lay out for each frame
 # Without `html`, `List<int>` stays text. rich would drop it as a tag.
 _parser = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
 _CODE = ANSISyntaxTheme(
@@ -140,9 +141,11 @@ class Stream:
 
     def pending(self, width: int) -> list[str]:
         """The rest, as it looks so far."""
+        if len(self._open) > HEAVY:
+            return hanging(width, "", self._open[-HEAVY // 4 :])
         return render(self._open, width)[self._skip :] if self._open else []
 
     def end(self, width: int) -> list[str]:
-        lines = self.pending(width)
+        lines = render(self._open, width)[self._skip :]
         self._open, self._skip = "", 0
         return lines

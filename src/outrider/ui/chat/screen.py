@@ -59,7 +59,7 @@ class Screen:
     def __init__(self, history: Path) -> None:
         self.draft = Draft(history)
         self.entered: asyncio.Queue[str] = asyncio.Queue()
-        self.live: Callable[[int, int], Lines] = lambda width, height: [""]
+        self.live: Callable[[int], Lines] = lambda width: [""]
         self.status: Callable[[int], Lines] = lambda width: ["\x1b[2mStarting\x1b[0m"]
         self.interrupt: Callable[[], bool] = lambda: False  # whether there was anything to stop
         self.placeholder = "Say what to do. / for commands, @ for files, ! for your shell"
@@ -200,7 +200,7 @@ class Screen:
     def _above(self) -> StyleAndTextTuples:
         rows, columns = _size()
         room = max(1, rows - (16 if self._menu else 6) - self.draft.buffer.document.line_count)
-        return to_formatted_text(ANSI("\n".join(self.live(columns, room)[-room:])))
+        return to_formatted_text(ANSI("\n".join(self.live(columns)[-room:])))
 
     def _below(self) -> StyleAndTextTuples:
         rows, columns = _size()

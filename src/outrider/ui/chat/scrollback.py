@@ -101,9 +101,11 @@ class Scrollback:
             self._listing = False
 
     def _call(self, call: ToolCall, *, failed: bool = False) -> None:
+        if call.name == "todo_write" and not failed:
+            return  # the live area has the list
         self.calls.append(call)
-        if (call.role and not call.diffs) or (call.name == "todo_write" and not failed):
-            return  # the live area has shown it
+        if call.role and not call.diffs:
+            return  # and has shown this
         width = self._width()
         code = EXIT_CODE.search(call.output[-1000:])
         trouble = code[1] if code else one_line(call.output, 200) if failed else ""
@@ -151,6 +153,9 @@ class Scrollback:
             lines += ["", *whole_diff(question.detail)]
         elif question.detail:
             lines += ["", *verbatim(markdown.highlighted(question.detail, question.language))]
+        if any(joined(choice).cell_len > width - 8 for choice in question.choices):  # cut below
+            for number, choice in enumerate(question.choices, 1):
+                lines += hanging(width, f"  {number}. ", choice)
         if question.covers:
             lasting = f"A lasting approval covers: {'; '.join(question.covers)}"
             lines += ["", *hanging(width, "  ", (lasting, "dim"))]

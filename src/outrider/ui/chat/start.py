@@ -18,10 +18,15 @@ from outrider.ui.chat.screen import Screen
 from outrider.ui.cli.text import plain
 
 
-def run_chat(task: str | None, directory: Path, options: Options, *, draft: str = "") -> int:
+def run_chat(
+    task: str | None = None,
+    directory: Path = Path(),
+    options: Options | None = None,
+    draft: str = "",
+) -> int:
     if not (sys.stdin.isatty() and sys.stdout.isatty()) or os.environ.get("TERM") == "dumb":
         raise UsageError('The chat needs a terminal. In a script, use: outrider run "Fix it"')
-    return asyncio.run(_run(task, directory, options, draft))
+    return asyncio.run(_run(task, directory, options or Options(), draft))
 
 
 def _banner(directory: Path) -> str:
@@ -35,7 +40,7 @@ async def _run(task: str | None, directory: Path, options: Options, draft: str) 
     screen = Screen(home() / "private" / "prompts" / project)
     screen.print([_banner(directory)])
     if task:
-        screen.entered.put_nowait(task)
+        screen.entered.put_nowait(f" {task}")  # so that piped text is never a `!` line
     loop, drawn = asyncio.get_running_loop(), asyncio.Event()
     screen.app.after_render += lambda _: drawn.set()
     loop.add_signal_handler(signal.SIGINT, screen.signalled)

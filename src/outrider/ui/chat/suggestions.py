@@ -14,6 +14,7 @@ from outrider.core.results import CommandInfo
 from outrider.ui.chat.draft import Choice, last_word
 
 MAX_FILES, SHOWN, FRESH = 100_000, 50, 10  # the last in seconds
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _MENTION = re.compile(r'(?<![\w@`])@(?:"([^"\n]+)"|([^\s，。；：！？、]+))')
 
 
@@ -75,4 +76,6 @@ def mentioned(text: str, cwd: Path) -> list[Path]:
         names = [quoted] if quoted else [bare, bare.rstrip(".,;:!?)'\"")]
         paths = (cwd / os.path.expanduser(name) for name in names if "\0" not in name)  # noqa: PTH111
         found += list(filter(os.path.isfile, paths))[:1]
-    return list(dict.fromkeys(found))
+    # A pasted text must not be able to attach the user's other files. Screenshots lie anywhere.
+    wanted = (p for p in found if p.resolve().is_relative_to(cwd) or p.suffix.lower() in _PICTURES)
+    return list(dict.fromkeys(wanted))

@@ -66,11 +66,10 @@ def _run() -> int:
     launcher.use_utf8_paths()
     launcher.prepare_streams()
     launcher.leave_own_environment()
-    from outrider.ui.cli.app import dispatch
     from outrider.ui.cli.text import plain
 
     try:
-        code = dispatch(sys.argv[1:])
+        code = _dispatch(sys.argv[1:])
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has what it wanted
         code = 1
@@ -80,6 +79,16 @@ def _run() -> int:
         _report_as_json(describe(error), code)
     launcher.drop_unwritable_output()
     return code
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments == ["chat"]:  # nothing to parse, and loading the parser would delay the prompt
+        from outrider.ui.chat.start import run_chat
+
+        return run_chat()
+    from outrider.ui.cli.app import dispatch
+
+    return dispatch(arguments)
 
 
 def _report_as_json(reason: str, code: int) -> None:

@@ -56,7 +56,7 @@ def demo(
         )
         print(notice, end="\n\n", file=sys.stderr)
         with stage(team_script()) as project:
-            return run_chat(None, project, Options(), draft=TASK)
+            return run_chat(directory=project, draft=TASK)
     if web:
         print(f"{NOTICE}\nSend any message in the chat, such as: {TASK}", file=sys.stderr)
         with stage(team_script()) as project:
