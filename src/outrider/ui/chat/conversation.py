@@ -88,7 +88,8 @@ class Conversation:
         """Begin a turn, or steer the one that runs."""
         text, request = self.screen.draft.unfolded(typed).strip(), self.link.request
         check_task(text)
-        texts, images = [], []
+        texts: list[str] = []
+        images: list[Image] = []
         for path in mentioned(typed, self.link.cwd):
             try:
                 text_of, image_of = attach(self.link.cwd, [path])

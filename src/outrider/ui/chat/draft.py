@@ -70,6 +70,7 @@ class Draft:
         """Empty it, and give what it held, still folded."""
         text = self.buffer.text = self.buffer.text.encode(errors="replace").decode()
         self.buffer.reset(append_to_history=remember)
+        self.buffer.on_text_changed.fire()  # which `reset` does not
         return text
 
     def put_back(self, texts: Iterable[str]) -> None:
