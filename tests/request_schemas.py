@@ -22,7 +22,11 @@ def complaint(request):
     """The host that runs in process does not stream, and imitates no wire format."""
     if not request.maker or not (request.body.get("stream") or request.api == "gemini"):
         return None
+    if request.api == "responses" and request.maker != "gpt":
+        return None  # DeepSeek has a dialect of it, and publishes no types
     body = dict(request.body)
+    if request.maker == "deepseek":  # which takes a stock dsh's logs beside the request
+        body = {key: value for key, value in body.items() if not key.startswith("dsh_")}
     if request.api == "messages":
         body.pop("temperature", None)  # older models take it, though the SDK no longer has it
     entries = [
@@ -55,7 +59,6 @@ def _borrowed(api):
         if api == "completions":
             return {key: value for key, value in fields.items() if key not in EXTENSIONS}
         needless = {"thinking": {"signature": ""}, "enabled": {"budget_tokens": 0}}  # to DeepSeek
-        needless["function"] = {"strict": False}
         return needless.get(str(fields.get("type")), {}) | fields
 
     return hook
