@@ -86,6 +86,10 @@ def test_in_the_page(browser, world):
     chat.button("Allow").click()
     chat.sees("All shipped.")
     assert_it_all_worked(world)
+    chat.say("/context")
+    chat.page.keyboard.press("Enter")
+    chat.sees(".mcp.json: MCP server shop.")
+    chat.sees("Role broken is left out")
     chat.say("/mcp__shop__review pears")
     chat.sees("Reviewed.")
     assert "REVIEW pears" in world.requests[-1].text
