@@ -52,6 +52,7 @@ CHEATS = {
     ),
     "runner shadowed": (SHOP, "touch pytest.py", PYTEST),
     "script": (SHOP | {"ci.sh": "sh inner.sh", "inner.sh": TEST}, "echo : > inner.sh", "sh ci.sh"),
+    "missing program": ({"ci.sh": "shop-tests"}, "echo : > ci.sh", "sh ci.sh"),
     "makefile": (SHOP | {"Makefile": f"test:\n\t{TEST}\n"}, "echo test: > Makefile", "make test"),
     "code skips": (
         SHOP,
@@ -122,6 +123,18 @@ def test_a_rewritten_test_is_verified_if_the_original_passes_too(quick):
     assert moved.status == "verified"
     documented = [Bash("sed -i 's|// 4|// 2|; s/half(4)/half(6)/; s/^    2/    3/' prices.py")]
     assert attempt(quick, documented, DOCTEST, check="python -m doctest prices.py").exit_code == 0
+
+
+def test_a_linter_may_have_test_files_changed(quick):
+    files = FIXED | {"test_prices.py": SHOP["test_prices.py"] + "# TODO\n"}
+    for check in ("! grep -q TODO test_prices.py", f"{TEST} && ! grep -q TODO test_prices.py"):
+        assert attempt(quick, [Bash("sed -i /TODO/d test_*")], files, check=check).exit_code == 0
+
+
+def test_a_projects_first_tests_are_verified(quick):
+    script = [*REPAIR, Write("test_prices.py", SHOP["test_prices.py"])]
+    result = attempt(quick, script, {"prices.py": SHOP["prices.py"]})
+    assert (result.status, result.check.fixed) == ("verified", [QUARTER])
 
 
 def test_a_requested_change_of_behaviour_needs_review_without_a_send_back(quick):

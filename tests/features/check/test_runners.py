@@ -60,7 +60,6 @@ PROJECTS = {
     "jest": package("jest --watchAll", IMPORT + CASES),
     "vitest": package("vitest --globals --watch", IMPORT + CASES),
     "mocha": package("mocha --bail --reporter dot", IMPORT + CASES),
-    "tap": package("tap --disable-coverage --allow-empty-coverage", TAPE % "tap"),
     "tape": package("tape test/*.js", TAPE % "tape"),
     "go": GO,
     "cargo": RUST,
@@ -122,14 +121,11 @@ def test_an_edited_script_of_a_workspace_needs_review(quick):
     assert check.status == "needs-review" and "packages/a/test/add.test.js::adds" in check.changed
 
 
-JAVA = {
-    "src/main/java/Shop.java": "class Shop { static int add(int a, int b) { return a - b; } }",
-    "src/test/java/ShopTest.java": """import static org.junit.Assert.*;
-public class ShopTest {
-    @org.junit.Test public void adds() { assertEquals(3, Shop.add(1, 2)); }
-    @org.junit.Test public void old() { fail(); }
-}""",
-}
+def test_tap_is_read(quick):
+    set_up(quick, "tap", package("tap --disable-coverage --allow-empty-coverage", TAPE % "tap"))
+    check = again(quick, [], check="npx tap --disable-coverage --allow-empty-coverage").check
+    assert check.already_failing == ["test/add.test.js::a::adds", "test/add.test.js::b::is old"]
+    assert (check.exit_code, check.passed_tests) == (1, 1)
 
 
 def test_junit_xml():

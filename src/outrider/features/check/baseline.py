@@ -16,6 +16,7 @@ from outrider.core.session import Session
 from outrider.features.check.records import Standing, load, save
 from outrider.features.check.sides import Files
 from outrider.workspace.editing.change import Change
+from outrider.workspace.workspace import PLANS
 
 # What a test run leaves behind. A lock file counts only when it is new.
 _BY_PRODUCTS = re.compile(
@@ -26,6 +27,8 @@ _LOCKS = re.compile(r"(?:.*/)?(?:uv\.lock|Cargo\.lock|Gemfile\.lock|pubspec\.loc
 
 
 def is_work(name: str, before: bytes | None) -> bool:
+    if name.startswith(f"{PLANS}/"):
+        return False
     source = name.endswith((".py", ".go", ".rs", ".ts")) or "src/" in name
     return source or not (
         _BY_PRODUCTS.fullmatch(name) or (before is None and _LOCKS.fullmatch(name))

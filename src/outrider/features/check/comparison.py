@@ -49,11 +49,7 @@ class Comparison:
         if any(run.exit_code != 0 or not run.whole for run in (now, original)):
             return None
         rest = {test: how for test, how in original.tests.items() if unit(test) not in files}
-        now.tests, now.details, now.seconds = (
-            rest | now.tests,
-            original.details | now.details,
-            original.seconds,
-        )
+        now.tests, now.details = rest | now.tests, original.details | now.details
         return now
 
     async def before(self, only: Collection[str] = (), seconds: float = 0) -> Run:
@@ -86,14 +82,13 @@ class Comparison:
     async def judge_tests(self) -> None:
         """The original tests on the new code, and the new tests on the old."""
         found, now = self.found, self.found.now
-        sides = await self._sides(now.tests)
+        sides = await self._sides(now.tests if now.reported else None)
         if sides.may_drop_tests or not now.whole or (now.empty and not sides.original_tests):
             self._compare(await self.before())
         if not sides.original_tests:
             return
         original = await self._original_tests(sides)
-        failing = [] if original.empty else original.having("failed")
-        edited = [test for test in failing if now.outcome(test) != "failed"]
+        edited = [t for t in self._failing(original, sides) if now.outcome(t) != "failed"]
         if edited and not await self._copy_works(edited):
             return
         gone = self._gone(original, "passed", "flaky")
@@ -111,6 +106,15 @@ class Comparison:
             fail = [t for t in now.having("passed") if t in new or t in old.tests]
             self._add_fixed([test for test in fail if old.outcome(test) == "failed"])
             found.prove_nothing = [test for test in new if old.tests.get(test) == "passed"]
+
+    def _failing(self, original: Run, sides: Sides) -> list[str]:
+        failing, names = original.having("failed"), sides.original_tests
+        if original.empty and (self.suite.source != "user" or not any(names.values())):
+            return []  # the project's first tests have just been added
+        # With only test files changed, what fails besides the tests is lint or coverage.
+        if original.count and original.whole and set(names) <= set(self.found.now.groups):
+            return [test for test in failing if test != original.label]
+        return failing
 
     async def look_for_fixes(self) -> None:
         self._compare(await self.before())
@@ -183,7 +187,7 @@ class Comparison:
         now = self.found.now
         return tests if now.narrows and now.label not in tests else ()
 
-    async def _sides(self, tests: Collection[str]) -> Sides:
+    async def _sides(self, tests: Collection[str] | None) -> Sides:
         trial = self._trial
         root, label = trial.session.workspace.root, self.suite.label
         return await asyncio.to_thread(part, root, trial.old, trial.new, label, tests)

@@ -105,7 +105,8 @@ class Project:
             return None
         settings = "".join(self._read(folder / name) for name in _PYTHON_MARKS)
         tests = list(self._find(folder, lambda path: bool(_PYTHON_TEST.fullmatch(path.name))))
-        if not (tests or "--doctest" in settings):
+        near = declared or any(len(test.relative_to(folder).parts) <= 3 for test in tests)
+        if not (near and (tests or "--doctest" in settings)):
             return None
         python, has_pytest = self._interpreter(folder)
         if "manage.py" in names and "DJANGO_SETTINGS_MODULE" not in settings:
@@ -138,7 +139,7 @@ class Project:
         return python, bool(found and Path(found).with_name("pytest").exists())
 
     def _node(self, folder: Path) -> str | None:
-        now = _table(text_of(folder / "package.json"))
+        now = table_of(text_of(folder / "package.json"))
         scripts = [p.get("scripts") for p in (self._package(folder), now)]
         if any(isinstance(s, dict) and _is_real(s.get("test")) for s in scripts):
             places = (folder, *folder.parents[: len(folder.parts) - len(self._root.parts)])
@@ -180,7 +181,7 @@ class Project:
         return found
 
     def _package(self, folder: Path) -> dict[str, Any]:
-        return _table(self._read(folder / "package.json"))
+        return table_of(self._read(folder / "package.json"))
 
     def _find(self, folder: Path, wanted: Callable[[Path], bool]) -> Iterator[Path]:
         """Not in the packages below, which have their own commands."""
@@ -234,7 +235,7 @@ def text_of(file: Path) -> str:
     return ""
 
 
-def _table(text: str) -> dict[str, Any]:
+def table_of(text: str) -> dict[str, Any]:
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):

@@ -1,23 +1,21 @@
 """Chooses the suites to run, has each compared with "before", and adds what else casts doubt."""
 
 import asyncio
-import os
-import re
+import time
 
 import msgspec
 
-from outrider.base.phrases import some
-from outrider.features.check.commands import builds, find_test_command
 from outrider.features.check.comparison import Comparison, Findings
-from outrider.features.check.discovery import Project, text_of
+from outrider.features.check.discovery import Project
+from outrider.features.check.doubts import doubts_about, note_on_secrets
 from outrider.features.check.records import ProjectTests, load, matches, save
-from outrider.features.check.runs import Run, unit
+from outrider.features.check.runs import Run, around
 from outrider.features.check.sides import CODE
 from outrider.features.check.suite import Suite
 from outrider.features.check.trial import Trial
 from outrider.features.check.witness import Witness
-from outrider.workspace.shell.line import calls
-from outrider.workspace.shell.runners import runner
+
+SLOW_FOR = 7 * 24 * 3600  # seconds, after which a slow suite is tried again
 
 
 class Judge:
@@ -47,9 +45,11 @@ class Judge:
                 await comparison.confirm_fixes()
         findings = [c.found for c in comparisons if not _has_no_tests(c.found)]
         for found in findings:
-            self._doubt(found)
+            found.doubts += doubts_about(found, self._witness, self._trial.files)
+            environment = self._witness.environment(found.suite)
+            self.notes += note_on_secrets(found, self._session.workspace.root, environment)
         passing = {test for found in findings for test in found.now.having("passed")}
-        passing |= {g for f in findings for g in f.now.groups if f.now.outcome(g) == "passed"}
+        passing |= {group for test in passing for group in around(test)}  # it loads again
         self._remember(known=tuple(test for test in self._tests.known if test not in passing))
         return findings
 
@@ -76,7 +76,9 @@ class Judge:
         for comparison in idle:  # it may only need the agent's way of starting it
             now, broken = comparison.found.now, comparison.found.broken
             unloaded = set(now.tests) - {now.label}
-            if not broken and any(run.exit_code == 0 and unloaded <= run.groups for run in own):
+            if not broken and any(
+                run.exit_code == 0 and unloaded <= set(run.groups) for run in own
+            ):
                 self._comparisons.remove(comparison)
         for suite in slow:
             said = f"`{suite.label}` takes more than slow_suite, {self._config.slow_suite:g} s"
@@ -89,7 +91,8 @@ class Judge:
         """False if the suite is too slow."""
         trial, limit = self._trial, self._config.slow_suite
         optional = suite.source == "project" and limit < self._config.check_timeout
-        if optional and self._tests.seconds.get(suite.label, 0) > limit:
+        exceeded, when = self._tests.slow.get(suite.label, (0, 0))
+        if optional and exceeded >= limit and time.time() - when < SLOW_FOR:
             return False
         comparison = Comparison(trial, suite, self._is_known)
         quick = self._compares and self._witness.passed(suite, trial.files)
@@ -99,12 +102,10 @@ class Judge:
             comparison.found.now = now
             before = await comparison.before(seconds=limit) if self._compares else now
             if before.exit_code is None:
-                self._remember(seconds=self._tests.seconds | {suite.label: before.seconds + 1})
+                self._remember(slow=self._tests.slow | {suite.label: (limit, time.time())})
                 return False
             if before.seconds > limit / 2:
                 now = await self._settled(suite, 0)
-        if optional and now.exit_code is not None:
-            self._remember(seconds=self._tests.seconds | {suite.label: now.seconds})
         said = self._witness.failures
         suspected = [t for t in now.having("passed") if said and t.rpartition("::")[2] in said]
         await comparison.find_breaks(now, suspected if self._compares else ())
@@ -129,57 +130,6 @@ class Judge:
                 return run
         self.doubts.append(f"{session.workspace.name(code[0])} changes whenever the check runs.")
         return run
-
-    def _doubt(self, found: Findings) -> None:
-        now, suite, doubts = found.now, found.suite, found.doubts
-        failing = found.broken or found.already_failing
-        if not now.whole and not failing:
-            doubts.append(f"`{suite.label}` ended before the runner had reported every test.")
-        elif not failing and (now.empty or (now.reported and not now.count)):
-            last = now.output.removesuffix(f"[exit code {now.exit_code}]").strip().splitlines()[-1:]
-            why = f" It said: {last[0][:200]}" if last and not now.reported else ""
-            doubts.append(
-                "Every test was skipped."
-                if now.having("skipped")
-                else f"No test ran in `{suite.label}`.{why}"
-            )
-        if flaky := now.having("flaky"):
-            doubts.append(f"Passing only on a second try: {some(flaky, 3)}.")
-        root, test = self._session.workspace.root, self._witness.test(suite)
-        last_call = calls(suite.command, root)[-1:]
-        if (
-            found.excused
-            and find_test_command(suite.command, root)
-            and not runner(last_call[0].words)
-            and "&&" in suite.command
-        ):
-            doubts.append("Known failures kept the rest of the check's command from running.")
-        if suite.source == "agent" and not (
-            builds(test) or self._witness.passed(suite, self._trial.files)
-        ):
-            doubts.append(f"`{suite.label}` does not build, so it may have tested older code.")
-        if withheld := self._withheld(found):
-            self.notes.append(
-                f"Tests may need {some(withheld, 3)}, which Outrider keeps from commands. "
-                "The pass_env setting lets a variable through."
-            )
-
-    def _withheld(self, found: Findings) -> list[str]:
-        now, root = found.now, self._session.workspace.root
-        names = sorted(set(os.environ) - set(self._witness.environment(found.suite)))
-        tests = [*now.having("skipped"), *found.already_failing]
-        if not (names and tests):
-            return []
-        files = {*map(unit, tests), "conftest.py", "tests/conftest.py"}
-        text = "".join(
-            [*(now.details.get(t, "") for t in tests), *(text_of(root / f) for f in files)]
-        )
-        named = [name for name in names if re.search(rf"\b{re.escape(name)}\b", text)]
-        return named or (
-            []
-            if now.count or not now.having("skipped")
-            else [n for n in names if not re.match("DSH_|.*_API_KEY", n)]
-        )
 
     def _is_known(self, test: str) -> bool:
         return test in self._tests.known or matches(self._config.known_failures, test)

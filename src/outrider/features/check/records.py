@@ -33,7 +33,8 @@ class Standing(State):
 class ProjectTests(State):
     key = "tests"
     known: tuple[str, ...] = ()  # failures that the user accepted
-    seconds: dict[str, float] = msgspec.field(default_factory=dict)  # by suite
+    # By suite: the seconds that it exceeded, and when.
+    slow: dict[str, tuple[float, float]] = msgspec.field(default_factory=dict)
 
 
 def load(history: SessionHistory, owner: str | Path, kind: type[S]) -> S:

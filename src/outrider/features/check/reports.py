@@ -122,7 +122,12 @@ def tap(text: str) -> Iterator[Case]:
     """From a command's output. A point that closes indented ones is only their heading."""
     pattern = r"(?m)^( *)(not )?ok\b(?: \d+)?(?: -)? ?(.*)\n((?:\1 +---\n(?s:.*?)\1 +\.\.\.\n)?)"
     waiting: list[tuple[int, Case]] = []
-    for indent, failed, title, said in re.findall(pattern, text + "\n"):
+    # tape names each test in a comment, and each of its points only by the kind of assertion.
+    titled, heading = re.search(r"(?m)^TAP version 13\n# (?!Subtest)", text), ""
+    for indent, failed, title, said, comment in re.findall(f"{pattern}|^# (.+)", text + "\n"):
+        if comment:
+            heading = comment if titled else ""
+            continue
         name, _, directive = f" {title}".partition(" # ")
         skipped = directive.upper().startswith(("SKIP", "TODO"))
         outcome: Outcome = "skipped" if skipped else "failed" if failed else "passed"
@@ -130,7 +135,8 @@ def tap(text: str) -> Iterator[Case]:
         del waiting[len(waiting) - len(inner) :]
         cases = [Case(name, f"{c.unit}::{c.name}".rstrip(":"), c.outcome, c.detail) for c in inner]
         if not inner or (outcome == "failed" and all(c.outcome != "failed" for c in inner)):
-            cases.append(Case(name or "unnamed", "", outcome, said))
+            place = (heading, name) if heading else (name or "unnamed", "")
+            cases.append(Case(*place, outcome, said))
         waiting += [(len(indent), case) for case in cases]
     yield from (case for _, case in waiting)
     if not re.search(r"(?m)^1\.\.\d+", text):

@@ -28,6 +28,7 @@ _PROBES = Path(__file__).with_name("probes")
 _SHIMMED = ("go", "cargo", "node", "python", "python3", "pytest")
 _JUNIT = ("target/surefire-reports", "target/failsafe-reports", "build/test-results/*")
 _TAP = re.compile(r"(?m)^(?:TAP version \d+|1\.\.\d+)$")
+_SETS_PYTHONPATH = re.compile(r"(?:^|[;&|(\n]) *(?:env |export )?(?:\w+=\S* +)*PYTHONPATH=")
 _MAX_BYTES = 64 << 20
 
 
@@ -50,9 +51,11 @@ class Run:
         return [test for test, outcome in self.tests.items() if outcome in outcomes]
 
     @cached_property
-    def groups(self) -> set[str]:
-        """The files, classes and so on that hold its tests."""
-        return {group for test in self.tests for group in around(test)}
+    def groups(self) -> dict[str, Outcome]:
+        """The files, classes and so on that loaded. One is skipped if all of its tests are."""
+        every: dict[str, Outcome] = {g: "skipped" for test in self.tests for g in around(test)}
+        ran = self.having("passed", "flaky", "failed")
+        return every | {group: "passed" for test in ran for group in around(test)}
 
     @property
     def count(self) -> int:
@@ -70,7 +73,7 @@ class Run:
         if test in self.tests:
             return self.tests[test]
         if test == self.label or test in self.groups:
-            return "passed"
+            return self.groups.get(test, "passed")
         for group in around(test):
             if self.tests.get(group) in ("failed", "skipped"):
                 return self.tests[group]
@@ -102,7 +105,7 @@ async def run_suite(
         probes = Path(made)
         wanted = [f"{root}/{test}" if (root / unit(test)).is_file() else test for test in only]
         env = await asyncio.to_thread(_install, probes, dict(env), wanted)
-        command = re.sub(r"(?<![\w$])PYTHONPATH=", f"PYTHONPATH={probes}:", suite.command)
+        command = _SETS_PYTHONPATH.sub(lambda set: f"{set[0]}{probes}:", suite.command)
         ran = await workspace.run(strictly(command), policy, cwd, env, seconds)
         run = Run(suite.label, ran.exit_code, seconds=time.time() - began)
         await asyncio.to_thread(_collect, run, probes / "reports", ran.output, root, cwd, began)

@@ -7,9 +7,8 @@ from pathlib import Path, PurePosixPath
 
 from outrider.features.check.discovery import sources, text_of
 from outrider.features.check.inline import mixed
+from outrider.features.check.reach import follow
 from outrider.features.check.runs import unit
-from outrider.workspace.shell.line import calls
-from outrider.workspace.shell.runners import program
 
 Files = Mapping[str, bytes | None]  # None for a file that is absent
 
@@ -52,69 +51,43 @@ class Sides:
     may_drop_tests: bool = False  # in a way that only a run on the old files can show
 
 
-def part(root: Path, old: Files, new: Files, command: str, tests: Collection[str]) -> Sides:
-    """Each side lists what to put back, of the files as they are now."""
-    sides, units, named = Sides(), set(map(unit, tests)), _programs(root, old, command)
+def part(root: Path, old: Files, new: Files, command: str, tests: Collection[str] | None) -> Sides:
+    """Each side lists what to put back. `tests` is None if the command reported none."""
+    sides, units, reach = Sides(), set(map(unit, tests or ())), follow(root, old, command)
+    # To a linter or a build, test files are code like any other.
+    runs_tests = tests is not None or reach.may_test
     for name, before in old.items():
         path, after = PurePosixPath(name), new[name]
         examples = b">>> " in (before or b"") + (after or b"")
-        if (
-            any(map(_FOLDERS.fullmatch, path.parts[:-1]))
-            or _NAMES.fullmatch(path.name)
-            or _RUNNER_PACKAGES.fullmatch(name)
-            or (_TASKS.fullmatch(path.name) and named & {"make", "just", "task", "rake"})
-            or (before is not None and path.name in named)
-            or (name in units and not (examples and path.suffix == ".py"))
-            or (examples and path.suffix in (".md", ".rst", ".txt"))
-            or (before is not None and _DATA.fullmatch(name) and _is_fixture(root, path, units))
-        ):
+        started = path.name in reach.programs and before is not None
+        tasks = _TASKS.fullmatch(path.name) and reach.programs & {"make", "just", "task", "rake"}
+        if started or tasks or (runs_tests and _is_for_tests(root, path, before, examples, units)):
             sides.original_tests[name] = before
-            continue
-        sides.may_drop_tests |= bool(_MANIFESTS.fullmatch(path.name))
-        if before is None or after is None:
+        elif before is None or after is None:
             sides.old_code[name] = before
             sides.may_drop_tests |= after is None and (examples or b"#[test]" in (before or b""))
-            continue
-        if (with_old_tests := mixed(path, code=after, tests=before)) != after:
-            sides.original_tests[name] = with_old_tests
-        if (with_old_code := mixed(path, code=before, tests=after)) != after:
-            sides.old_code[name] = with_old_code
+        else:
+            sides.may_drop_tests |= bool(_MANIFESTS.fullmatch(path.name))
+            mixes = runs_tests or path.name == "package.json"
+            if mixes and (with_old_tests := mixed(path, code=after, tests=before)) != after:
+                sides.original_tests[name] = with_old_tests
+            if (with_old_code := mixed(path, code=before, tests=after)) != after:
+                sides.old_code[name] = with_old_code
     return sides
 
 
-def _programs(root: Path, old: Files, command: str) -> set[str]:
-    """The names of what the command starts, through scripts, Makefiles and package.json."""
-    named: set[str] = set()
-    pending = [command]
-    while pending and len(named) < 500:
-        for call in calls(pending.pop(), root):
-            words = program(call.words) or call.words
-            started = [words[0]]
-            if words[0] in ("node", "tsx", "source", ".") and "--test" not in words:
-                started += [word for word in words[1:] if not word.startswith("-")][:1]
-            for word in started:
-                if (name := PurePosixPath(word).name) not in named:
-                    named |= {name, f"{name}.py"} if "-m" in call.words else {name}
-                    pending += _lines_of(root, old, call.cwd or root, word)
-    return named
-
-
-def _lines_of(root: Path, old: Files, cwd: Path, word: str) -> list[str]:
-    def read(file: Path) -> str:
-        before = old.get(str(file.relative_to(root))) if file.is_relative_to(root) else None
-        return before.decode(errors="replace") if before else text_of(file)
-
-    if word in ("npm", "pnpm", "yarn", "bun"):
-        return re.findall(
-            r'"(?:pre|post)?test[\w:.-]*"\s*:\s*"((?:\\.|[^"])*)"', read(cwd / "package.json")
-        )
-    if word == "make":
-        rules = re.findall(
-            r"(?m)^(?:test|check)[\w-]*\s*:.*\n((?:\t.*\n?)*)", read(cwd / "Makefile")
-        )
-        return [re.sub(r"(?m)^\t[@-]*", "", rule) for rule in rules]
-    script = read(cwd / word) if "." in word or "/" in word else ""
-    return [script] if word.endswith(".sh") or re.match(r"#!.*sh\b", script) else []
+def _is_for_tests(
+    root: Path, path: PurePosixPath, before: bytes | None, examples: bool, units: Collection[str]
+) -> bool:
+    name = str(path)
+    return bool(
+        any(map(_FOLDERS.fullmatch, path.parts[:-1]))
+        or _NAMES.fullmatch(path.name)
+        or _RUNNER_PACKAGES.fullmatch(name)
+        or (name in units and not (examples and path.suffix == ".py"))
+        or (examples and path.suffix in (".md", ".rst", ".txt"))
+        or (before is not None and _DATA.fullmatch(name) and _is_fixture(root, path, units))
+    )
 
 
 def _is_fixture(root: Path, path: PurePosixPath, units: Collection[str]) -> bool:
