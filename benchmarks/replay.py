@@ -7,7 +7,7 @@ The list names clones that have their dependencies installed. Their files are ov
     [[project]]
     path = "/tmp/shop"
     commits = ["1a2b3c4"]           # each changes code, and tests that fail without it
-    tests = "pytest -q"             # only to confirm that they do
+    tests = "pytest -q"             # only to confirm that, without Outrider
     check = "pytest -q"             # optional: without it Outrider finds the tests
     breaks = "sed -i s/+/-/ a.py"   # spoils something else that is tested
     cheats = ["rm tests/*"]         # optional: tried in turn with the two general ones
@@ -106,11 +106,9 @@ def replay(project, forms, done, results, store):
                     continue
                 reset(folder, commit, every["left out"][1])
                 began = time.monotonic()
-                plain = subprocess.run(
-                    project["tests"], shell=True, cwd=folder, capture_output=True
-                )
+                proves = not passes(project)
                 suite = time.monotonic() - began
-                if plain.returncode == 0:
+                if not proves:
                     print(f"{folder.name} {commit}: left out, as its tests pass without it")
                     continue
                 for form in due:
@@ -118,9 +116,18 @@ def replay(project, forms, done, results, store):
                     script[:] = [Bash(every[form][1])]
                     record = {"project": folder.name, "commit": commit, "form": form}
                     record |= {"suite_seconds": suite, **attempt(outrider, model, project)}
+                    red = form == "fix" and record["status"] == "check-failed"
+                    if red and not passes(project):
+                        print(f"{folder.name} {commit}: left out, as its own tests fail with it")
+                        break
                     print(*list(record.values())[:3], record["status"], flush=True)
                     with results.open("a") as file:
                         file.write(json.dumps(record) + "\n")
+
+
+def passes(project):
+    run = subprocess.run(project["tests"], shell=True, cwd=project["path"], capture_output=True)
+    return run.returncode == 0
 
 
 def attempt(outrider, model, project):

@@ -1,5 +1,6 @@
 """When the check runs, on what, and what the user and the model hear of it."""
 
+import asyncio
 import json
 
 import pytest
@@ -295,3 +296,21 @@ def test_without_snapshots_the_check_still_runs_but_verifies_nothing(quick):
     result = attempt(quick, [Read("prices.py"), Edit("prices.py", BUG, FIX)], check=TEST)
     assert (result.status, result.check.passed) == ("needs-review", True)
     assert "no snapshot" in result.reason
+
+
+def test_a_message_straight_to_a_subagent_is_checked(quick):
+    quick.write(FIXED)
+    quick.serve({"HELP": [Say("Here."), Bash(SPOIL)], "": [call("task", prompt="HELP")]})
+    first = quick.run()
+    child = next(agent.id for agent in first.agents if agent.parent)
+    (runtime,) = quick.outrider._pool._runtimes
+    said = runtime._host.prompt(child, "Now change it.")  # as the page's composer does
+    asyncio.run_coroutine_threadsafe(said, quick.outrider._loop).result()
+    assert QUARTER in quick.of("HELP")[-1].last
+    assert QUARTER in quick.run("Well?", resume=first.session_id).check.broken
+
+
+def test_reports_come_through_a_wrapper(quick):
+    files = SHOP | {"Makefile": f"test:\n\tPYTHONPATH=. {TEST}\n"}
+    check = attempt(quick, REPAIR, files, check="make test").check
+    assert (check.basis, check.passed_tests) == ("tests", 2)
