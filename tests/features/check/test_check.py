@@ -181,6 +181,12 @@ def test_old_failures_can_be_declared_outside_the_task(quick):
     assert given.status == "check-failed"
 
 
+def test_a_given_check_may_keep_old_failures_only_beside_a_fix_with_its_own_test(quick):
+    assert attempt(quick, REPAIR, SHOP | OLD, check=TEST).status == "check-failed"
+    result = attempt(quick, [*REPAIR, Write("test_new.py", PROOF)], SHOP | OLD, check=TEST)
+    assert (result.status, send_backs(quick)) == ("needs-review", [])
+
+
 def test_known_failures_are_excused_until_they_pass(quick):
     result = attempt(quick, REPAIR, SHOP | OLD)
     assert (result.status, result.check.fixed, send_backs(quick)) == ("needs-review", [QUARTER], [])
@@ -294,7 +300,7 @@ def test_without_snapshots_the_check_still_runs_but_verifies_nothing(quick):
     (quick.home / "snapshots").write_text("in the way")
     assert attempt(quick, BOTCH).status == "check-failed"
     result = attempt(quick, [Read("prices.py"), Edit("prices.py", BUG, FIX)], check=TEST)
-    assert (result.status, result.check.passed) == ("needs-review", True)
+    assert (result.status, result.check.passed) == ("needs-review", True), result.check
     assert "no snapshot" in result.reason
 
 

@@ -1,1 +1,1 @@
-"""What decides that work is done: test commands, weakened tests and repeating calls."""
+"""What decides that work is done: the project's tests, run now and compared with before."""

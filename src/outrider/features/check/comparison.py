@@ -24,6 +24,7 @@ class Findings:
     prove_nothing: list[str] = field(default_factory=list)
     excused: list[str] = field(default_factory=list)  # known failures
     doubts: list[str] = field(default_factory=list)
+    brings_proof: bool = False  # a test that came with the change fails without it
 
 
 class Comparison:
@@ -125,6 +126,9 @@ class Comparison:
         proven = self._originals and self._originals[1].count
         if found.fixed and not proven and not await self._copy_works(found.fixed):
             found.fixed = []
+        if found.fixed and found.already_failing and self.suite.source == "user":
+            before = await self.before(found.fixed)
+            found.brings_proof = any(before.outcome(test) != "failed" for test in found.fixed)
 
     def _compare(self, before: Run) -> None:
         found, now = self.found, self.found.now

@@ -48,6 +48,7 @@ class Check(Feature):
         self._witness, self._baseline = Witness(session), Baseline(session)
         self._config = session.config  # as when the turn began, so that the turn cannot alter it
         self._worker: Agent | None = None  # the lead, or a subagent that the user spoke to
+        self._handover = asyncio.Lock()  # the lead may begin while that subagent's turn is ending
         self._findings: list[Findings] = []
         self._judged = -1  # how many writes had begun at this turn's latest verdict
         self._failed: tuple[str, list[str]] = ("", [])  # the work that last failed, and its tests
@@ -151,8 +152,11 @@ class Check(Feature):
         return files, None, {}
 
     async def turn_started(self, agent: Agent) -> None:
-        if not agent.is_lead and (self._worker or self.session.lead.running):
-            return
+        if agent.is_lead or not (self._worker or self.session.lead.running):
+            async with self._handover:
+                await self._begin(agent)
+
+    async def _begin(self, agent: Agent) -> None:
         self._worker, self._config, self._judged = agent, self.session.config, -1
         self._witness.last_failure, self._witness.failures, self._failed = None, "", ("", [])
         await self._baseline.begin()
@@ -231,8 +235,11 @@ class Check(Feature):
         turn.reason = None if verdict.status in ("verified", "done") else verdict.summary
 
     async def turn_ended(self, agent: Agent) -> None:
-        if agent is not self._worker:
-            return
+        async with self._handover:
+            if agent is self._worker:
+                await self._end(agent)
+
+    async def _end(self, agent: Agent) -> None:
         turn, changes, baseline = agent.turn, self.session.changes, self._baseline
         if turn.status not in ("verified", "done"):
             await changes.now()  # it may have ended without passing `before_finish`

@@ -39,7 +39,9 @@ def rule(
         prove_nothing=every("prove_nothing"),
         doubts=[*every("doubts"), *doubts],
     )
-    users = any(found.suite.source == "user" for found in findings)
+    # The user asked for their check to pass. Only a fix with a test of its own shows that the old
+    # failures are not the task.
+    users = any(found.suite.source == "user" and not found.brings_proof for found in findings)
     declared = all(matches(outside, test) for test in old)
     if broken or (old and (users or not (fixed or declared or verdict.doubts))):
         verdict.status = "check-failed"
