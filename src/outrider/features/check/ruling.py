@@ -10,8 +10,9 @@ from outrider.features.check.records import matches
 from outrider.workspace.redact import redact
 
 SHOWN = 5  # failures
-_NOISE = re.compile(
-    r"\x1b\[[\d;]*m|^\s*at .*(?:node_modules|node:|<anonymous>\)).*\n?|^\s*\n", re.M
+_NOISE = re.compile(  # colours, blank lines and the runner's own stack frames
+    r"(?m)\x1b\[[\d;]*m|^\s*\n"
+    r"|^\s*at .*(?:node_modules|node:|<anonymous>\)|org\.(?:junit|gradle)\.|java\.base/).*\n?"
 )
 _ACCEPT = "`outrider accept` or /accept"
 

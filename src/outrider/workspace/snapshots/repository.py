@@ -85,7 +85,7 @@ class Repository:
     def load(self, name: str) -> bytes:
         try:
             return (self.folder / name).read_bytes()
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return b""
 
     def save(self, name: str, content: bytes) -> None:
