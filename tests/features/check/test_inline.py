@@ -8,7 +8,14 @@ import pytest
 
 from outrider.features.check.inline import mixed
 
-PYTHON = 'class A:\n    def f(self):\n        """É\n        >>> f()\n        {test}\n        """\n        {code}\n'
+PYTHON = '''class A:
+    def f(self):
+        """É
+        >>> f()
+        {test}
+        """
+        {code}
+'''
 RUST = """//! É
 impl A {{
     /// ```
