@@ -80,6 +80,7 @@ class Screen:
             else ColorDepth.DEPTH_4_BIT,
             erase_when_done=True,
             min_redraw_interval=0.02,
+            max_render_postpone_time=0.05,  # a message is sent before it is drawn
             before_render=self._begin_frame,
             after_render=self._end_frame,
         )

@@ -35,6 +35,7 @@ export function conversationOperations(ctx, bridge, live, service) {
         ? ctx.agents.resume({ resumeSessionId: id, agentOptions: {} })
         : ctx.agents.create({ sessionId: id, meta: { cwd }, agentOptions: {} })
       handles.set(id, await opening)
+      await fetch('data:,') // Node loads its HTTP client on first use, which a chat can do while idle
     },
 
     async 'session.fork'({ id, source, turns }) {
