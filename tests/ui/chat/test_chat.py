@@ -136,6 +136,7 @@ def test_the_prompt_completes_pastes_remembers_and_lends_the_terminal(world):
 
         chat.ready()
         chat.say("/rewnd", until="There is no command /rewnd. Did you mean /rewind")
+        chat.say("/undo", until="There is nothing to undo")
         chat.say("/help", until="Ctrl-G")
         assert "/greet" in chat.text and "/undo" in chat.text and model.requests == []
         chat.press("/gre")

@@ -146,7 +146,8 @@ class Conversation:
         async with self._steering:  # a command among them may be getting its reply
             unread = [waiting.typed for waiting in running.waiting]
         if result is None or running.stopping or result.status in ("error", "limit", "stopped"):
-            self.screen.draft.put_back(unread if running.started else [message.typed, *unread])
+            spent = running.started or message.text.startswith("/")  # Up recalls a command
+            self.screen.draft.put_back(unread if spent else [message.typed, *unread])
         else:  # it ended just before it could read them
             for typed in unread:
                 self.screen.entered.put_nowait(typed)
