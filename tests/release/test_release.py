@@ -220,8 +220,9 @@ def test_the_omp_extension_works_or_names_its_repair(world, old, monkeypatch):
     model = world.serve([])
     world.setenv(HTTP_PROXY=model.url, HTTPS_PROXY=model.url)  # a stray request ends there
     configure(world.home.with_name(".omp") / "agent", model.url, APIS[0])
+    # 0.1.0's copy was for omp 18. In 19 it fails before it reaches us, so doctor must speak.
     anchored, said = anchors()
-    assert anchored or "`outrider install omp`" in said
-    assert anchored != ("`outrider install omp`" in world.cli("doctor").stdout)
+    assert not anchored and said and "Hello." in world.requests[-1].last
+    assert "`outrider install omp`" in world.cli("doctor").stdout
     assert world.cli("install", "omp").returncode == 0
     assert anchors() == (True, "")

@@ -17,7 +17,7 @@ CPU = {"x86_64": "x64", "aarch64": "arm64"}.get(platform.machine(), platform.mac
 PACKAGES = {
     "opencode": {"opencode-ai": "1.19.5", "oh-my-openagent": "4.19.4"},
     "opencode2": {"@opencode/cli": "2.2.5"},
-    "omp": {"@oh-my-pi/pi-coding-agent": "18.2.3", "bun": "1.5.0"},
+    "omp": {"@oh-my-pi/pi-coding-agent": "19.9.4", "bun": "1.5.0"},
 }
 _FOLDERS = {"omo": "opencode"}
 

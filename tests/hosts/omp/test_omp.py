@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import pexpect
 import psutil
@@ -252,6 +253,22 @@ def test_a_rule_to_ask_or_allow_outranks_the_mode(world):
     view, replace = omp.questions
     assert '"view"' in view and '"two"' in replace
     assert (world.read("a.txt"), world.read("old.txt")) == ("new\n", "one\n")
+
+
+def test_a_restricted_folder_asks_however_the_path_is_written(world):
+    vault = Path.home() / "vault"
+    (vault / "inner").mkdir(parents=True)
+    (vault / "note.txt").write_text("private")
+    (world.project / "link").symlink_to(vault / "inner")
+    inside = [f"{vault}/a.txt", "~/vault/b.txt", "link/c.txt"]
+    script = [*map(create, inside), editor("view", "~/vault/note.txt"), create("link/../free.txt")]
+    model = prepare(world, script, tools={"restrictedFolders": ["~/vault"]})
+    with Omp(world.project) as omp:
+        omp.answer = "Deny"
+        omp.prompt("Edit")
+    assert ["Restricted folder" in question for question in omp.questions] == [True] * 4
+    assert sorted(path.name for path in vault.rglob("*")) == ["inner", "note.txt"]
+    assert world.read("free.txt") == "new\n" and "1|private" not in model.steps[-1].text
 
 
 def test_omp_carries_on_without_the_sidecar_and_says_so_once(world):
