@@ -102,3 +102,11 @@ def test_any_text_is_read_or_refused(noise):
 def test_valid_yaml_means_what_it_says(values, flow):
     head = "key: " + yaml.safe_dump(values, default_flow_style=True) if flow else None
     assert split(f"---\n{head or yaml.safe_dump({'key': values})}---\n").fields == {"key": values}
+
+
+@pytest.mark.parametrize("gap", [" ", "\n", "\n\n"])
+def test_dialogues_in_a_description_are_no_keys(gap):
+    example = '<example>\nContext: A fix\nuser: "Look"\nassistant: "I will"\n</example>'
+    page = split(f"---\ndescription: Examples:{gap}{example}{gap}{example}\ntools: Read\n---\nGo.")
+    assert list(page.fields) == ["description", "tools"] and page.text("tools") == "Read"
+    assert page.text("description").count('user: "Look"') == 2

@@ -19,6 +19,7 @@ _FENCED = re.compile(r"(`{3,9})\w*\n(---\n.*\n)\1", re.DOTALL)
 _CLOSING = re.compile(r"^(?:---+|\.\.\.)[ \t]*$", re.MULTILINE)
 _KEY = re.compile(r"""["']?([A-Za-z_][\w-]*)["']?[ \t]*:(.*)""")
 _COMMENT = re.compile(r"(?:^|[ \t])#(?:[ \t].*)?$|[ \t]{2}#.*")
+_EXAMPLE = re.compile(r"\n?<example>(?:(?!<example>).)*?</example>", re.DOTALL)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -113,7 +114,7 @@ def split(text: str, origin: str = "front matter") -> Markdown:
 def _fields(lines: list[str], origin: str) -> dict[str, object]:
     entries: dict[str, tuple[str, list[str]]] = {}
     current: list[str] | None = None
-    for line in lines:
+    for line in _with_examples_indented(lines):
         if match := _KEY.match(line):
             key, current = match[1], [match[2].strip()]
             if fold(key) in entries:
@@ -124,6 +125,12 @@ def _fields(lines: list[str], origin: str) -> dict[str, object]:
         elif line.strip() and not line.lstrip().startswith("#"):
             raise UsageError(f"{origin}: cannot read `{line[:60]}`. Write it as `key: value`.")
     return {key: _value(parts, f"{origin}: `{key}`") for key, parts in entries.values()}
+
+
+def _with_examples_indented(lines: list[str]) -> list[str]:
+    """Claude Code's agents often have dialogues, with lines such as `user: …`, in a description."""
+    text = _EXAMPLE.sub(lambda found: found[0].replace("\n", "\n  "), "\n".join(lines))
+    return text.split("\n")
 
 
 def _value(lines: list[str], where: str) -> object:
