@@ -29,6 +29,7 @@ USER_ONLY = (
     "prices",
     "permission",
     "pass_env",
+    "unconfined_hooks",
     "writable",
 )
 # A project may lower these, by the last part of their key...

@@ -50,6 +50,8 @@ HookEvent = Literal[
     "Stop",
     "SubagentStart",
     "SubagentStop",
+    "PreCompact",
+    "Notification",
 ]
 
 
@@ -314,6 +316,9 @@ class Config(Table, frozen=True):
     )
     mcp: Annotated[dict[str, McpServer], _doc("MCP servers, by name.")] = {}
     hooks: Annotated[dict[str, HookSettings], _doc("Hooks, by a name of your choice.")] = {}
+    unconfined_hooks: Annotated[
+        list[Text], _doc("Commands of hooks that run outside the sandbox. `*` is any text.")
+    ] = []
     lsp: Annotated[dict[str, LspSettings], _doc("Language servers, by name.")] = {}
     anchoring: Annotated[AnchoringSettings, _doc("Minimal anchoring.")] = field(
         default_factory=AnchoringSettings

@@ -22,6 +22,8 @@ class Terminal:
         self._policy: Policy | None = None
         self.cwd = self._workspace.root
         self.jobs = Jobs()
+        self.preamble = ""  # the lead's runs first in every agent's shell
+        self._begun_with = ""
 
     @property
     def lingering(self) -> bool:
@@ -44,6 +46,8 @@ class Terminal:
 
     async def environment(self) -> dict[str, str]:
         """What the shell has exported by now."""
+        if self._agent.session.lead.terminal.preamble:
+            await self.shell()
         return await self._shell.exported() if self._shell else self.clean_environment()
 
     async def enforce(self) -> None:
@@ -55,7 +59,12 @@ class Terminal:
         await self.enforce()
         if self._shell is None:
             self._shell = self._workspace.shell(self._prepare(), self.cwd, self.clean_environment())
-        return self._shell
+            self._begun_with = ""
+        shell, preamble = self._shell, self._agent.session.lead.terminal.preamble
+        if preamble != self._begun_with:
+            self._begun_with = preamble
+            await shell.run(preamble, timeout=60)
+        return shell
 
     async def run(self, command: str, timeout: float, workdir: Path | None = None) -> Ran:
         ran = await (await self.shell()).run(command, timeout=timeout, workdir=workdir)

@@ -32,6 +32,7 @@ class User:
         self._session, self._asking = session, asyncio.Lock()
         in_web = session.services.in_web
         self.reach: Ask | None = functools.partial(session.host.ask, session.id) if in_web else None
+        self.on_question: Callable[[Question], None] | None = None  # told when they are needed
 
     @property
     def present(self) -> bool:
@@ -40,7 +41,14 @@ class User:
     async def ask(self, questions: Sequence[Question]) -> list[str] | None:
         """The answers, or None if nobody is there to ask."""
         async with self._asking:
-            return await self.reach(questions) if self.reach else None
+            return await self._put(questions)
+
+    async def _put(self, questions: Sequence[Question]) -> list[str] | None:
+        if self.reach is None:
+            return None
+        if self.on_question and questions:
+            self.on_question(questions[0])
+        return await self.reach(questions)
 
     async def approve(self, approval: Approval, agent: Agent | None = None) -> Decision:
         """Ask, unless an earlier approval covers it. `agent` is told any words of the user."""
@@ -49,7 +57,7 @@ class User:
         async with self._asking:
             if earlier := self._earlier(approval):  # given while this one waited its turn
                 return earlier
-            answers = await self.reach([approval.as_question()]) if self.reach else None
+            answers = await self._put([approval.as_question()])
             decision = decide(answers[0] if answers else None)
             self._remember(approval, decision)
         if agent and decision.said:

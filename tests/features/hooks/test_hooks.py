@@ -8,6 +8,7 @@ from outrider.core.results import ALLOW
 from outrider.testing import Edit, Say, Write
 
 LOG = 'cat >> "$HOME/events"'
+LATE = {"additionalContext": "LATE"}
 
 
 def hook(command, matcher="", **more):
@@ -36,7 +37,7 @@ def test_every_event_gets_claude_codes_json(world):
     hooks = {event: [hook(LOG)] for event in events}
     hooks["SessionStart"] += [hook("echo BRANCH main", "startup"), hook("echo AGAIN", "resume")]
     hooks["UserPromptSubmit"] += [hook("echo KEY=$DEEPSEEK_API_KEY in $CLAUDE_PROJECT_DIR")]
-    keep = "import json, shutil, sys; shutil.copy(json.load(sys.stdin)['transcript_path'], '../t')"
+    keep = "import json, shutil, sys; shutil.copy(json.load(sys.stdin)['transcript_path'], 't')"
     hooks["Stop"] += [hook("python", args=["-c", keep])]
     install(world, **hooks)
     lead = [Write("a.txt", "x"), call("bash", cmd="false"), call("explore", prompt="LOOK")]
@@ -64,7 +65,7 @@ def test_every_event_gets_claude_codes_json(world):
     assert seen[1]["prompt"] == "Go on." and seen[4]["tool_input"]["command"] == "false"
     assert seen[3]["tool_input"] == {"file_path": str(world.project / "a.txt"), "content": "x"}
     assert seen[8]["agent_type"] == "explore" and seen[10]["last_assistant_message"] == "All done."
-    assert json.loads(world.read("../t").splitlines()[-1])["message"]["content"] == [
+    assert json.loads(world.read("t").splitlines()[-1])["message"]["content"] == [
         {"type": "text", "text": "All done."}
     ]
 
@@ -157,3 +158,62 @@ def test_a_hook_can_end_the_turn(quick):
     quick.serve([Write("a", "x"), Write("b", "x")])
     result = quick.run()
     assert (result.status, result.files_changed) == ("stopped", ["a"]) and "Enough" in result.reason
+
+
+def test_an_async_hook_holds_nothing_up_and_is_heard_later(world):
+    waits = f"until [ -e go ]; do sleep 0.02; done; {says(hookSpecificOutput=LATE)}"
+    background = {"async": True}
+    install(world, PostToolUse=[hook(waits, "Write", **background)], Stop=[hook(LOG, **background)])
+
+    def script(request):
+        if len(world.requests) == 1:
+            return Write("a", "x")
+        return Say(".") if "LATE" in request.text else bash(f"touch go; echo {len(world.requests)}")
+
+    world.serve(script)
+    assert world.run().status == "done" and "LATE" not in world.requests[1].text
+    world.restart()  # as `outrider run` does at once
+    assert [each["hook_event_name"] for each in logged(world)] == ["Stop"]
+
+
+def test_around_compaction(world):
+    starts = [hook("echo FRESH", "startup"), hook("echo REMINDER", "compact")]
+    install(world, SessionStart=starts, PreCompact=[hook(LOG)])
+    steps = []
+
+    def script(request):
+        steps.append(request)
+        return Say(".") if "SUMMARY" in request.text else Write(f"{len(steps)}", "words\n" * 1500)
+
+    model = world.another_model(script, side=Say("SUMMARY"))
+    world.configure(
+        f'model = "lab/m"\n[providers.lab]\nbase_url = "{model.url}"\nmodels = ["m"]\n'
+        "context_window = 16000"
+    )
+    result = world.run(max_steps=20)
+    assert result.status == "done" and "hook" not in "".join(result.warnings)
+    assert "FRESH" in steps[0].text and "REMINDER" not in steps[-2].text
+    assert steps[-1].text.count("REMINDER") == 1
+    assert world.run("/compact", resume=result.session_id).answer == "Compacted."
+    world.run("Go on.", resume=result.session_id)
+    assert steps[-1].text.count("REMINDER") == 1
+    assert [each["trigger"] for each in logged(world)] == ["auto", "manual"]
+
+
+def test_the_environment_file_reaches_every_shell(quick):
+    install(quick, SessionStart=[hook("""echo 'export STAGE="te"st' >> "$CLAUDE_ENV_FILE" """)])
+    show = bash("echo STAGE=$STAGE")
+    quick.serve({"LOOK": [show, Say(".")], "": [show, call("explore", prompt="LOOK"), Say(".")]})
+    quick.run()
+    assert quick.requests[1].last == quick.of("LOOK")[-1].last == "STAGE=test"
+
+
+def test_a_question_is_a_notification(world):
+    install(world, Notification=[hook(LOG, "permission_prompt"), hook("touch idle", "idle_prompt")])
+    world.configure('[commands]\nask = ["mkdir"]')
+    world.serve([bash("mkdir d"), Say(".")])
+    assert world.run(ask=lambda question: ALLOW).warnings == []
+    world.restart()
+    (said,) = logged(world)
+    assert said["notification_type"] == "permission_prompt" and "mkdir" in said["message"]
+    assert not (world.project / "idle").exists()

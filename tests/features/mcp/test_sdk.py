@@ -25,7 +25,7 @@ def test_all_that_a_server_offers_reaches_the_model(world):
     assert all(text in file.text for text in ("repo://a.py", "FILE BODY", '{"sha":"abc123"}'))
     assert stock.text.count("4711") == 1
     assert "shop://hours: Opening hours" in listing.last and "NINE TO FIVE" in hours.last
-    assert "image/png" in photo.text and result.warnings == []
+    assert "image/png" in photo.last and "[image]" in photo.last and result.warnings == []
 
     assert "/mcp__shop__review ITEM" in world.run("/mcp", resume=result.session_id).answer
     world.run("/mcp__shop__review green apples", resume=result.session_id)

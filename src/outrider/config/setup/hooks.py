@@ -28,6 +28,7 @@ class Hook:
     condition: str = ""  # a permission rule, such as `Bash(git *)`
     background: bool = False
     env: tuple[tuple[str, str], ...] = ()
+    unconfined: bool = False  # the user's `unconfined_hooks` names it
 
     @property
     def line(self) -> str:
@@ -41,7 +42,11 @@ class Hook:
     def shown(self) -> str:
         when = "".join(f" for {text}" for text in (self.matcher, self.condition) if text)
         given = "".join(f"\n  with {name}={value}" for name, value in self.env)
-        return f"{self.title}{when}: {self.line}{given}"
+        return f"{self.title}{when}{', outside the sandbox' * self.unconfined}: {self.line}{given}"
+
+    def named_in(self, patterns: list[str]) -> bool:
+        expressions = (".*".join(map(re.escape, each.strip().split("*"))) for each in patterns)
+        return any(re.fullmatch(each, self.line.strip(), re.DOTALL) for each in expressions)
 
     def matches(self, names: list[str]) -> bool:
         if self.matcher in ("", "*") or not names:

@@ -1,7 +1,7 @@
 """Every hook and MCP server that applies in a folder, from all the files that can set one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
@@ -33,7 +33,7 @@ def read_programs(cwd: Path, config: Config) -> Programs:
         if isinstance(item, Entry):
             found.left_out.append(item)
         elif isinstance(item, Hook):
-            found.hooks.append(item)
+            found.hooks.append(replace(item, unconfined=item.named_in(config.unconfined_hooks)))
         elif item.name in off and item.path.name == ".mcp.json":
             why = f"{item.title} is switched off by `disabledMcpjsonServers`."
             found.left_out.append(Entry(item.path, "unsupported", why))

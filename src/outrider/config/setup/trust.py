@@ -1,4 +1,4 @@
-"""Which of a project's hooks and MCP servers the user has let run outside the sandbox.
+"""Which of a project's hooks and MCP servers the user has let run.
 
 What is trusted is a fingerprint: of the definition, and of the project's scripts that it names.
 """
@@ -34,6 +34,7 @@ _LAUNCHER = re.compile(
     r"|run|exec|source|\.|xargs|env|timeout"
 )
 _REDIRECTION = re.compile(r""">>? *("[^"]*"|[^\s;&|"])+""")
+_TEST = re.compile(r"(^|/)(tests?|specs?|__tests__)/|\.(test|spec)\.|^test_")
 _RECIPES = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json",)),
     "make": ("GNUmakefile", "makefile", "Makefile"),
@@ -120,11 +121,14 @@ def _scripts(program: Program, folder: Path) -> Iterator[Path]:
         entered.append(_PROJECT.sub(".", program.cwd))
         entered += re.findall(r"--(?:directory|prefix|cwd)[ =]([\w./-]+)", line)
     top = git_root(folder) or folder
+    # Agents edit tests all day, and in the sandbox a test has no more rights than they do.
+    held = isinstance(program, Hook) and not program.unconfined and program.event != "PreToolUse"
     for start, name in product(dict.fromkeys([".", *entered]), names):
         path = Path(os.path.normpath(folder / start / name))
         if path.is_relative_to(top) and os.path.isfile(path):  # noqa: PTH113 - any word may be given
-            yield path
-            yield from _neighbours(path, top)
+            test = path.suffix not in _SHELL and _TEST.search(path.relative_to(top).as_posix())
+            if not (held and test):
+                yield from (path, *_neighbours(path, top))
 
 
 def _words(text: str) -> list[str]:

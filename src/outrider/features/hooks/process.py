@@ -11,8 +11,8 @@ from typing import Any
 from outrider.base.errors import describe
 from outrider.config.setup.files import table
 from outrider.config.setup.hooks import Hook
+from outrider.features.hooks.confinement import ADVICE, Launch
 from outrider.workspace.redact import redact
-from outrider.workspace.sandbox.policy import Policy
 from outrider.workspace.sandbox.process import Confined, spawn
 
 MAX_BYTES = 4 * 2**20
@@ -35,22 +35,24 @@ class Outcome:
 
 
 async def run(
-    hook: Hook, given: Mapping[str, Any], cwd: Path, env: Mapping[str, str], outcome: Outcome
+    hook: Hook,
+    how: Launch,
+    given: Mapping[str, Any],
+    cwd: Path,
+    env: Mapping[str, str],
+    outcome: Outcome,
 ) -> None:
     """A hook that fails or runs out of time decides nothing, and the user is told."""
     name = f"The {hook.title} `{' '.join(hook.line.split())[:80]}`"
-    argv = ["bash", "-c", hook.command]
-    if hook.args is not None:
-        folder = env["CLAUDE_PROJECT_DIR"]
-        argv = [w.replace("${CLAUDE_PROJECT_DIR}", folder) for w in (hook.command, *hook.args)]
     pipe = asyncio.subprocess.PIPE
     try:
         process = await spawn(
-            argv,
-            Policy("full-access", cwd),
+            how.argv,
+            how.policy,
             cwd=cwd,
             env={**env, **dict(hook.env)},
-            scratch=None,
+            scratch=how.scratch,
+            cache=how.cache,
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,
@@ -72,10 +74,15 @@ async def run(
     finally:
         await process.kill()
     said = _object(out)
+    if how.hindered(err):
+        outcome.notices.append(f"{name} was refused something: {_text(err[-300:])} {ADVICE}")
     if said is not None:
         _read(said, hook.event, outcome, blocked=code == BLOCKING, errors=err)
     elif code == BLOCKING:
         outcome.blocks.append(_text(err or out) or "It gave no reason.")
+    elif code and how.hindered(err):
+        if hook.event == "PreToolUse":  # or the sandbox would have switched a guard off
+            outcome.asks.append(f"{name} failed in the sandbox, and so could not judge this call.")
     elif code:
         outcome.notices.append(f"{name} failed with exit code {code}. {_text(err[-300:])}".strip())
     elif out and hook.event in _SPEAKING:

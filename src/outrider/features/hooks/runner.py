@@ -3,23 +3,28 @@
 import asyncio
 import json
 import tempfile
+from collections.abc import Coroutine
 from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from outrider.base.errors import UsageError
 from outrider.base.paths import git_root, scratch_prefix
+from outrider.config.catalog.files import Source
 from outrider.config.setup.hooks import Hook
 from outrider.core.agent import Agent
 from outrider.core.feature import Halt
 from outrider.features.hooks import process
 from outrider.features.hooks.conditions import holds
+from outrider.features.hooks.confinement import launch
 from outrider.features.hooks.process import Outcome
 from outrider.features.hooks.shapes import Use
 from outrider.features.setup.feature import Setup
 from outrider.workspace.redact import redact
 
 MAX_BACKGROUND = 20
+GRACE = 2  # seconds that those in the background get when the session closes
 
 
 class Runner:
@@ -50,39 +55,60 @@ class Runner:
             if event == "PreToolUse":  # or editing a guard would switch it off
                 outcome.blocks.append(f"{why} Put its files back, or tell the user.")
         given = self._common(agent, event) | fields
-        if "tool_name" not in fields and event != "SessionEnd":
+        if "tool_name" not in fields and event not in ("SessionEnd", "Notification"):
             await self._write_transcript(agent)
         due = [hook for hook in hooks if hook not in changed]
-        for hook in due:
-            if hook.background and len(self._background) < MAX_BACKGROUND:
-                self._background.add(task := asyncio.create_task(self._later(agent, hook, given)))
-                task.add_done_callback(self._background.discard)
-        # What they write is a change of the turn: checked, listed and undone with the rest.
-        async with self._session.changes.writing() if agent.running else nullcontext():
-            await asyncio.gather(
-                *(self._run(agent, h, given, outcome) for h in due if not h.background)
-            )
+        for hook in (hook for hook in due if hook.background):
+            if len(self._background) < MAX_BACKGROUND:
+                self.start(self._later(agent, hook, given))
+            else:
+                outcome.notices.append(f"A {event} hook was skipped: {MAX_BACKGROUND} still run.")
+        await self._run_all(agent, [hook for hook in due if not hook.background], given, outcome)
         for notice in outcome.notices:
             agent.warn(notice)
         if outcome.stop and event != "SessionEnd":
             raise Halt("stopped", f"A {event} hook stopped the turn. {outcome.stop}")
         return outcome
 
+    def start(self, work: Coroutine[None, None, None]) -> None:
+        self._background.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._background.discard)
+
+    async def _run_all(
+        self, agent: Agent, hooks: list[Hook], given: dict[str, Any], outcome: Outcome
+    ) -> None:
+        if not hooks:
+            return
+        # What they write is a change of the turn: checked, listed and undone with the rest.
+        async with self._session.changes.writing() if agent.running else nullcontext():
+            await asyncio.gather(*(self._run(agent, hook, given, outcome) for hook in hooks))
+
     async def _later(self, agent: Agent, hook: Hook, given: dict[str, Any]) -> None:
         outcome = Outcome()
         await self._run(agent, hook, given, outcome)
+        listener = agent if agent.running else self._session.lead
         for notice in outcome.notices:
             agent.warn(notice)
         for text in (*outcome.blocks, *outcome.context):
-            agent.tell(f"A {hook.title} says:\n{text}")
+            listener.tell(f"A {hook.title} says:\n{text}")
 
     async def _run(self, agent: Agent, hook: Hook, given: dict[str, Any], outcome: Outcome) -> None:
         root = self._session.workspace.root
         folder = self._setup.trust.folder(hook) if hook.base else git_root(root) or root
         env = agent.terminal.clean_environment()
         env |= dict.fromkeys(("CLAUDE_PROJECT_DIR", "OUTRIDER_PROJECT_DIR"), str(folder))
+        if hook.event == "SessionStart":
+            env["CLAUDE_ENV_FILE"] = str(self._scratch / "environment")
+        how = launch(hook, self._session, folder, self._scratch)
         # Not where the agent's shell is: a trusted `./lint.sh` must be the one that was trusted.
-        await process.run(hook, given, folder if hook.base else root, env, outcome)
+        await process.run(hook, how, given, folder if hook.base else root, env, outcome)
+
+    def exports(self) -> str:
+        """What SessionStart hooks have written to `$CLAUDE_ENV_FILE`."""
+        try:
+            return Source(self._scratch / "environment", self._scratch).text()
+        except UsageError:  # there is none
+            return ""
 
     def _common(self, agent: Agent, event: str) -> dict[str, Any]:
         free = agent.policy.permission == "full-access"
@@ -100,6 +126,12 @@ class Runner:
     def _folder(self) -> "tempfile.TemporaryDirectory[str]":
         """Not the session's scratch folder, where an agent could leave a link."""
         return tempfile.TemporaryDirectory(prefix=scratch_prefix())
+
+    @cached_property
+    def _scratch(self) -> Path:
+        """Writable to hooks alone."""
+        (path := Path(self._folder.name, "hooks").resolve()).mkdir()
+        return path
 
     def _transcript(self, agent: Agent) -> Path:
         (path := Path(self._folder.name, f"{agent.id}.jsonl")).touch()
@@ -119,6 +151,8 @@ class Runner:
         self._transcript(agent).write_text(redact("".join(f"{json.dumps(x)}\n" for x in lines)))
 
     async def close(self) -> None:
+        if self._background:
+            await asyncio.wait(self._background, timeout=GRACE)
         for task in self._background:
             task.cancel()
         await asyncio.gather(*self._background, return_exceptions=True)

@@ -9,8 +9,8 @@ from outrider.config.setup.trust import Program, Trust
 from outrider.workspace.redact import redact
 
 QUESTION = (
-    "Trust this project's hooks and MCP servers? They run outside the sandbox, with your rights, "
-    "in this session and later ones, until they change."
+    "Trust this project's hooks and MCP servers? Hooks run in the sandbox, unless marked. "
+    "Servers run outside it, with your rights. Trust lasts until they change."
 )
 MAX_SCRIPTS = 8
 

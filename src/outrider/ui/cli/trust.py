@@ -26,7 +26,7 @@ def trust(
     yes: Switch = False,
     directory: Directory = HERE,
 ) -> int:
-    """Let this project's hooks and MCP servers run. They run outside the sandbox, with your rights.
+    """Let this project's hooks and MCP servers run. Servers run outside the sandbox.
 
     It shows them, and in a terminal it asks first. Trust ends when one of them, or a script that
     it names, changes.
