@@ -74,3 +74,17 @@ def test_a_test_hook_goes_on_running_when_its_tests_are_edited(quick):
     )
     quick.run(ask=lambda question: ALLOW)
     assert quick.run(no_check=True).warnings == [] and quick.read("ran") == "1\n"
+
+
+def test_a_guard_of_several_files_refuses_in_its_own_words_alone(quick):
+    quick.write(
+        {
+            ".claude/settings.json": settings("PreToolUse", "python .claude/hooks/guard.py"),
+            ".claude/hooks/guard.py": "import sys, words; print(words.NO, file=sys.stderr); exit(2)",
+            ".claude/hooks/words.py": "NO = 'Permission denied: ask Ann'",
+        }
+    )
+    quick.serve([Write("a", "x"), Write("b", "x")])
+    result = quick.run(ask=lambda question: ALLOW)
+    assert "ask Ann" in quick.requests[2].last
+    assert result.warnings == result.files_changed == []

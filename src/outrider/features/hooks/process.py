@@ -74,7 +74,8 @@ async def run(
     finally:
         await process.kill()
     said = _object(out)
-    if how.hindered(err):
+    refuses = code == BLOCKING and hook.event in ("PreToolUse", "UserPromptSubmit")
+    if how.hindered(err) and not refuses:  # a guard may word its own refusal so
         outcome.notices.append(f"{name} was refused something: {_text(err[-300:])} {ADVICE}")
     if said is not None:
         _read(said, hook.event, outcome, blocked=code == BLOCKING, errors=err)

@@ -97,6 +97,7 @@ class Runner:
         folder = self._setup.trust.folder(hook) if hook.base else git_root(root) or root
         env = agent.terminal.clean_environment()
         env |= dict.fromkeys(("CLAUDE_PROJECT_DIR", "OUTRIDER_PROJECT_DIR"), str(folder))
+        env["PYTHONDONTWRITEBYTECODE"] = "1"  # new files in .claude/hooks would be put back
         if hook.event == "SessionStart":
             env["CLAUDE_ENV_FILE"] = str(self._scratch / "environment")
         how = launch(hook, self._session, folder, self._scratch)
