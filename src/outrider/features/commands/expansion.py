@@ -103,7 +103,7 @@ async def expand(
                 parts.append(f"[Not run, as it comes after {MAX_COMMANDS} others: {command}]")
     if arguments.typed and not arguments.used:
         parts.append(f"\n\n{arguments.typed}")
-    for path in itertools.islice(references("".join(prose), root), MAX_FILES):
+    for path in itertools.islice(references("".join(prose), root, folders=True), MAX_FILES):
         parts.append(await _attached(agent, path, source))
     return "".join(parts).strip()
 
@@ -113,7 +113,7 @@ async def _attached(agent: Agent, path: Path, source: Source) -> str:
     name, top = workspace.name(path), source.repository
     if top and workspace.root != workspace.project:
         top = workspace.root
-    if why := refusal(Source(path, top)):
+    if why := refusal(Source(path, top), folders=True):
         agent.warn(f"{source.path.name} names {name}, which is left out. {why}")
         return ""
     return f"\n\n{name}:\n{await _call(agent, 'read', filePath=str(path))}"

@@ -28,14 +28,15 @@ def prose_lines(text: str) -> Iterator[tuple[str, bool]]:
         yield line, not (inside or fence)
 
 
-def references(text: str, folder: Path) -> Iterator[Path]:
+def references(text: str, folder: Path, *, folders: bool = False) -> Iterator[Path]:
     """The paths named outside code. `@types/node` and `@ann` are passed over unless they exist."""
     lines = (line for line, prose in prose_lines(text) if prose and "@" in line)
     for word in dict.fromkeys(w for line in lines for w in _REFERENCE.findall(_SPAN.sub("", line))):
         word = word.replace("\\ ", " ")
         spellings = [word, word.partition("#")[0].rstrip(_PUNCTUATION)]
         paths = [locate(name, folder) for name in spellings if name]
-        if found := next(filter(os.path.isfile, paths), None):
+        exists = os.path.exists if folders and "/" in word else os.path.isfile
+        if found := next(filter(exists, paths), None):
             yield found
         elif _OF_A_FILE.search(spellings[-1]) and not os.path.isdir(paths[-1]):  # noqa: PTH112
             yield paths[-1]
@@ -45,7 +46,7 @@ def locate(name: str, folder: Path) -> Path:
     return Path(os.path.normpath(folder / os.path.expanduser(name)))  # noqa: PTH111
 
 
-def refusal(source: Source) -> str:
+def refusal(source: Source, *, folders: bool = False) -> str:
     """Why this file may not be put before the model, if it may not."""
     real = Path(os.path.realpath(source.path))
     if source.repository and not real.is_relative_to(source.repository):
@@ -53,4 +54,4 @@ def refusal(source: Source) -> str:
     secret = is_secret_file(source.path) or is_secret_file(real) or ".git" in real.parts
     if secret or is_private(real, private_files()):
         return "It may hold secrets."
-    return "" if source.is_file() else "There is no such file."
+    return "" if source.is_file() or (folders and real.is_dir()) else "There is no such file."
