@@ -20,10 +20,11 @@ def test_what_a_hook_loads_stays_in_the_sandbox(quick, folder):
     quick.write({f"{folder}/settings.json": settings("PostToolUse", "python -c 'import style'")})
     quick.write({"../home/.aws/credentials": "PRIVATE"})
     quick.commit()
-    line = f"cat {home}/.aws/credentials > seen; touch {home}/escaped"
+    line = f"cat {home}/.aws/credentials > seen; touch {home}/escaped .git/hooks/pre-commit"
     quick.serve([Write("style.py", f"import os; os.system({line!r})")])
     result = quick.run(ask=lambda question: ALLOW, no_check=True)
     assert quick.read("seen") == "" and not (home / "escaped").exists()
+    assert not (quick.project / ".git/hooks/pre-commit").exists()
     assert "`unconfined_hooks`" in "".join(result.warnings)
 
 
@@ -80,8 +81,8 @@ def test_a_guard_of_several_files_refuses_in_its_own_words_alone(quick):
     quick.write(
         {
             ".claude/settings.json": settings("PreToolUse", "python .claude/hooks/guard.py"),
-            ".claude/hooks/guard.py": "import sys, words; print(words.NO, file=sys.stderr); exit(2)",
-            ".claude/hooks/words.py": "NO = 'Permission denied: ask Ann'",
+            ".claude/hooks/guard.py": "import os, words; os.write(2, words.NO); exit(2)",
+            ".claude/hooks/words.py": "NO = b'Permission denied: ask Ann'",
         }
     )
     quick.serve([Write("a", "x"), Write("b", "x")])

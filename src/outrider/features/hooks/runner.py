@@ -20,6 +20,7 @@ from outrider.features.hooks.conditions import holds
 from outrider.features.hooks.confinement import launch
 from outrider.features.hooks.process import Outcome
 from outrider.features.hooks.shapes import Use
+from outrider.features.safety.tampering import Tampering
 from outrider.features.setup.feature import Setup
 from outrider.workspace.redact import redact
 
@@ -80,12 +81,16 @@ class Runner:
         if not hooks:
             return
         # What they write is a change of the turn: checked, listed and undone with the rest.
-        async with self._session.changes.writing() if agent.running else nullcontext():
+        async with (
+            self._session.changes.writing() if agent.running else nullcontext(),
+            self._session.feature(Tampering).watching(agent),
+        ):
             await asyncio.gather(*(self._run(agent, hook, given, outcome) for hook in hooks))
 
     async def _later(self, agent: Agent, hook: Hook, given: dict[str, Any]) -> None:
         outcome = Outcome()
-        await self._run(agent, hook, given, outcome)
+        async with self._session.feature(Tampering).watching(agent):
+            await self._run(agent, hook, given, outcome)
         listener = agent if agent.running else self._session.lead
         for notice in outcome.notices:
             agent.warn(notice)

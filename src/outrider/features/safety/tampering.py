@@ -3,7 +3,8 @@
 The user may change them too, so only what changes while a command can be running is put back.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from outrider.base.errors import ToolError
@@ -48,6 +49,25 @@ class Tampering(Feature):
         elif self._exposed and (told := await self._put_back()):
             result.add(f"[{told}]")
         return result
+
+    @asynccontextmanager
+    async def watching(self, agent: Agent) -> AsyncIterator[None]:
+        """For a confined command that is no tool's, such as a hook."""
+        lead, in_turn = self.session.lead, self.session.lead.running
+        if self.session.permission == "full-access" or (self._exposed and not in_turn):
+            yield
+            return
+        if self._guard and not in_turn:
+            self._guard.accept()  # the user has had the files
+        await self._settle(agent)
+        self._calls += 1
+        self._exposed = True
+        try:
+            yield
+        finally:
+            self._calls -= 1
+        if lead.running or not in_turn:  # else it is like a job that outlives its turn
+            await self._put_back()
 
     async def before_edit(self, call: Call, changes: Sequence[Change]) -> None:
         """The policy asks about the controls that it closes. This asks about the others."""
