@@ -8,7 +8,7 @@ import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import msgspec
 
@@ -16,6 +16,7 @@ from outrider.base.atomic import replace_file
 from outrider.base.errors import UsageError
 from outrider.base.locks import locked
 from outrider.config import keys, layers
+from outrider.config.comments import comments, relisted, with_lost_comments
 from outrider.config.keys import Data, Key
 from outrider.config.secrets import unmask
 
@@ -116,12 +117,23 @@ def _edited(text: str, key: Key, value: object) -> str | None:
     for new_table in (dict, tomlkit.inline_table):
         with suppress(ValueError, tomlkit.exceptions.TOMLKitError):
             document = tomlkit.parse(text)
-            _assign(document, key, value, new_table)
-            edited = document.as_string()
+            saved, given = keys.find(document, key), value
+            if (
+                isinstance(saved, tomlkit.items.Array)
+                and _texts(value)
+                and comments(saved.as_string())
+            ):
+                given = tomlkit.value(relisted(saved.as_string(), value))
+            _assign(document, key, given, new_table)
+            edited = with_lost_comments(text, document.as_string())
             edited.encode()  # refuses half a Unicode character
             if _settings(tomllib.loads(edited)) == _settings(wanted):
                 return edited
     return None
+
+
+def _texts(value: object) -> TypeGuard[list[str]]:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
 def _settings(data: Data) -> dict[Key, object]:

@@ -67,6 +67,7 @@ class Sent(State):
 @dataclass
 class Turn:
     words: str = ""  # what the user typed, or a child's task
+    direct: bool = False  # a subagent's turn outside any turn of those above it
     steps: int = 0
     answer: str = ""  # the model's latest text
     report: str = ""  # an answer that a reminder interrupted, and that still holds
@@ -106,6 +107,11 @@ class Agent:
     @property
     def is_lead(self) -> bool:
         return self.parent is None
+
+    @property
+    def in_charge(self) -> bool:
+        """Its turn is the user's: it is the lead, or a subagent that they spoke to."""
+        return self.is_lead or self.turn.direct
 
     @property
     def running(self) -> bool:
@@ -214,7 +220,7 @@ class Agent:
 
     def warn(self, text: str) -> None:
         """Tell the user now, and again in the run's result."""
-        warnings = self.session.lead.turn.warnings
+        warnings = self.session.front.turn.warnings
         if text not in warnings:
             warnings.append(text)
             self.emit(events.Notice(text=text))

@@ -148,12 +148,12 @@ class Changes(Feature):
         return text
 
     async def turn_started(self, agent: Agent) -> None:
-        if agent.is_lead:
+        if agent.in_charge:
             self._recording.close()
             self._latest = self._blind = self._losses = None
             self._wrote, self._edited = False, set()
             self._recording = self._new_recording(agent.turn.words)
-            await rewinding.tell_lead(agent)
+            await rewinding.tell_lead(self.session.lead)
             self._first = asyncio.create_task(self._take_first())  # while the model thinks
 
     async def _take_first(self) -> Kept | OutriderError:
@@ -165,7 +165,7 @@ class Changes(Feature):
     async def before_request(self, agent: Agent, request: ModelRequest) -> None:
         others = any(a.running and a is not agent for a in self.session.agents.values())
         self._recording.tell_others()
-        if agent.is_lead and not (others or self.writes_running or self.lingering):
+        if agent.in_charge and not (others or self.writes_running or self.lingering):
             self._recording.quiet.begin()
 
     def after_request(self, agent: Agent, request: ModelRequest, response: ResponseEvent) -> None:
@@ -191,7 +191,7 @@ class Changes(Feature):
         self._latest = None  # a background job, or the user, may have written since
 
     async def turn_ended(self, agent: Agent) -> None:
-        if not agent.is_lead:
+        if not agent.in_charge:
             return
         cwd, turn = self.session.workspace.root, agent.turn
         if turn.status not in ("verified", "done"):

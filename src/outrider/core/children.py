@@ -13,6 +13,7 @@ import time
 import uuid
 from collections import defaultdict
 from collections.abc import AsyncIterator, Coroutine
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -22,12 +23,12 @@ from outrider.base.errors import OutriderError, ToolError
 from outrider.base.rpc import RemoteError
 from outrider.core import events
 from outrider.core.agent import Agent, Identity, State, Turn
-from outrider.core.feature import Feature, Halt, ModelRequest, Step
+from outrider.core.feature import Feature, Halt, ModelRequest, RunTool, Step
 from outrider.core.forms import ASK, Form
 from outrider.core.host import Start
 from outrider.core.messages import ResponseEvent
 from outrider.core.results import Status
-from outrider.core.tool import ToolResult
+from outrider.core.tool import Call, ToolResult
 from outrider.workspace.redact import redact
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 MAX_ANSWER = 30_000  # characters
 ENDED = "A background task has ended."
+_CALL = ContextVar("call", default="")  # the one that the running code serves
 
 
 class Mail(State):
@@ -43,6 +45,13 @@ class Mail(State):
 
     key = "mail"
     unsent: list[str] = msgspec.field(default_factory=list)
+
+
+class Origin(State):
+    """The calls of its parent that gave a subagent work."""
+
+    key = "origin"
+    calls: list[str] = msgspec.field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -87,6 +96,7 @@ class Children(Feature):
         super().__init__(session)
         self._slots: dict[str, str] = {}  # who holds one -> its parent
         self._claimed: set[Agent] = set()  # running, or waiting for a slot
+        self.queued: set[str] = set()  # waiting for a slot
         self._slot_freed = asyncio.Event()
         self._background: defaultdict[str, set[asyncio.Task[object]]] = defaultdict(set)
         self._unread: list[Report] = []  # those that the lead has not answered yet
@@ -113,6 +123,16 @@ class Children(Feature):
         child.become(child.identity.role)
         return child
 
+    def expects(self, child: Agent) -> bool:
+        return child in self._claimed
+
+    def holds_slot(self, id: str) -> bool:
+        return id in self._slots
+
+    async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
+        _CALL.set(call.logged_as)
+        return await run()
+
     def require_idle(self, child: Agent) -> None:
         if child in self._claimed:
             raise ToolError(f"Task {child.id} is still working. Its result will be sent to you.")
@@ -125,11 +145,12 @@ class Children(Feature):
         self.require_idle(child)
         self._claimed.add(child)
         child.form, prompt = form, f"{prompt}\n\n{ASK}" if form else prompt
+        child.save(Origin([*child.state(Origin).calls, _CALL.get()]))
         try:
             await child.turn.ended.wait()
             child.turn = Turn(status="error", reason="It could not be started.")
             child.turn.ended.set()
-            async with self.slot(child.id, child.parent):
+            async with self.slot(child.id, child.parent, child.role.name, child.identity.label):
                 await self._supervise(child, prompt, start)
         finally:
             self._claimed.discard(child)
@@ -147,6 +168,13 @@ class Children(Feature):
         if child.parent is self.session.lead:
             self._unread.append(report)
         return report
+
+    def interrupted(self, child: Agent) -> None:
+        """A stop cut off the call that waited for it, which so could not name the task."""
+        assert child.parent
+        if child.turn.steps:
+            text = f"Your {child.role.name} was stopped. task_id {child.id} continues its work."
+            child.parent.save(Mail([*child.parent.state(Mail).unsent, text]))
 
     def in_background(self, parent: Agent, work: Coroutine[Any, Any, object], id: str = "") -> None:
         """The text of the work's result reaches the parent as a message. `id` is its task_id."""
@@ -175,20 +203,29 @@ class Children(Feature):
         task.add_done_callback(deliver)
 
     @contextlib.asynccontextmanager
-    async def slot(self, id: str, parent: Agent) -> AsyncIterator[None]:
+    async def slot(self, id: str, parent: Agent, role: str, label: str) -> AsyncIterator[None]:
         """One of the session's `max_parallel` places, for a subagent or an outside agent."""
-        # An agent that waits for its own children holds no slot, or the tree could deadlock.
-        while (
-            len(self._slots.keys() - {*self._slots.values(), parent.id})
-            >= self.session.config.max_parallel
-        ):
-            self._slot_freed.clear()
-            await self._slot_freed.wait()
-        self._slots[id] = parent.id
+        history = self.session.store.history
+        # Recorded now, so that tasks are listed in the order in which they were given.
+        history.begin_agent(id, self.session.id, parent.id, role, label)
+        self.queued.add(id)
         try:
+            # An agent that waits for its own children holds no slot, or the tree could deadlock.
+            while (
+                len(self._slots.keys() - {*self._slots.values(), parent.id})
+                >= self.session.config.max_parallel
+            ):
+                self._slot_freed.clear()
+                await self._slot_freed.wait()
+            self.queued.discard(id)
+            self._slots[id] = parent.id
             yield
+        except asyncio.CancelledError:
+            history.abandon_agent(id)
+            raise
         finally:
-            del self._slots[id]
+            self.queued.discard(id)
+            self._slots.pop(id, None)
             self._slot_freed.set()
 
     async def _supervise(self, child: Agent, prompt: str, start: Start) -> None:
@@ -211,6 +248,7 @@ class Children(Feature):
             if child.turn is not unstarted:
                 raise
             unstarted.reason = f"It could not be started: {error}"
+            self.session.store.history.end_agent(child.id, "error")
         finally:
             work.cancel()
         await child.turn.ended.wait()

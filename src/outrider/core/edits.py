@@ -43,12 +43,13 @@ async def apply(call: Call, plan: Callable[[], Planned], *, tagged: bool = False
         await feature.before_edit(call, changes)
     await _commit(call, changes)
     agent.seen.wrote(changes)
-    lines, diffs = [], []
+    lines, diffs, sizes = [], [], []
     for change in changes:
         name = call.session.workspace.name(change.path)
         (added, removed), text = await asyncio.to_thread(_measure, change, name)
         agent.emit(events.Diff(call.id, name, added, removed, text=text))
         diffs.append({"path": name, "diff": text})
+        sizes.append([added, removed])
         verb = (
             "Created" if change.before is None else "Deleted" if change.after is None else "Edited"
         )
@@ -57,7 +58,8 @@ async def apply(call: Call, plan: Callable[[], Planned], *, tagged: bool = False
             lines.append(fresh_tags(change, agent.seen))
     notes = [await feature.after_edit(call, changes) for feature in features]
     text = "\n".join(filter(None, [*lines, *planned.notes, *notes]))
-    return ToolResult(text, paths=[change.path for change in changes], meta={"diffs": diffs})
+    meta = {"diffs": diffs, "counts": sizes}
+    return ToolResult(text, paths=[change.path for change in changes], meta=meta)
 
 
 def refuse_placeholders(text: str, before: str = "", *, unknown_too: bool = False) -> None:
@@ -73,7 +75,7 @@ def refuse_placeholders(text: str, before: str = "", *, unknown_too: bool = Fals
 
 
 def _measure(change: Change, name: str) -> tuple[tuple[int, int], str]:
-    return counts(change), redact(diff(change, name))[:MAX_DIFF]
+    return counts(change), abridged(diff(change, name))
 
 
 async def _commit(call: Call, changes: Sequence[Change]) -> None:
@@ -110,11 +112,15 @@ async def _ask(call: Call, paths: Sequence[Path], changes: Sequence[Change]) -> 
 
 
 def shown_diff(changes: Sequence[Change]) -> str:
-    """For an approval, which must say so if it does not show everything."""
-    whole = redact("".join(diff(change, str(change.path).lstrip("/")) for change in changes))
+    return abridged("".join(diff(change, str(change.path).lstrip("/")) for change in changes))
+
+
+def abridged(whole: str) -> str:
+    """A diff to show: whole lines, and a note if they are not all."""
+    whole = redact(whole)
     shown = whole[:MAX_DIFF].rpartition("\n")[0] if len(whole) > MAX_DIFF else whole
     left = whole.count("\n", len(shown) + 1)
-    return f"{shown}\n[{left:,} more lines are not shown.]" if left else whole
+    return f"{shown}\n[{left:,} more lines are not shown.]\n" if left else whole
 
 
 def _is_scratch(path: Path, task: str) -> bool:

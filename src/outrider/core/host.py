@@ -32,7 +32,7 @@ class Host(Protocol):
         """Say `text` as the user before the next step. False if no turn is under way."""
 
     async def cancel(self, agent: str) -> None:
-        """Abort the agent's turn, drop its queued messages and wait until it is idle."""
+        """Abort the agent's turn and wait until it is idle. Only a page keeps queued messages."""
 
     async def transcript(self, agent: str) -> list[Said]:
         """The whole conversation as the user saw it, what has been compacted included."""

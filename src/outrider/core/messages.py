@@ -86,6 +86,7 @@ class Note(Message):
     summary: str
     topic: str | None = None
     digest: str | None = None
+    objection: bool = False  # the check sent the work back, which the user must not miss
 
 
 class ToolSchema(Message):
@@ -170,6 +171,7 @@ class ToolEvent(Message):
     id: int
     name: str
     arguments: str  # JSON text, so that no argument can break the connection's framing
+    call_id: str = ""  # the model's own name for the call
 
 
 class ToolReply(Message):

@@ -1,5 +1,6 @@
 """What a run reports: its result, which `--json` prints, and what it asks on the way."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -28,6 +29,15 @@ class Usage(Struct):
     cost_usd: float | None = 0.0  # None when no model used has a known price
     unpriced_tokens: int = 0  # those that `cost_usd` leaves out
     requests: int = 0
+
+    @classmethod
+    def of(cls, parts: Iterable["Usage"]) -> "Usage":
+        """Their sum."""
+        used = [part for part in parts if part.requests]
+        total = cls(*(sum(getattr(p, name) or 0 for p in used) for name in cls.__struct_fields__))
+        if used and all(part.cost_usd is None for part in used):
+            total.cost_usd = None
+        return total
 
     @property
     def cache_rate(self) -> float:

@@ -11,7 +11,7 @@ from outrider.base.phrases import some
 from outrider.core.agent import Agent, State
 from outrider.core.feature import Command
 from outrider.workspace.snapshots.reversal import Reversal
-from outrider.workspace.undo import Direction, Timeline
+from outrider.workspace.undo import Direction, Timeline, Undone
 
 
 class Heard(State):
@@ -41,6 +41,14 @@ async def tell_lead(agent: Agent) -> None:
                 agent.tell(f"The user {did} to: {some(names, 20)}.")
 
 
+async def travel(agent: Agent, direction: Direction, to: int | None, *, force: bool) -> Undone:
+    session = agent.session
+    if session.front.running:
+        raise UsageError(f"The agents are still working. Stop them first, then {direction}.")
+    timeline = Timeline(session.store.changes, session.workspace.root, session.id)
+    return await (timeline.undo if direction == "undo" else timeline.redo)(to, force=force)
+
+
 async def _go(direction: Direction, agent: Agent, arguments: str) -> str:
     session, words = agent.session, arguments.replace("=", " ").split()
     timeline = Timeline(session.store.changes, session.workspace.root, session.id)
@@ -51,10 +59,8 @@ async def _go(direction: Direction, agent: Agent, arguments: str) -> str:
     wrong = numbers[1:] or not all(n.isdecimal() and len(n) < 10 for n in numbers)
     if wrong or ("--to" in words and not numbers):
         raise UsageError(f"Use /{direction} [--to NUMBER] [--force]. /undo --list has the numbers.")
-    if agent.running:
-        raise UsageError(f"The agents are still working. Stop them first, then {direction}.")
-    go = timeline.undo if direction == "undo" else timeline.redo
-    undone = await go(int(numbers[0]) if numbers else None, force="--force" in words)
+    to = int(numbers[0]) if numbers else None
+    undone = await travel(agent, direction, to, force="--force" in words)
     if undone.failed:
         raise OutriderError(undone.summary("/"))
     return undone.summary("/")

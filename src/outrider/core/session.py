@@ -64,6 +64,11 @@ class Session:
         self.routing: Routing = self.feature(Routing)
 
     @property
+    def front(self) -> Agent:
+        """The subagent that the user has spoken to, while it works, and else the lead."""
+        return next((a for a in self.agents.values() if a.turn.direct and a.running), self.lead)
+
+    @property
     def flags(self) -> dict[str, Any]:
         return self.request.settings if self.request else self.services.flags
 

@@ -12,18 +12,27 @@ from outrider.core.agent import Agent, Sent, State
 from outrider.core.assembly import features_of
 from outrider.core.loop.turns import end_turn
 from outrider.core.messages import AgentInfo, Failure
+from outrider.core.results import Usage
 from outrider.core.session import Services, Session
 from outrider.workspace.workspace import Workspace
 
 MAX_IDLE = 8  # each may hold a shell and language servers
 CHILD_ROLE = "sisyphus-junior"  # for a child that dsh started by itself, as a workflow does
+CUT_OFF = "Outrider was restarted during this turn. Send a message to go on."
+
+
+class Carried(State):
+    """What a branch's conversation had cost when it was branched. The budget counts it."""
+
+    key = "carried"
+    usage: Usage = msgspec.field(default_factory=Usage)
 
 
 class Restarted(OutriderError):
     """The bridge speaks of a turn that began under an earlier sidecar."""
 
     def __init__(self) -> None:
-        super().__init__("Outrider was restarted during this turn. Send your message again.")
+        super().__init__(CUT_OFF)
 
 
 class Sessions:
@@ -65,6 +74,9 @@ class Sessions:
         for key in (state.key for state in State.__subclasses__() if state.inherited):
             if value := history.load(source, key):
                 history.save(branch, key, value)
+        earlier = msgspec.json.decode(history.load(source, Carried.key) or b"{}", type=Carried)
+        spent = Usage.of([earlier.usage, self.services.store.ledger.total(source)])
+        history.save(branch, Carried.key, msgspec.json.encode(Carried(spent)))
         # Its log holds the prompt of an earlier turn, which its first step must replace.
         history.save(branch, Sent.key, msgspec.json.encode(Sent("unknown")))
 
@@ -80,14 +92,15 @@ class Sessions:
             await self.retire(idle[0])
 
     def _idle(self) -> list[Session]:
-        return [s for s in self.open.values() if not (s.lead.running or s.request)]
+        return [s for s in self.open.values() if not (s.front.running or s.request)]
 
     async def retire(self, session: Session) -> None:
         del self.open[session.id]
         await asyncio.gather(session.close(), self.services.host.close_session(session.id))
 
     async def close(self) -> None:
-        gone = Failure("HOST_STOPPED", "dsh stopped unexpectedly. Resume the session to go on.")
+        crashed = "dsh stopped unexpectedly. Resume the session to go on."
+        gone = Failure("HOST_STOPPED", CUT_OFF if self.services.in_web else crashed)
         async with AsyncExitStack() as steps:  # in reverse, and past any failure
             for close in self.services.closers:
                 steps.push_async_callback(close)

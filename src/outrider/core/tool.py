@@ -60,6 +60,7 @@ class Call:
     tool: Tool[Any]
     arguments: dict[str, Any]
     refusal: ToolError | None = None  # it cannot be run, and this outranks any other complaint
+    logged_as: str = ""  # its id in the conversation
 
     @property
     def session(self) -> Session:

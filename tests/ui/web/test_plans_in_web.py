@@ -35,10 +35,18 @@ def test_a_plan_is_approved_and_carried_out_in_the_browser(browser, world):
     chat.sees("Sweep the floor")
     chat.button("Allow").click()
     chat.sees("Planned it.")
+    chip = chat.page.get_by_role("button", name="Plan mode on")
+    expect(chip).to_have_count(0)
+    chat.say("/plan on")
+    expect(chip).to_be_visible()
     chat.say("/start-work tidy")
     chat.sees("Swept it.")
+    chat.page.reload()
+    expect(chat.strip).to_contain_text("Plan 1/1")
+    expect(chip).to_have_count(0)
     chat.say("/refactor broom.py --scope=file")
     chat.sees("Refactored it.")
+    expect(chat.strip).not_to_contain_text("Plan")
     assert not (world.project / "early.txt").exists()
     assert "[x] 1." in world.read(SAVED) and world.read("notes.txt") == "swept\n"
     assert "You are Atlas" in world.requests[3].system

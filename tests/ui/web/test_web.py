@@ -12,8 +12,8 @@ import urllib.request
 from urllib.parse import urlsplit
 
 import pytest
-from page import Chat, address, expect
-from world import BUG, FIX, SHOP, TEST, World, call
+from page import expect
+from world import BUG, FIX, TEST, call
 
 from outrider.testing import Billed, Calls, Edit, HttpError, Read, Say, Stall, Write
 
@@ -21,50 +21,6 @@ FLASH, PRO = "deepseek-official/deepseek-flash", "deepseek-official/deepseek-v4-
 AGENT = json.dumps([sys.executable, "-m", "outrider.testing.acp_agent"])
 KEY = "sk-scripted-0123456789"
 MARKUP = "<img src=x onerror=window.hacked=1>"
-
-
-class Site:
-    def __init__(self, world, browser):
-        self.world, self.scripts = world, {}
-        world.serve(self._answer)
-        self.url = address(world.start("web", "--no-open", "--port", "0"))
-        self.chat = Chat(browser, self.url)
-
-    def _answer(self, request):
-        said = "\n".join(request.instructions())
-        steps = next((steps for marker, steps in self.scripts.items() if marker in said), iter(()))
-        step = next(steps, Say("Done."))
-        return step(request) if callable(step) else step
-
-    def script(self, **scripts):
-        self.scripts = {marker: iter(steps) for marker, steps in scripts.items()}
-
-    def requests(self, marker):
-        return [r for r in self.world.requests if marker in "\n".join(r.instructions())]
-
-
-@pytest.fixture(scope="module")
-def shared(tmp_path_factory, browser):
-    with pytest.MonkeyPatch.context() as patch, contextlib.ExitStack() as stack:
-        world = World(tmp_path_factory.mktemp("web").resolve(), patch, stack)
-        world.write(SHOP | {".env": "DEEPSEEK_BASE_URL=http://127.0.0.1:9\n"})
-        world.commit()
-        site = Site(world, browser)
-        site.chat.picker.wait_for()
-        yield site
-
-
-@pytest.fixture
-def site(shared):
-    shared.world.configure("")
-    shared.world.write(SHOP)
-    chat = shared.chat
-    chat.page.keyboard.press("Escape")
-    chat.new()
-    expect(chat.strip).to_have_count(0)
-    chat.picker.wait_for()
-    yield shared
-    assert chat.errors == [] and not chat.page.evaluate("window.hacked")
 
 
 def test_a_role_picked_by_keyboard_on_a_blank_chat_is_on_the_wire_and_lasts(site):
@@ -108,21 +64,24 @@ def test_a_fallback_saved_in_settings_is_taken_and_shown(site):
     form = chat.settings("Roles").locator("[data-name=sisyphus]")
     form.locator("summary").click()
     chat.button("Add a fallback").click()
-    chat.button("Do not add").click()
+    chat.button("Cancel").click()
     expect(chat.button("Save")).to_be_disabled()
-    for model in (FLASH, PRO):
+    for number, model in enumerate((FLASH, PRO), 1):
         chat.button("Add a fallback").click()
-        form.get_by_label("New fallback").select_option(model)
-        chat.button("Add").click()
+        form.get_by_label(f"Fallback {number}").select_option(model)
     chat.button(f"Move {PRO} up").click()
-    expect(form.locator("li").first).to_contain_text("v4-pro")
+    expect(form.get_by_label("Fallback 1")).to_have_value(PRO)
+    expect(chat.button(f"Move {PRO} up")).to_be_focused()
     chat.button(f"Remove {FLASH}").click()
     form.get_by_label("Model", exact=True).select_option("session")
     form.get_by_label("Effort", exact=True).select_option("low")
     form.get_by_label("Ultrawork effort").select_option("max")
     form.get_by_label("Step limit").fill("-3")
+    chat.button("Delegation").click()
+    chat.button("Roles").click()
+    expect(form.get_by_role("status")).to_have_text("Not saved yet")
     chat.button("Save").click()
-    expect(form.get_by_role("alert")).to_contain_text("max_steps")
+    expect(form.get_by_role("alert")).to_contain_text("Step limit: It must be a whole number")
     assert "fallbacks" not in (world.home / "config.toml").read_text()
     form.get_by_label("Step limit").fill("40")
     chat.page.keyboard.press("Enter")
@@ -237,14 +196,16 @@ def test_edits_the_check_and_undo_are_shared_with_the_command_line(site):
     assert "REPAIR it" in world.cli("runs").stdout
     chat.button("Undo").click()
     chat.button("Redo").click()
-    expect(chat.strip).to_contain_text("Verified")
+    expect(chat.strip).to_contain_text(re.compile("Redid the changes to .*Changed .*Verified"))
     chat.button("Undo").click()
-    expect(chat.strip).to_contain_text("Check stale")
+    expect(chat.strip).to_contain_text(re.compile("Undid the changes to .*Check stale"))
+    expect(chat.strip).not_to_contain_text("Changed")
     assert BUG in world.read("prices.py") and not (world.project / name).exists()
     assert world.cli("redo").returncode == 0 and FIX in world.read("prices.py")
     chat.page.evaluate("dispatchEvent(new Event('focus'))")
     expect(chat.strip).to_contain_text("Verified")
     world.write({"prices.py": "def discounted(*_):\n    assert False, open('leak').read()\n"})
+    expect(chat.strip).to_contain_text("Check stale")  # with no event from the window
     chat.say("Go on.")
     expect(chat.strip).to_contain_text(re.compile("Failing before too: .*Check failing"))
     chat.button("Details").click()
@@ -269,7 +230,9 @@ def test_plans_commands_limits_and_errors_are_shown(site):
     chat.say("Again.")
     chat.page.get_by_text("Stop here").click()
     chat.submit_answer()
-    expect(chat.strip).to_contain_text(re.compile("Limit reached.*budget"))
+    expect(chat.strip).to_contain_text(re.compile("Limit reached.*budget.*to go on"))
+    chat.sees("Ended early")
+    expect(chat.page.get_by_text("UNKNOWN")).to_have_count(0)
     world.configure("budget = 1\n")
     chat.say("Once more.")
     chat.sees(re.compile("config.toml.*budget"))
@@ -326,8 +289,7 @@ def test_delegation_settings_probes_and_history_keep_secrets(site):
     page.get_by_label("Edits and commands").select_option("reject")
     page.get_by_label("Deadline").fill("90")
     page.get_by_label("Variable name").fill("NEW")
-    chat.button("Add").click()
-    page.get_by_label("NEW", exact=True).fill("new-secret")
+    page.get_by_label("Value", exact=True).first.fill("new-secret")
     chat.button("Save").click()
     chat.sees("Saved.")
     chat.button("Check health").click()
@@ -337,7 +299,14 @@ def test_delegation_settings_probes_and_history_keep_secrets(site):
     saved = tomllib.loads((world.home / "config.toml").read_text())["agents"]["opencode"]
     assert saved["env"] == {"OLD": "old-secret", "NEW": "new-secret"}
     assert (saved["permission"], saved["deadline"]) == ("reject", 90)
-    page.get_by_label("Command", exact=True).fill("no-such-agent acp")
+    page.get_by_label("Working directory").fill("nowhere")
+    chat.button("Save").click()
+    chat.sees("Saved.")
+    expect(page).not_to_contain_text("answered in")
+    chat.button("Check health").click()
+    expect(page.get_by_role("alert")).to_contain_text(f"{world.project}/nowhere is not a directory")
+    page.get_by_label("Working directory").fill("")
+    page.get_by_label("Command", exact=True).first.fill("no-such-agent acp")
     chat.button("Save").click()
     chat.button("Check health").click()
     expect(page.get_by_role("alert")).to_contain_text("no-such-agent")

@@ -24,6 +24,7 @@ _PLACEHOLDERS = (
 
 async def run_call(agent: Agent, event: ToolEvent) -> ToolReply:
     call = await resolve(agent, event)
+    call.logged_as = event.call_id
     name, shown = call.tool.name, redact(msgspec.json.encode(call.arguments).decode())
     subject = events.subject_of(call.arguments)
     agent.emit(events.ToolStarted(call.id, name, shown, text=redact(subject)))

@@ -31,6 +31,7 @@ DROPPED = {
     "repeat-tool-reminder",
 }
 _AFTERTHOUGHT = 200  # characters; a shorter answer is no report
+_FAULTED = ("check-failed", "needs-review")
 
 
 class Loop:
@@ -142,8 +143,9 @@ class Loop:
                     break
                 if text := await feature.before_finish(agent):
                     agent.turn.report = agent.turn.answer if feature.only_reminds else ""
-                    text = redact(text)
-                    return [p.Note(text, text.partition("\n")[0][:100])]
+                    text, faulted = redact(text), agent.turn.status in _FAULTED
+                    objection = faulted and agent.turn.sent_back[feature] > 0
+                    return [p.Note(text, text.partition("\n")[0][:100], objection=objection)]
         return []
 
     async def steered(self, event: p.AgentEvent) -> None:

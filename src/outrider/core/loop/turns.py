@@ -15,7 +15,10 @@ log = logging.getLogger(__name__)
 async def start_turn(agent: Agent, words: str) -> None:
     await agent.turn.ended.wait()  # the last one may still be settling
     session, history = agent.session, agent.session.store.history
-    agent.turn = Turn(words)
+    asked = agent.is_lead or not (session.children.expects(agent) or _overseen(agent))
+    while asked and session.front.turn.direct:  # check and undo follow one turn at a time
+        await session.front.turn.ended.wait()
+    agent.turn = Turn(words, direct=asked and not (agent.is_lead or session.lead.running))
     parent = agent.parent.id if agent.parent else None
     if agent.is_lead:
         history.begin(session.id, session.workspace.project, session.mode.name, redact(words))
@@ -23,6 +26,10 @@ async def start_turn(agent: Agent, words: str) -> None:
     agent.emit(events.TurnStarted(parent, text=agent.identity.label))
     for feature in session.features:
         await feature.turn_started(agent)
+
+
+def _overseen(agent: Agent) -> bool:
+    return agent.parent is not None and (agent.parent.running or _overseen(agent.parent))
 
 
 async def end_turn(agent: Agent, reason: str, failure: Failure | None) -> None:

@@ -62,6 +62,11 @@ class SessionHistory:
     def end_agent(self, id: str, status: Status) -> None:
         self._database.update("agents", id, status=status, ended=time.time())
 
+    def abandon_agent(self, id: str) -> None:
+        """It was stopped, perhaps before it began, unless it has an outcome already."""
+        sql = "UPDATE agents SET status = 'stopped', ended = ? WHERE id = ? AND status IS NULL"
+        self._database.rows(sql, time.time(), id)
+
     def describe_agent(self, id: str, detail: dict[str, Any]) -> None:
         self._database.update("agents", id, detail=msgspec.json.encode(detail).decode())
 

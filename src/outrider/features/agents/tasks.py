@@ -1,5 +1,6 @@
 """`task`, the specialists by their own names, and `subagent_fork`."""
 
+import asyncio
 import functools
 from collections.abc import Iterable
 from typing import Any
@@ -139,4 +140,8 @@ class Tasks(Feature):
         if background:
             children.in_background(call.agent, children.run(child, prompt, start), child.id)
             return started(child.id, child.id, child.role.name)
-        return (await children.run(child, prompt, start)).result()
+        try:
+            return (await children.run(child, prompt, start)).result()
+        except asyncio.CancelledError:
+            children.interrupted(child)
+            raise

@@ -18,6 +18,7 @@ from outrider.core.models.prices import cost
 from outrider.core.models.providers import model_of
 from outrider.core.results import Question, Usage
 from outrider.core.session import Session
+from outrider.core.sessions import Carried
 from outrider.features.costs.answers import new_limit
 from outrider.features.costs.ledger import price_now
 
@@ -28,6 +29,7 @@ class Raised(State):
     """Limits that the user raised when asked. Each holds until its setting changes."""
 
     key = "budget"
+    inherited = True
     limits: dict[str, tuple[float, float]] = {}  # noqa: RUF012  setting -> (its value, the limit)
 
 
@@ -71,8 +73,17 @@ class Budget(Feature):
         base, raised = self.session.lead.state(Raised).limits.get(meter.setting, (0, 0))
         return raised if base == configured else configured
 
+    @property
+    def carried(self) -> Usage:
+        return self.session.lead.state(Carried).usage
+
+    def own_limit(self) -> float:
+        """The dollars that the session's own ledger may reach."""
+        return self.limit() - DOLLARS.read(self.carried)
+
     def spent(self, meter: Meter = DOLLARS) -> float:
-        return meter.read(self.session.store.ledger.total(self.session.id))
+        own = self.session.store.ledger.total(self.session.id)
+        return meter.read(own) + meter.read(self.carried)
 
     async def admit(self, meter: Meter = DOLLARS) -> None:
         """Return once there is room for one more request. Raises Halt if there never will be."""

@@ -26,6 +26,8 @@ class CostReport(Feature):
         for role, usage in roles:
             tokens = f"{usage.input_tokens:,} in ({usage.cache_rate:.0%} cached)"
             lines.append(f"{role:<{width}}  {_cost(usage)}  {tokens}, {usage.output_tokens:,} out")
+        if (carried := self.use(Budget).carried).cost_usd:
+            lines.append(f"The budget also counts {_cost(carried)} from before this branch.")
         if total.unpriced_tokens:
             lines.append(
                 f"{total.unpriced_tokens:,} tokens on models with no price are not counted."

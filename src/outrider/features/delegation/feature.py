@@ -116,7 +116,7 @@ class Delegation(Feature):
             label=args.description,
             ask=self._ask if session.user.present else None,
             on_event=session.emit,
-            budget=budget.limit,
+            budget=budget.own_limit,
             may_write=lambda: parent.policy.permission != "read-only",
         )
         self._working[run.task_id] = parent
@@ -136,7 +136,8 @@ class Delegation(Feature):
         return id in self._runs and self._runs[id].cancel()
 
     async def _run(self, run: Recorded, parent: Agent) -> None:
-        async with self.session.children.slot(run.id, parent), self.session.changes.writing():
+        slot = self.session.children.slot(run.id, parent, run.name, run.title)
+        async with slot, self.session.changes.writing():
             await run.run(delegates(self.session.services))
 
     async def _work(self, run: Recorded, parent: Agent) -> Report:

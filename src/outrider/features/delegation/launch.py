@@ -20,10 +20,10 @@ _SHORTEST_SECRET = 6  # hiding a value such as "1" would garble every answer
 
 
 class _Value(Template):
-    """`$NAME` is a reference only in capitals, so JSON's "$schema" stays as it is."""
+    """Only a whole word in capitals is a reference, so "$schema" and "pa$SWORD9x" stay."""
 
     flags = re.NOFLAG
-    idpattern = "[A-Z_][A-Z0-9_]*"
+    idpattern = r"[A-Z_][A-Z0-9_]*\b"
     braceidpattern = "[A-Za-z_][A-Za-z0-9_]*"
 
 
@@ -47,6 +47,13 @@ class Launch:
 def directory(settings: AgentSettings, cwd: Path) -> Path:
     """Where the agent works: the pinned directory, else `cwd`."""
     return (cwd / os.path.expanduser(settings.directory or "")).resolve()  # noqa: PTH111 (never raises)
+
+
+def require_directory(name: str, settings: AgentSettings, cwd: Path) -> Path:
+    if not (folder := directory(settings, cwd)).is_dir():
+        message = f"{folder} is not a directory. Create it, or set agents.{name}.directory."
+        raise Failed("setup", message)
+    return folder
 
 
 def prepare(name: str, settings: AgentSettings) -> Launch:

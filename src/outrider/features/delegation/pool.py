@@ -8,7 +8,7 @@ from typing import Self
 
 from outrider.config.schema import AgentSettings
 from outrider.features.delegation.agent import AgentProcess
-from outrider.features.delegation.launch import directory, prepare
+from outrider.features.delegation.launch import prepare, require_directory
 from outrider.features.delegation.outcome import Ask, Failed, OnProgress, OnTool, RunOutcome
 from outrider.features.delegation.run import Run
 
@@ -47,9 +47,7 @@ class Delegates:
         try:
             if not task.strip():
                 raise Failed("setup", f"The task is empty. Say what {name} should do.")
-            if not (folder := directory(settings, cwd)).is_dir():
-                message = f"{folder} is not a directory. Create it, or set agents.{name}.directory."
-                raise Failed("setup", message)
+            folder = require_directory(name, settings, cwd)
             if resume and any((r.agent.name, r.session) == (name, resume) for r in self._runs):
                 raise Failed("session", f"Session {resume} is still at work. Wait for its answer.")
             async with self.lease(name, settings) as agent:

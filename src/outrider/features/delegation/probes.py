@@ -14,6 +14,7 @@ import msgspec
 
 from outrider.config.schema import AgentSettings
 from outrider.features.delegation.agent import workroom
+from outrider.features.delegation.launch import require_directory
 from outrider.features.delegation.outcome import DelegationFailure, Failed, RunOutcome
 from outrider.features.delegation.pool import Delegates
 from outrider.features.delegation.run import Run
@@ -29,10 +30,12 @@ class Health:
     failure: DelegationFailure | None = None
 
 
-async def health(name: str, settings: AgentSettings) -> Health:
+async def health(name: str, settings: AgentSettings, cwd: Path = Path()) -> Health:
     """Do everything short of sending a task, so it costs nothing. Refreshes `cached_models`."""
-    settings = _for_probing(settings)
     try:
+        if settings.directory:
+            require_directory(name, settings, cwd)
+        settings = _for_probing(settings)
         async with Delegates() as delegates, delegates.lease(name, settings) as agent:
             run = Run(agent, settings)
             outcome = await run.perform(None, workroom())

@@ -52,6 +52,7 @@ class Recorded:
         self.task_id = self.task_id or os.urandom(6).hex()
         earlier = runs_of(self.store, self.session, self.task_id)
         self.id = f"{self.task_id}.{len(earlier) + 1}" if earlier else self.task_id
+        self.title = short(redact(self.label or self.task))
         self.settings = self.config.agents[self.name]
         self.folder = directory(self.settings, self.cwd)
         self.outcome = RunOutcome(
@@ -59,15 +60,14 @@ class Recorded:
         )
         self.status: Status = "error"
         self._entry: Entry | None = None
-        self._began = time.time()
+        self._began, self._over = time.time(), False
 
     async def run(self, delegates: Delegates) -> RunOutcome:
         """If it is cancelled, `outcome` and the history still have what was done and spent."""
         history, self._began = self.store.history, time.time()
-        label = short(redact(self.label or self.task))
-        history.begin_agent(self.id, self.session, self.parent, self.name, label)
+        history.begin_agent(self.id, self.session, self.parent, self.name, self.title)
         self._describe()
-        self._emit(events.TurnStarted(self.parent, text=label))
+        self._emit(events.TurnStarted(self.parent, text=self.title))
         try:
             self._require_budget(tokens=True)
             self._require_rights()
@@ -98,7 +98,7 @@ class Recorded:
         return f"{failure.category}: {failure.message}" if failure else None
 
     def _finish(self) -> None:
-        failure = self.outcome.failure
+        failure, self._over = self.outcome.failure, True
         if failure and failure.category == "budget":
             self.status = "limit"
         self._describe()
@@ -133,6 +133,7 @@ class Recorded:
         outcome = self.outcome
         detail = {
             "agent": self.name,
+            "process": None if self._over else os.getpid(),  # tells a live run from a killed one
             "remote_session": outcome.remote_session,
             "model": outcome.model,
             "seconds": round(time.time() - self._began, 2),

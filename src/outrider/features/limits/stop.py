@@ -20,6 +20,8 @@ class Stop(Feature):
         if agent.is_lead:
             request = self.session.request
             self._spared = agent.terminal.jobs.running() if request and request.keeps_jobs else ()
+        elif agent.turn.direct and agent.turn.words:
+            self.session.lead.save(Stopped(False))
 
     def commands(self) -> Iterable[Command]:
         about = "Stop all agents until you speak again"
@@ -27,12 +29,13 @@ class Stop(Feature):
 
     async def stop(self) -> None:
         """End the lead's turn, and with it every child and job."""
-        lead = self.session.lead
+        lead, front = self.session.lead, self.session.front
         try:
             lead.save(Stopped(True))
         finally:  # the command to be stopped may be what filled the disk
-            await self.session.host.cancel(lead.id)
-            await lead.turn.ended.wait()
+            for agent in dict.fromkeys([lead, front]):
+                await self.session.host.cancel(agent.id)
+                await agent.turn.ended.wait()
             await lead.terminal.jobs.close(self._spared)
 
     async def _command(self, agent: Agent, arguments: str) -> str:

@@ -9,13 +9,12 @@ from outrider.base.errors import OutriderError
 from outrider.base.phrases import counted
 from outrider.core import events
 from outrider.core.agent import Agent
-from outrider.core.edits import MAX_DIFF
+from outrider.core.edits import abridged
 from outrider.core.feature import Command, Feature, RunTool
 from outrider.core.session import Session
 from outrider.core.tool import Call, ToolResult
 from outrider.workspace.editing.change import Change, counts, diff
 from outrider.workspace.editing.files import load
-from outrider.workspace.redact import redact
 
 FILES, SESSION_FILES = 10, 200  # the most that are shown for one command, and by /diff
 
@@ -99,5 +98,4 @@ class Diffs(Feature):
 
 
 def _text(change: Change, name: str) -> str:
-    text = redact(diff(change, name))
-    return f"{text[:MAX_DIFF]}\n\\ The rest is left out\n" if text[MAX_DIFF:] else text
+    return abridged(diff(change, name))

@@ -11,18 +11,18 @@ import msgspec
 from outrider.core import events
 from outrider.core.agent import State
 from outrider.core.results import Status
-from outrider.core.sessions import Sessions
+from outrider.core.sessions import CUT_OFF, Sessions
+from outrider.runtime.view.progress import shelve
 
 MAX_ACTION = 160  # characters
-CUT_OFF = "Outrider was restarted during this turn. Send a message to go on."
 
 
 class TurnEnding(State):
-    """How the lead's latest turn ended. dsh's chat shows only some of the reasons."""
+    """How an agent's latest turn ended. The lead's is that of the user's latest turn."""
 
     key = "outcome"
     inherited = True
-    status: Status = "done"
+    status: Status | Literal["interrupted"] = "done"
     reason: str | None = None
     warnings: list[str] = msgspec.field(default_factory=list)
     files: list[str] = msgspec.field(default_factory=list)
@@ -68,7 +68,6 @@ class Live:
     effort: float = 0  # seconds that its latest view took
     changed: asyncio.Event = field(default_factory=asyncio.Event)
     working: dict[str, Busy] = field(default_factory=dict)  # the agents that are running
-    reasons: dict[str, str] = field(default_factory=dict)  # why an agent ended as it did
 
 
 class Activity:
@@ -92,19 +91,25 @@ class Activity:
         live, agent = self.live[event.session_id], event.agent
         if isinstance(event, events.TurnStarted):
             live.working[agent] = Busy()
-            if session := self._sessions.open.get(agent):  # it stays so if this process is killed
-                session.lead.save(TurnEnding("error", CUT_OFF))
+            session = self._sessions.open.get(event.session_id)
+            if session and session.front.id == agent:
+                session.lead.save(TurnEnding("interrupted", CUT_OFF))  # if this process is killed
+                shelve(session)
         elif isinstance(event, events.TurnEnded):
             live.working.pop(agent, None)
-            live.reasons[agent] = event.text
             self._remember(event)
         elif agent in live.working and not live.working[agent].follow(event):
             return
         self.touch(event.session_id)
 
     def _remember(self, event: events.RunEvent) -> None:
-        if session := self._sessions.open.get(event.agent):
-            turn = session.lead.turn
-            session.lead.save(
-                TurnEnding(turn.status, turn.reason, turn.warnings, turn.files_changed)
-            )
+        session = self._sessions.open.get(event.session_id)
+        if not (session and (agent := session.agents.get(event.agent))):
+            return  # an outside agent's record has its reason
+        turn = agent.turn
+        ending = TurnEnding(turn.status, turn.reason, turn.warnings, turn.files_changed)
+        if turn.reason == CUT_OFF:
+            ending.status = "interrupted"
+        agent.save(ending)
+        if turn.direct:
+            session.lead.save(ending)

@@ -5,11 +5,13 @@ from typing import Literal
 
 from msgspec import Struct
 
+from outrider.core.children import Origin
 from outrider.core.results import Usage
 from outrider.core.session import Session
 from outrider.core.store.history import AgentRecord
+from outrider.features.check.records import load
 from outrider.features.costs.budget import DOLLARS, TOKENS, Budget
-from outrider.runtime.view.activity import Action, Live
+from outrider.runtime.view.activity import Action, Live, TurnEnding
 
 NEAR = 0.8  # of a limit
 
@@ -22,10 +24,12 @@ class Fallback(Struct):
 
 class TeamRow(Struct):
     id: str
+    parent: str | None
+    calls: list[str]  # the parent's, which gave it work
     depth: int
     role: str
     label: str
-    status: str  # a Status, `running`, or `interrupted` if its process was killed
+    status: str  # a Status, `queued`, `running`, or `interrupted` if its process was killed
     reason: str | None
     action: Action | None
     models: list[str]
@@ -44,6 +48,8 @@ class TeamView(Struct):
     agents: list[TeamRow]  # each after its parent
     roles: dict[str, Usage]  # the dearest first
     total: Usage
+    carried: Usage  # from before it was branched
+    whole: Usage  # the two together
     budget: Allowance
 
 
@@ -65,24 +71,41 @@ def team(session: Session, live: Live) -> TeamView:
         members = []
         for record in children[parent]:
             action = live.working[record.id].action if record.id in live.working else None
+            status, reason = ("running", None) if action else _standing(session, record)
             member = TeamRow(
                 id=record.id,
+                parent=parent,
+                calls=load(session.store.history, record.id, Origin).calls,
                 depth=depth,
                 role=record.role,
                 label=record.label,
-                status="running" if action else record.status or "interrupted",
-                reason=None if action else live.reasons.get(record.id),
+                status=status,
+                reason=reason,
                 action=action,
                 models=list(dict.fromkeys(models[record.id])),
                 fallbacks=fallbacks[record.id],
-                usage=_sum(spent[record.id]),
+                usage=Usage.of(spent[record.id]),
             )
             members += [member, *below(record.id, depth + 1)]
         return members
 
     roles = sorted(ledger.by_role(session.id).items(), key=lambda pair: -(pair[1].cost_usd or 0))
-    total = ledger.total(session.id)
-    return TeamView(below(None, 0), dict(roles), total, _allowance(session, total))
+    total, carried = ledger.total(session.id), session.feature(Budget).carried
+    whole = Usage.of([total, carried])
+    return TeamView(below(None, 0), dict(roles), total, carried, whole, _allowance(session, whole))
+
+
+def _standing(session: Session, record: AgentRecord) -> tuple[str, str | None]:
+    """The status of an agent that is not at work, and the reason for it."""
+    if record.status is None:
+        children = session.children
+        waiting = "queued" if record.id in children.queued else "interrupted"
+        return "running" if children.holds_slot(record.id) else waiting, None
+    ending = load(session.store.history, record.id, TurnEnding)
+    if (record.status, ending.status) == ("error", "interrupted"):
+        return ending.status, None
+    reason = ending.reason if ending.status == record.status else None
+    return record.status, reason or record.detail.get("failure")
 
 
 def _allowance(session: Session, total: Usage) -> Allowance:
@@ -91,10 +114,3 @@ def _allowance(session: Session, total: Usage) -> Allowance:
     return Allowance(
         "tokens" if meter is TOKENS else "dollars", spent, limit, spent >= NEAR * limit
     )
-
-
-def _sum(parts: list[Usage]) -> Usage:
-    total = Usage(*(sum(getattr(p, name) or 0 for p in parts) for name in Usage.__struct_fields__))
-    if parts and all(part.cost_usd is None for part in parts):
-        total.cost_usd = None
-    return total

@@ -12,6 +12,7 @@ from outrider.core.sessions import Sessions
 from outrider.hosts.dsh.bundle import fingerprint
 from outrider.hosts.dsh.web import LAUNCH
 from outrider.runtime.sidecar.server import serve
+from outrider.runtime.view.activity import Activity
 from outrider.ui.web.chat import Chat
 from outrider.ui.web.guests import Guests
 from outrider.ui.web.settings import SettingsPages
@@ -20,8 +21,9 @@ from outrider.ui.web.settings import SettingsPages
 def _extend(sessions: Sessions, methods: Methods) -> None:
     launch = json.loads(os.environ.pop(LAUNCH, "{}"))
     sessions.services.flags = launch.get("flags", {})
-    Chat(sessions, launch.get("directory")).register(methods)
-    SettingsPages(sessions.services).register(methods)
+    activity = Activity(sessions)
+    Chat(sessions, activity, launch.get("directory")).register(methods)
+    SettingsPages(sessions.services, activity).register(methods)
     Guests(sessions.services).register(methods)
 
 

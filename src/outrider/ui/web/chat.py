@@ -1,26 +1,29 @@
 """What the page shows of one chat, and what the user can do to it from there."""
 
 import asyncio
+import contextlib
 import re
 import time
 from collections.abc import Iterable
 
 from msgspec import Struct
 
-from outrider.base.errors import UsageError
+from outrider.base.errors import OutriderError, UsageError
 from outrider.base.methods import Methods
 from outrider.config.catalog.modes import load_modes
 from outrider.config.catalog.roles import Role
 from outrider.config.schema import Config
-from outrider.core.messages import AgentInfo, CommandEvent
+from outrider.core import rewinding
+from outrider.core.messages import AgentInfo, CommandEvent, HostRoute
 from outrider.core.session import Session
 from outrider.core.sessions import Sessions
 from outrider.features.commands.role_switch import RoleSwitch
 from outrider.features.delegation.feature import Delegation
 from outrider.features.limits.stop import Stop
 from outrider.runtime.view.activity import Activity
-from outrider.runtime.view.status import Status, Statuses
+from outrider.runtime.view.status import CheckState, Status, Statuses
 from outrider.runtime.view.team import TeamView, team
+from outrider.workspace.undo import Direction
 
 PACE = 0.2  # seconds between two views, however many agents are at work
 SHARE = 0.05  # of the sidecar's time for views, however long the ledger has grown
@@ -43,9 +46,22 @@ class Target(About):
     id: str | None = None  # None is every agent
 
 
+class Travel(About):
+    direction: Direction
+    forced: int | None = None  # the turn whose remaining files are to be overwritten
+
+
+class Travelled(Struct):
+    direction: Direction
+    restored: list[str]
+    left_alone: dict[str, str]  # each with the reason
+    stuck: int | None  # the turn to force, to have those too
+
+
 class SeenVersion(Struct):
     session: str
     version: int
+    check: CheckState | None
 
 
 class Lead(Struct):
@@ -58,6 +74,7 @@ class View(Struct):
     version: int
     running: bool
     role: str | None  # None if the mode has its own lead
+    model: HostRoute | None  # that of the lead's next request
     team: TeamView
     status: Status
 
@@ -69,10 +86,17 @@ def in_order(roles: Iterable[Role]) -> list[Role]:
     return sorted(roles, key=lambda r: (r.name != usual, r.hidden, kinds.index(r.kind), r.name))
 
 
+async def _model(session: Session) -> HostRoute | None:
+    with contextlib.suppress(OutriderError):  # no model can be used, as a message will be told
+        routes = (await session.routing.chain(session.lead)).routes
+        return HostRoute.of(session.services.cooldowns.pick(routes) or routes[0])
+    return None
+
+
 class Chat:
-    def __init__(self, sessions: Sessions, directory: str | None) -> None:
+    def __init__(self, sessions: Sessions, activity: Activity, directory: str | None) -> None:
         self._sessions, self._directory = sessions, directory
-        self._activity, self._statuses = Activity(sessions), Statuses()
+        self._activity, self._statuses = activity, Statuses()
 
     def register(self, methods: Methods) -> None:
         methods.add("commands", About, self.commands)
@@ -83,12 +107,13 @@ class Chat:
         methods.add("page.leads", About, self.leads)
         methods.add("page.role", RoleChoice, self.role)
         methods.add("page.stop", Target, self.stop)
-        methods.add("page.undo", About, self.undo)
-        methods.add("page.redo", About, self.redo)
+        methods.add("page.model", About, self.model)
+        methods.add("page.accept", About, self.accept)
+        methods.add("page.travel", Travel, self.travel)
 
     async def _session(self, info: AgentInfo) -> Session:
         session = (await self._sessions.agent(info)).session
-        if session.lead.running:  # it is refreshed before each step
+        if session.front.running:  # it is refreshed before each step
             return session
         try:
             session.refresh()
@@ -124,7 +149,10 @@ class Chat:
         began = time.thread_time()
         members = team(session, live)
         live.effort = time.thread_time() - began
-        return View(version, session.lead.running, role, members, status)
+        return View(version, session.front.running, role, await _model(session), members, status)
+
+    async def model(self, about: About) -> HostRoute | None:
+        return await _model(await self._session(about.agent))
 
     async def leads(self, about: About) -> list[Lead]:
         session, leads = await self._session(about.agent), []
@@ -135,9 +163,17 @@ class Chat:
 
     async def changed(self, seen: SeenVersion) -> None:
         pause = max(PACE, self._activity.live[seen.session].effort / SHARE)
-        await asyncio.gather(
-            self._activity.changed(seen.session, seen.version), asyncio.sleep(pause)
-        )
+        await asyncio.gather(self._news(seen), asyncio.sleep(pause))
+
+    async def _news(self, seen: SeenVersion) -> None:
+        waits = [asyncio.create_task(self._activity.changed(seen.session, seen.version))]
+        if session := self._sessions.open.get(seen.session):
+            waits.append(asyncio.create_task(self._statuses.outdated(session, seen.check)))
+        try:
+            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for wait in waits:
+                wait.cancel()
 
     async def role(self, choice: RoleChoice) -> None:
         session = await self._session(choice.agent)
@@ -153,8 +189,14 @@ class Chat:
         elif not any(f.stop(target.id) for f in session.features if isinstance(f, Delegation)):
             raise UsageError("That agent is not running.")
 
-    async def undo(self, about: About) -> str | None:
-        return await self.command(CommandEvent(about.agent, "/undo"))
+    async def accept(self, about: About) -> None:
+        await self.command(CommandEvent(about.agent, "/accept"))
 
-    async def redo(self, about: About) -> str | None:
-        return await self.command(CommandEvent(about.agent, "/redo"))
+    async def travel(self, wish: Travel) -> Travelled:
+        session, force = await self._session(wish.agent), wish.forced is not None
+        try:
+            done = await rewinding.travel(session.lead, wish.direction, wish.forced, force=force)
+        finally:
+            self._activity.touch(session.id)
+        stuck = (max if done.redo else min)(done.stuck, default=None)
+        return Travelled(wish.direction, done.restored + done.git, done.reasons, stuck)

@@ -4,6 +4,7 @@ import { shallow } from './nesting.mjs'
 import { meter } from './requests.mjs'
 
 const OUTERMOST = { prepend: true }
+const FINISHED = { type: 'text', text: 'This call had finished when the turn was stopped:\n' }
 export const textOf = blocks => blocks.flatMap(b => (b.type === 'text' ? [b.text] : [])).join('\n')
 
 export function forwardEvents(ctx, bridge) {
@@ -22,8 +23,8 @@ export function forwardEvents(ctx, bridge) {
   })
 }
 
-function note(bridge, { text, topic, digest, summary }) {
-  const marks = topic ? { topic, digest } : {}
+function note(bridge, { text, topic, digest, summary, objection }) {
+  const marks = topic ? { topic, digest } : objection && { objection }
   return bridge.message(text, { kind: 'outrider', form: 'notice', summary, ...marks })
 }
 
@@ -126,10 +127,15 @@ let lastCall = 0
 function forwardTools(agent, bridge) {
   // dsh renders its own tools' results from their values, so the sidecar's text goes in afterwards.
   const reworded = new Map()
-  agent.ctx.on('tools/post-execute', async ({ callId }, result, next) => {
+  agent.ctx.on('tools/post-execute', async ({ callId, signal, parent }, result, next) => {
     const content = reworded.get(callId)
     reworded.delete(callId)
     const decision = await next()
+    // Results are logged in order, and a stop makes dsh drop those that wait behind a slower call.
+    // It spares only failures.
+    if (signal.aborted && !result.isError && parent === undefined && decision.kind === 'accept') {
+      return { kind: 'block', feedback: [FINISHED, ...(content ?? result.content)] }
+    }
     return content && !result.isError && decision.kind === 'accept' ? { ...decision, content } : decision
   }, OUTERMOST)
 
@@ -139,8 +145,8 @@ function forwardTools(agent, bridge) {
     const call = { exec, next, result: undefined }
     bridge.calls.set(id, call)
     try {
-      const { name, signal } = exec
-      const request = { agent: agent.id, id, name, arguments: JSON.stringify(exec.arguments) }
+      const { name, signal, callId } = exec
+      const request = { agent: agent.id, id, callId, name, arguments: JSON.stringify(exec.arguments) }
       const { text, failed, meta } = await bridge.call('tool', request, signal)
       const images = call.result?.content.filter(block => block.type !== 'text') ?? []
       const content = [{ type: 'text', text }, ...images]

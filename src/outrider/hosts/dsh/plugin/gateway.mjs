@@ -10,6 +10,13 @@ export async function joinGateway(ctx, bridge) {
     return bridge.describe(agent)
   }
 
+  /** dsh's composer goes by the log, where only `/plan` itself would leave a mark. */
+  function showPlanMode(chat, active) {
+    const session = ctx.get('agents').get(chat)?.session
+    const shown = session && ctx.get('sessionProjections').stateOf(session, 'plan')
+    if (shown && (shown.wanted ?? shown.active) !== active) session.append('plan/mode', { active })
+  }
+
   // The gateway reads the names of a method's parameters from its source, and reserves `session`.
   class Api extends TypertRemoteService {
     constructor(scope) {
@@ -32,8 +39,10 @@ export async function joinGateway(ctx, bridge) {
       try {
         while (!signal.aborted) {
           const view = await bridge.call('page.view', { agent: await describe(chat) }, signal)
+          showPlanMode(chat, view.status.planning)
           yield { view }
-          await bridge.call('page.changed', { session: chat, version: view.version }, signal)
+          const seen = { session: chat, version: view.version, check: view.status.check }
+          await bridge.call('page.changed', seen, signal)
         }
       } catch (error) {
         if (!signal.aborted) yield { error: error.message }

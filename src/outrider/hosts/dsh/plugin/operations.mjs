@@ -38,7 +38,9 @@ export function operations(ctx, bridge) {
 
     async cancel({ agent: id }) {
       const agent = ctx.agents.get(id)
-      agent?.cancel({ kind: 'user' })
+      // The page shows what the user has queued, and keeps it as its own stop button does.
+      const shown = agent && bridge.modeOf(agent) && agent.session.header.origin !== 'subagent'
+      agent?.cancel({ kind: 'user' }, { keepInbox: Boolean(shown) })
       await agent?.whenIdle()
     },
 

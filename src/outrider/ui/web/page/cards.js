@@ -4,7 +4,7 @@ import { Badge, Card, clipped, h, p, span } from './elements.js'
 import { useChat } from './feed.js'
 import { shortModel } from './format.js'
 import { Icon } from './icons.js'
-import { place } from './slots.js'
+import { place, stock } from './slots.js'
 
 const SLOT = 'tool.call.toolview'
 const EDITS = ['edit', 'write', 'apply_patch', 'hashline_edit']
@@ -29,28 +29,33 @@ function argumentsOf(block) {
   }
 }
 
-function Diff({ path, diff }) {
+function Diff({ path, diff, counts }) {
   const lines = diff.replace(/^--- .*\n\+\+\+ .*\n/, '').replace(/\n$/, '').split('\n')
   const count = mark => lines.filter(line => line[0] === mark).length
+  const [added, removed] = counts ?? [count('+'), count('-')] // 0.1.0 logged no counts
+  const note = lines.at(-1).startsWith('[') && lines.pop()
   const summary = [
     h(Icon, { name: 'edit' }),
     clipped('or-strong', path),
-    span('or-added', `+${count('+')}`),
-    span('or-removed or-rest', `−${count('-')}`),
+    span('or-added', `+${added}`),
+    span('or-removed or-rest', `−${removed}`),
   ]
   return h(Card, { summary, open: true },
     h('pre', { className: 'or-diff', tabIndex: 0 },
-      lines.map((line, n) => h('span', { key: n, 'data-line': LINE_KINDS[line[0]] }, `${line}\n`))))
+      lines.map((line, n) => h('span', { key: n, 'data-line': LINE_KINDS[line[0]] }, `${line}\n`))),
+    note && p('or-quiet', note))
 }
 
 function Delegation(props) {
-  const { block, toolName, phase } = props
+  const { block, toolName, phase, sessionId, callId } = props
   const { view } = useChat(props)
   const given = argumentsOf(block)
   const task = block.meta?.task
-  const live = view?.team.agents.find(agent => agent.id === task?.id)
+  const live = view?.team.agents.findLast(({ id, parent, calls }) =>
+    task ? id === task.id : parent === sessionId && calls.includes(callId))
   const asked = given.subagent_type || given.category || given.name
-  const returned = block.isError ? 'error' : 'started'
+  const failed = block.error?.name === 'AbortError' ? 'stopped' : 'error'
+  const returned = block.isError ? failed : 'started'
   const state = task?.status ?? live?.status ?? (phase === 'result' ? returned : 'running')
   const summary = [
     h(Icon, { name: 'team' }),
@@ -77,17 +82,16 @@ function Lookup({ block }) {
 export const cards = {
   what: 'edit and delegation cards',
   start(ctx) {
-    const isStock = ({ options }) => options.key === 'edit' && !options.priority
-
     function ToolCard(props) {
       const { block: { meta }, toolName } = props
       if (typeof meta?.diffs?.[0]?.diff === 'string') {
-        return meta.diffs.map((diff, n) => h(Diff, { key: n, ...diff }))
+        return meta.diffs.map((diff, n) => h(Diff, { key: n, ...diff, counts: meta.counts?.[n] }))
       }
       if (meta?.proposal) return h(PlanCard, props)
       // An edit that failed or is under way, or one made in dsh's own modes, keeps dsh's card.
-      if (EDITS.includes(toolName)) return h(ctx.slots.entries(SLOT).find(isStock).component, props)
-      return h(toolName === LOOKUP && !meta?.task ? Lookup : Delegation, props)
+      if (EDITS.includes(toolName)) return h(stock(SLOT, 'edit'), props)
+      const name = toolName === LOOKUP ? argumentsOf(props.block).name : toolName
+      return h(meta?.task || DELEGATIONS.includes(name) ? Delegation : Lookup, props)
     }
 
     for (const key of [...EDITS, ...DELEGATIONS, LOOKUP]) {

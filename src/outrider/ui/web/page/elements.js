@@ -53,7 +53,10 @@ export const Card = ({ summary, children, ...rest }) =>
 /** `columns` name texts and `rows` are { key, cells }. From `numbers` on, they align as numbers. */
 export function Table({ label, columns, rows, numbers }) {
   const cells = (tag, values) =>
-    values.map((value, n) => h(tag, { key: n, className: n < numbers ? '' : 'or-number' }, value))
+    values.map((value, n) => {
+      const className = n < numbers ? '' : 'or-number'
+      return h(tag, { key: n, className, 'data-label': t(columns[n]) }, value)
+    })
   return h('table', { className: 'or-table', 'aria-label': label },
     h('thead', null, h('tr', null, cells('th', columns.map(key => t(key))))),
     h('tbody', null, rows.map(row => h('tr', { key: row.key }, cells('td', row.cells)))))

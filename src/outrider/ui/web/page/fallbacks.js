@@ -1,59 +1,59 @@
-// A role's ordered list of fallback models.
-import { useRef, useState } from 'react'
-import { Button, clipped, div, h, IconButton, span } from './elements.js'
-import { shortModel } from './format.js'
+// A role's ordered list of fallback models. What is shown is what Save saves.
+import { useEffect, useRef } from 'react'
+import { Button, div, h, IconButton, span } from './elements.js'
 import { Group, Select } from './forms.js'
 import { t } from './host.js'
 
 export function Fallbacks({ form, models }) {
-  const [adding, setAdding] = useState(null) // the model that is chosen but not yet added
-  const actions = useRef()
+  const box = useRef()
+  const next = useRef() // selects what the keyboard is on once the list has changed
   const own = form.value('fallbacks') // null leaves it to the defaults
   const chain = own ?? []
   const unused = models.filter(([name]) => !chain.includes(name))
-  const set = value => form.set(['fallbacks'], value)
 
-  /** For the buttons that vanish when they are pressed. */
-  function finish(value) {
-    if (value) set(value)
-    setAdding(null)
-    actions.current.querySelector('button').focus()
+  function set(value, focus) {
+    next.current = focus
+    form.set(['fallbacks'], value)
   }
+
+  useEffect(() => {
+    if (next.current) box.current.querySelector(next.current).closest('button, select').focus()
+    next.current = undefined
+  })
 
   function row(model, n) {
     const mover = (icon, to) => h(IconButton, {
       icon,
       label: t(`move.${icon}`, { model }),
       disabled: !(to in chain),
-      onClick: () => set(chain.with(n, chain[to]).with(to, model)),
+      onClick() {
+        const moved = chain.with(n, chain[to]).with(to, model)
+        set(moved, `li:nth-child(${to + 1}) button .or-icon-${icon}`)
+      },
     })
-    const label = t('remove', { name: model })
-    return h('li', { key: model, className: 'or-line' },
+    const choice = {
+      choices: models.filter(([name]) => name === model || !chain.includes(name)),
+      value: model,
+      'aria-label': t('fallbacks.one', { number: n + 1 }),
+      onChange: event => set(chain.with(n, event.target.value)),
+    }
+    const remove = () => set(chain.toSpliced(n, 1), '.or-wrap button')
+    return h('li', { key: n, className: 'or-line' },
       span('or-quiet', n + 1),
-      clipped('or-grow', shortModel(model)),
+      h(Select, choice),
       mover('up', n - 1),
       mover('down', n + 1),
-      h(IconButton, { icon: 'remove', label, onClick: () => finish(chain.toSpliced(n, 1)) }))
+      h(IconButton, { icon: 'remove', label: t('remove', { name: model }), onClick: remove }))
   }
 
-  const choice = {
-    choices: unused,
-    value: adding,
-    autoFocus: true,
-    'aria-label': t('fallbacks.new'),
-    onChange: event => setAdding(event.target.value),
-  }
-  const add = { disabled: !unused.length, onClick: () => setAdding(unused[0][0]) }
+  const add = () => set([...chain, unused[0][0]], 'li:last-child select')
   const other = { look: 'plain', onClick: () => set(own ? null : []) }
   return h(Group, { label: t('fallbacks') },
-    chain.length > 0
-      ? h('ol', null, chain.map(row))
-      : span('or-quiet', t(own ? 'fallbacks.none' : 'fallbacks.usual')),
-    adding !== null && div('or-line',
-      h(Select, choice),
-      h(Button, { onClick: () => finish([...chain, adding]) }, t('add')),
-      h(IconButton, { icon: 'remove', label: t('fallbacks.cancel'), onClick: () => finish() })),
-    h('div', { className: 'or-line', ref: actions },
-      h(Button, add, t('fallbacks.add')),
-      h(Button, other, t(own ? 'fallbacks.reset' : 'fallbacks.clear'))))
+    h('div', { ref: box },
+      chain.length > 0
+        ? h('ol', null, chain.map(row))
+        : span('or-quiet', t(own ? 'fallbacks.none' : 'fallbacks.usual')),
+      div('or-line or-wrap',
+        h(Button, { disabled: !unused.length, onClick: add }, t('fallbacks.add')),
+        h(Button, other, t(own ? 'fallbacks.reset' : 'fallbacks.clear')))))
 }

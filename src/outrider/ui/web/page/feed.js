@@ -21,12 +21,14 @@ class Feed {
     if (this.#listeners.add(listener).size === 1) {
       this.#follow()
       addEventListener('focus', this.#follow) // the user may have edited files or settings
+      document.addEventListener('visibilitychange', this.#follow)
     }
     return () => {
       this.#listeners.delete(listener)
       if (this.#listeners.size) return
       this.#stream.abort()
       removeEventListener('focus', this.#follow)
+      document.removeEventListener('visibilitychange', this.#follow)
     }
   }
 
@@ -34,21 +36,25 @@ class Feed {
     this.#stream?.abort()
     this.#stream = new AbortController()
     const { signal } = this.#stream
-    while (!signal.aborted) {
+    // Nothing is watched for a page that nobody sees.
+    while (!signal.aborted && !document.hidden) {
       try {
-        for await (const state of watch(this.#session, signal)) {
-          this.state = state
-          for (const listener of this.#listeners) listener()
-        }
+        for await (const state of watch(this.#session, signal)) this.#show(state)
       } catch {
         // dsh itself shows that the server is away.
       }
+      if (!signal.aborted) this.#show({ ...this.state, away: true })
       await new Promise(resume => setTimeout(resume, RETRY))
     }
   }
+
+  #show(state) {
+    this.state = state
+    for (const listener of this.#listeners) listener()
+  }
 }
 
-/** { session, view, error } of the chat that a slot is in. All are unset in dsh's own modes. */
+/** { session, view, error, away } of the chat that a slot is in. Unset in dsh's own modes. */
 export function useChat({ sessionId, useSessions }) {
   const key = useSessions(({ byId }) => {
     let row = byId[sessionId]
@@ -61,3 +67,11 @@ export function useChat({ sessionId, useSessions }) {
   const feed = feeds.get(key) ?? NO_FEED
   return { session, ...useSyncExternalStore(feed.subscribe, () => feed.state) }
 }
+
+/** The chat behind the settings, if it is in one of Outrider's modes. */
+export const useChatBehind = ({ useSessions }) =>
+  useSessions(({ byId }) => {
+    const row = Object.values(byId).find(({ retainedBy }) => retainedBy?.mainView > 0)
+    const ours = row?.origin !== 'subagent' && MODES.includes(row?.projectionValues?.agentPreset)
+    return ours ? row.id : null
+  })

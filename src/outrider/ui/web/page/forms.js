@@ -1,9 +1,14 @@
 // What the two settings pages share. The sidecar validates and saves; these only collect edits.
 import { useEffect, useId, useState } from 'react'
-import { Button, div, h, p, Problem, small } from './elements.js'
+import { Badge, Button, div, h, p, Problem, small } from './elements.js'
 import { ask, t } from './host.js'
 import { Icon } from './icons.js'
-import { useRequest } from './request.js'
+import { useReconnect, useRequest } from './request.js'
+
+/** Unsaved edits by form. They outlive it, as dsh drops a section that is not shown. */
+const drafts = new Map()
+
+export const hasDraft = (table, name) => Object.keys(drafts.get(`${table} ${name}`) ?? {}).length > 0
 
 /** Loads a page's data, and gives it with a function that loads it again. */
 export function usePage(load) {
@@ -13,11 +18,12 @@ export function usePage(load) {
     try {
       setState({ data: await load() })
     } catch (error) {
-      setState({ error: error.message })
+      setState(({ data }) => ({ data, error: error.message }))
     }
   }
 
   useEffect(() => void reload(), [])
+  useReconnect(reload)
   return { ...state, reload }
 }
 
@@ -29,10 +35,16 @@ export const Page = ({ title, page, children }) =>
     children)
 
 /** Only what the user touched is sent, so a hidden secret is never written back. */
-export function useForm(table, { name, settings }, reload) {
-  const [touched, setTouched] = useState({})
+export function useForm(table, { name, settings }, reload, send = edits => ({ name, edits })) {
+  const id = `${table} ${name}`
+  const [touched, show] = useState(drafts.get(id) ?? {})
   const request = useRequest()
   const edits = Object.values(touched)
+
+  function setTouched(change) {
+    drafts.set(id, change(drafts.get(id) ?? {}))
+    show(drafts.get(id))
+  }
 
   function value(...key) {
     if (key in touched) return touched[key].value
@@ -54,11 +66,12 @@ export function useForm(table, { name, settings }, reload) {
 
   function reset() {
     request.clear()
-    setTouched({})
+    setTouched(() => ({}))
   }
 
   async function save() {
-    await ask('save', { table, name, edits })
+    const wrong = await ask('save', { table, ...send(edits) })
+    if (wrong) throw new Error(t('wrong', { field: t(wrong.field), problem: wrong.problem }))
     await reload()
     forget(edit => edits.includes(edit)) // what was typed meanwhile is still unsaved
   }
@@ -75,7 +88,7 @@ export function Form({ form, label, children }) {
     form.save()
   }
 
-  const saved = request.done && disabled && t('saved')
+  const saved = disabled ? request.done && t('saved') : h(Badge, { state: 'warning' }, t('unsaved'))
   return h('form', { className: 'or-form', 'aria-label': label, onSubmit },
     children,
     div('or-field or-wide',

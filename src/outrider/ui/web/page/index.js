@@ -3,7 +3,9 @@ import { STYLE, TEXTS } from 'outrider:data'
 import { approvals } from './approval.js'
 import { cards } from './cards.js'
 import { delegationPage } from './delegation.js'
+import { descriptions } from './descriptions.js'
 import { host } from './host.js'
+import { modelButton } from './model.js'
 import { notices } from './notices.js'
 import { opening, stayOnline } from './opening.js'
 import { picker } from './picker.js'
@@ -13,7 +15,8 @@ import { teamPanel } from './team.js'
 
 /** Each is { what, needs, start(ctx) }. */
 const PARTS = [
-  approvals, opening, picker, strip, teamPanel, cards, notices, rolesPage, delegationPage,
+  descriptions, approvals, opening, picker, modelButton, strip, teamPanel, cards, notices,
+  rolesPage, delegationPage,
 ]
 
 const guarded = (what, start) => async ctx => {

@@ -13,7 +13,7 @@ const itemOf = ({ name, description, model }) => ({
   id: name,
   label: span('or-choice',
     span('or-line', span('or-grow', name), small('', shortModel(model))),
-    small('', about(description))),
+    h('small', { className: 'or-clip', title: about(description) }, about(description))),
 })
 
 function RolePicker(props) {

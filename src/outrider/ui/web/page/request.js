@@ -1,17 +1,35 @@
-import { useState } from 'react'
+import { useEffect, useRef, useState } from 'react'
+import { host } from './host.js'
+
+/** Calls `listener` whenever the page is connected again. */
+export const useReconnect = listener =>
+  useEffect(() => {
+    const unlisten = host.ctx.on('connection/reset', listener)
+    return () => void unlisten()
+  }, [])
 
 /** Runs a request, and keeps what there is to show of it: busy, then done and value, or error. */
 export function useRequest() {
   const [state, setState] = useState({})
+  const latest = useRef(0)
+  useReconnect(() => setState(now => (now.error ? {} : now)))
 
   async function run(request, name = true) {
-    setState({ busy: name })
+    const number = ++latest.current
+    const show = outcome => number === latest.current && setState(outcome)
+    show({ busy: name })
     try {
-      setState({ done: name, value: await request() })
+      show({ done: name, value: await request() })
     } catch (error) {
-      setState({ error: error.message })
+      show({ error: error.message })
     }
   }
 
-  return { ...state, run, clear: () => setState({}) }
+  /** Also drops the answer to a request that is under way. */
+  function clear() {
+    latest.current++
+    setState({})
+  }
+
+  return { ...state, run, clear }
 }

@@ -1,12 +1,14 @@
 // The history of outside agents' runs.
-import { Fragment } from 'react'
+import { Fragment, useEffect } from 'react'
 import { Badge, div, h, p, small, span, Table } from './elements.js'
 import { dollars, tokensOf } from './format.js'
-import { t } from './host.js'
+import { usePage } from './forms.js'
+import { ask, t } from './host.js'
 
+const REFRESH = 2000
 const COLUMNS = ['task', 'outcome', 'time', 'toolCalls', 'tokens', 'cost']
 
-function rowOf({ id, role, label, status, started, detail }) {
+function rowOf({ id, role, label, status, started, seconds, detail }) {
   const style = { dateStyle: 'medium', timeStyle: 'short' }
   const when = new Date(started * 1000).toLocaleString(t('language'), style)
   const task = div('or-choice',
@@ -16,8 +18,8 @@ function rowOf({ id, role, label, status, started, detail }) {
     detail.failure && span('or-warning or-small', detail.failure))
   const cells = [
     task,
-    h(Badge, { state: status ?? 'unfinished' }),
-    `${detail.seconds.toFixed(1)} s`,
+    h(Badge, { state: status }),
+    `${seconds.toFixed(1)} s`,
     detail.tool_calls,
     tokensOf(detail),
     detail.cost_usd ? dollars(detail.cost_usd) : '–',
@@ -25,9 +27,16 @@ function rowOf({ id, role, label, status, started, detail }) {
   return { key: id, cells }
 }
 
-export const Runs = ({ runs }) =>
-  h(Fragment, null,
+export function Runs() {
+  const { data: runs, reload } = usePage(() => ask('runs'))
+  useEffect(() => {
+    const timer = setInterval(reload, REFRESH)
+    return () => clearInterval(timer)
+  }, [])
+  if (!runs) return null
+  return h(Fragment, null,
     h('h3', null, t('runs')),
     runs.length
       ? h(Table, { label: t('runs'), columns: COLUMNS, rows: runs.map(rowOf), numbers: 2 })
       : p('or-quiet', t('runs.none')))
+}

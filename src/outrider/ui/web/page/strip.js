@@ -1,5 +1,5 @@
 // The strip above the composer. Unlike dsh's own to-do list, it lasts across turns.
-import { Fragment, useEffect, useState } from 'react'
+import { Fragment, useEffect, useRef, useState } from 'react'
 import { Badge, Button, clipped, div, h, IconButton, Meter, p, Problem, span } from './elements.js'
 import { useChat } from './feed.js'
 import { spentOf } from './format.js'
@@ -15,34 +15,42 @@ const frame = (...content) =>
 const changed = files => (files.length ? t('changed', { files: files.join(', ') }) : '')
 
 function Strip(props) {
-  const { session, view, error } = useChat(props)
+  const { session, view, error, away } = useChat(props)
   const [open, setOpen] = useState(false)
-  const undoing = useRequest()
-  useEffect(undoing.clear, [view?.running])
+  const request = useRequest()
+  const line = useRef()
+  useEffect(request.clear, [view?.running])
   if (error) return frame(h(Problem, { text: error }))
-  if (!view || !(view.team.agents.length || view.status.planning)) return null
+  if (!view || !(view.team.agents.length || view.status.planning || view.team.whole.requests)) {
+    return null
+  }
 
-  const { items, check, outcome, round, planning, directions } = view.status
+  const { items, outcome, round, planning, directions } = view.status
+  const check = away ? null : view.status.check // nobody is watching the files
   const { warnings, files } = outcome
   const hasDetails = Boolean(items.length || check || warnings.length || files.length)
-  const undoButton = direction => h(Button, {
-    look: 'plain',
-    icon: direction,
-    disabled: undoing.busy,
-    onClick: () => undoing.run(() => ask(direction, {}, session)),
-  }, t(direction))
+  const button = (text, method, params, look) => {
+    function onClick() {
+      line.current.focus() // the button may be about to go
+      request.run(() => ask(method, params, session))
+    }
+    return h(Button, { key: text, disabled: request.busy, onClick, ...look }, t(text))
+  }
   const detailsButton = {
     icon: open ? 'down' : 'up',
     label: t('details'),
     'aria-expanded': open,
     onClick: () => setOpen(!open),
   }
+  // dsh offers no way to stop a subagent that the user has spoken to.
+  const direct = view.running && view.team.agents[0]?.status !== 'running'
+  const stoppable = view.running && (direct || session !== props.sessionId)
   return frame(
-    open && hasDetails && h(Details, view.status),
-    // A call for review is left out once the files have changed, or the user has accepted them.
-    (outcome.status !== 'needs-review' || check?.state === outcome.status) && h(Ending, outcome),
-    undoing.value && h('p', { className: 'or-reply', role: 'status' }, undoing.value),
-    h(Problem, { text: undoing.error }),
+    open && hasDetails && h(Details, { ...view.status, check }),
+    h(Ending, outcome),
+    !open && check?.acceptable && h(Evidence, { evidence: check.evidence }),
+    request.value && h(Travelled, { ...request.value, button }),
+    h(Problem, { text: request.error }),
     div('or-line',
       div('or-line or-progress',
         planning && h(Badge, { state: 'planning' }),
@@ -50,11 +58,14 @@ function Strip(props) {
         items.length > 0
           ? h(Progress, view.status)
           : clipped('or-quiet or-grow', warnings[0] ?? changed(files))),
-      div('or-line or-controls',
+      h('div', { className: 'or-line or-controls', ref: line, tabIndex: -1 },
         warnings.length > 0 &&
           h(Badge, { state: 'warning' }, t('warnings', { count: warnings.length })),
         check && h(Badge, { state: check.state, title: check.command, role: 'status' }),
-        ...directions.map(undoButton),
+        check?.acceptable && button('accept', 'accept', {}, { title: t('accept.hint') }),
+        stoppable && button('approval.stop', 'stop', { id: null }, { icon: 'stop' }),
+        directions.map(direction =>
+          button(direction, 'travel', { direction }, { look: 'plain', icon: direction })),
         h(TeamButton, view.team),
         hasDetails && h(IconButton, detailsButton))))
 }
@@ -62,15 +73,31 @@ function Strip(props) {
 /** Why the latest turn ended, unless it ended well. */
 function Ending({ status, reason }) {
   if (status === 'done' || status === 'verified') return null
-  return h('p', { className: 'or-ending', role: 'status' },
-    h(Badge, { state: status }),
-    status !== 'stopped' && reason)
+  const said = { stopped: t('goOn'), interrupted: t('cutOff') }[status] ?? reason
+  return h('p', { className: 'or-ending', role: 'status' }, h(Badge, { state: status }), said)
 }
 
-function TeamButton({ agents, total }) {
+/** What an undo or a redo did. */
+function Travelled({ direction, restored, left_alone: left, stuck, button }) {
+  const done = restored.length ? `${direction}.done` : 'undo.nothing'
+  return h('div', { className: 'or-reply', role: 'status' },
+    p('', t(done, { files: restored.join(', ') })),
+    ...Object.entries(left).map(([name, why]) => p('or-warning', t('undo.left', { name, why }))),
+    stuck !== null && button('undo.force', 'travel', { direction, forced: stuck }))
+}
+
+const Evidence = ({ evidence }) =>
+  h('dl', { className: 'or-evidence', tabIndex: evidence.length ? 0 : undefined },
+    ...evidence.flatMap(({ kind, tests, count }) => [
+      h('dt', null, t(`tests.${kind}`, { count })),
+      ...tests.map(test => h('dd', null, h('code', null, test))),
+      count > tests.length && h('dd', null, '…'),
+    ]))
+
+function TeamButton({ agents, whole }) {
   const count = agents.filter(agent => agent.status === 'running').length
   const label = t('team.open')
-  const text = (count > 1 ? `${t('team.working', { count })} · ` : '') + spentOf(total)
+  const text = (count > 1 ? `${t('team.working', { count })} · ` : '') + spentOf(whole)
   const names = { title: label, 'aria-label': `${label}: ${text}` }
   return h(Button, { look: 'plain', icon: 'team', onClick: openTeam, ...names }, text)
 }
@@ -99,6 +126,7 @@ const Details = ({ plan, items, check, outcome: { files, warnings } }) =>
     ...warnings.map(text => p('or-warning', text)),
     check && p('', t(`check.${check.state}`), ' ', h('code', null, check.command)),
     check?.summary && p('', check.summary),
+    check && h(Evidence, check),
     check?.output && h('pre', null, check.output))
 
 export const strip = {

@@ -23,7 +23,9 @@ function TeamPanel(props) {
     h('section', { className: 'or-team', 'aria-label': t('team'), tabIndex: 0, ref }, ...content)
   if (error) return panel(h(Problem, { text: error }))
   if (!session) return panel(p('or-empty', t('team.foreign')))
-  if (!view?.team.agents.length) return panel(view && p('or-empty', t('team.empty')))
+  if (!view?.team.agents.length && !view?.team.whole.requests) {
+    return panel(view && p('or-empty', t('team.empty')))
+  }
 
   function stop(id) {
     ref.current.focus({ preventScroll: true }) // the button is about to go
@@ -46,10 +48,11 @@ function TeamPanel(props) {
     h(Table, { label: t('team.byRole'), columns, rows, numbers: 1 }))
 }
 
-function Total({ total, budget, running, stop, error }) {
+function Total({ whole: total, carried, budget, running, stop, error }) {
   const { unit, spent, limit, near } = budget
   const amount = unit === 'dollars' ? dollars(limit) : compact(limit)
-  const requests = total.requests.toLocaleString('en')
+  const count = total.requests.toLocaleString('en')
+  const requests = t(total.requests === 1 ? 'team.request' : 'team.requests', { count })
   const unpriced = t('team.unpriced', { tokens: compact(total.unpriced_tokens) })
   return h('header', null,
     div('or-line',
@@ -60,6 +63,7 @@ function Total({ total, budget, running, stop, error }) {
     p('or-quiet',
       t('team.usage', { tokens: tokensOf(total), cache: cacheOf(total), requests }),
       total.unpriced_tokens > 0 && ` · ${unpriced}`),
+    carried.requests > 0 && p('or-quiet', t('team.carried', { spent: spentOf(carried) })),
     h(Problem, { text: error }))
 }
 

@@ -1,63 +1,59 @@
 // An outside agent's environment. The page learns the saved names, and never their values.
-import { useRef, useState } from 'react'
-import { Button, div, h, IconButton } from './elements.js'
+import { useRef } from 'react'
+import { div, h, IconButton, small } from './elements.js'
 import { Group } from './forms.js'
 import { t } from './host.js'
 
-export function Variables({ form, saved }) {
-  const [typed, setTyped] = useState('')
-  const adder = useRef()
-  const touched = form.edits.filter(({ key }) => key[0] === 'env').map(({ key }) => key[1])
-  const names = [...new Set([...Object.keys(saved), ...touched])]
+const SECRET = { className: 'or-grow', type: 'password', autoComplete: 'new-password' }
 
-  function add() {
-    const name = typed.trim()
-    const listed = names.includes(name) && form.value('env', name) !== null
-    if (name && !listed) form.set(['env', name], '')
-    setTyped('')
-  }
+export function Variables({ form, saved }) {
+  const blank = useRef()
+  const added = form.value('variables') ?? [] // pairs of name and value
+  const typed = name => form.edits.find(({ key }) => key[0] === 'env' && key[1] === name)
 
   /** Emptying the box brings the saved value back; only the button beside it removes one. */
   function type(name, value) {
-    if (value || !(name in saved)) form.set(['env', name], value)
-    else form.forget(({ key }) => key[0] === 'env' && key[1] === name)
+    if (value) form.set(['env', name], value)
+    else form.forget(edit => edit === typed(name))
   }
 
-  function remove(name) {
-    form.set(['env', name], null)
-    adder.current.focus()
+  function remover(name, key, value) {
+    function onClick() {
+      blank.current.focus()
+      form.set(key, value)
+    }
+    return h(IconButton, { icon: 'remove', label: t('remove', { name }), onClick })
   }
 
-  const row = name => h('div', { key: name, className: 'or-line' },
+  const savedRow = name => h('div', { key: name, className: 'or-line' },
     h('code', { className: 'or-clip or-name' }, name),
     h('input', {
-      className: 'or-grow',
-      type: 'password',
-      autoComplete: 'new-password',
+      ...SECRET,
       'aria-label': name,
-      autoFocus: !(name in saved),
-      placeholder: name in saved ? t('env.hidden') : '',
-      value: touched.includes(name) ? form.value('env', name) : '',
+      placeholder: t('env.hidden'),
+      value: typed(name)?.value ?? '',
       onChange: event => type(name, event.target.value),
     }),
-    h(IconButton, { icon: 'remove', label: t('remove', { name }), onClick: () => remove(name) }))
+    remover(name, ['env', name], null))
 
-  const nameInput = {
-    ref: adder,
-    className: 'or-grow',
-    'aria-label': t('env.name'),
-    placeholder: t('env.name'),
-    value: typed,
-    onChange: event => setTyped(event.target.value),
-    onKeyDown(event) {
-      if (event.key !== 'Enter') return
-      event.preventDefault() // it would save the form
-      add()
-    },
+  /** The last is blank, and typing into it adds a variable. */
+  function newRow(pair, n) {
+    const box = (part, label) => ({
+      'aria-label': t(label),
+      placeholder: t(label),
+      value: pair[part],
+      onChange: ({ target }) =>
+        form.set(['variables'], added.toSpliced(n, 1, pair.with(part, target.value))),
+    })
+    const ref = n in added ? undefined : blank
+    return h('div', { key: n, className: 'or-line' },
+      h('input', { className: 'or-name', autoComplete: 'off', ref, ...box(0, 'env.name') }),
+      h('input', { ...SECRET, ...box(1, 'env.value') }),
+      n in added && remover(t('env.new'), ['variables'], added.toSpliced(n, 1)))
   }
+
   return h(Group, { label: t('env') },
-    names.filter(name => form.value('env', name) !== null).map(row),
-    div('or-line',
-      h('input', nameInput),
-      h(Button, { disabled: !typed.trim(), onClick: add }, t('add'))))
+    Object.keys(saved).filter(name => typed(name)?.value !== null).map(savedRow),
+    [...added, ['', '']].map(newRow),
+    div('', small('or-quiet', t('env.hint'))))
 }
