@@ -8,6 +8,7 @@ from world import COMMAND
 
 ENTER, ESC, UP, DOWN, TAB = "\r", "\x1b", "\x1b[A", "\x1b[B", "\t"
 CTRL_C, CTRL_D, CTRL_G, CTRL_J, CTRL_O = "\x03", "\x04", "\x07", "\n", "\x0f"
+CTRL_R, CTRL_Z = "\x12", "\x1a"
 PATIENCE = 90  # seconds
 
 
@@ -22,6 +23,20 @@ class _Screen(pyte.Screen):
         if self.cursor.y == self.lines - 1:
             self.scrolled.append(self.buffer[0].copy())
         super().index()
+
+    def rewrap(self, columns):
+        """As most terminals do when they get narrower. The screen must have rows to spare."""
+        rows, y = [], self.cursor.y
+        for number in range(self.lines):
+            row = {x: cell for x, cell in self.buffer[number].items() if cell.data != " "}
+            y = len(rows) + self.cursor.x // columns if number == self.cursor.y else y
+            for start in range(0, max(row, default=0) + 1, columns):
+                rows.append({x - start: c for x, c in row.items() if 0 <= x - start < columns})
+        if len(rows) > self.lines:
+            for number in range(self.lines):
+                self.buffer[number].clear()
+                self.buffer[number].update(rows[number])
+            self.cursor.y, self.cursor.x = y, self.cursor.x % columns
 
     def select_graphic_rendition(self, *codes):
         super().select_graphic_rendition(*(5 if code == 2 else code for code in codes))
@@ -110,6 +125,7 @@ class Terminal:
         self.until(lambda: self.text.count(until) > before)
 
     def resize(self, columns, rows):
+        self.screen.rewrap(columns)
         self.screen.resize(rows, columns)
         self.process.setwinsize(rows, columns)
 

@@ -102,3 +102,17 @@ def test_each_makers_cache_has_its_own_rules(model, tokens, marked, cached):
     )
     assert (first.cached, second.cached) == (0, cached)
     assert first.written == (cached if marked else 0)
+
+
+def test_later_gpt_models_read_only_what_was_written_under_the_same_key():
+    cache, system = PromptCache(strict=True), {"role": "system", "content": "four" * 2000}
+
+    def bill(*texts, key="one", **body):
+        said = [system, *({**USER, "content": text} for text in texts)]
+        return cache.bill(completions("gpt-6.1-sol", messages=said, prompt_cache_key=key, **body))
+
+    first, grown = bill("a"), bill("a", "four" * 50)
+    assert first.cached == 0 and grown.cached == first.written > 2000 and 0 < grown.written < 60
+    assert bill("b").cached == bill("a", key="two").cached == 0
+    off = bill("a", prompt_cache_options={"mode": "explicit"})
+    assert (off.cached, off.written) == (0, 0)

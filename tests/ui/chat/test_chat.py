@@ -104,11 +104,11 @@ def test_approvals_questions_and_plans_are_answered_in_place(world):
     with Terminal(world, "chat", "Go.") as chat:
         chat.until("3. Always allow in this project")
         assert "touch ../allowed #\\x1b[2K" in chat.text and "The agent says: Why" in chat.text
-        chat.press(ENTER, "draft", DOWN, ENTER)  # a stray Enter answers nothing
+        chat.press(ENTER, "Be quick", DOWN, ENTER)  # a stray Enter answers nothing
         chat.until(lambda: "../refused" in chat.text and "Refuse" in chat.foot)
-        assert chat.prompt == "draft"
-        chat.say(" a note instead", until="2. in")
-        assert "draft a note instead" in model.requests[2].text
+        assert "Be quick" in model.requests[1].last and "Not allowed" not in chat.text
+        chat.say("yes, but a note instead", until="2. in")
+        assert "a note instead" in model.requests[2].text and "Not allowed;" in chat.text
         chat.say("2", until="• done")
         assert model.requests[3].last == "Unit? in"
         chat.say("/plan Plan it.", until="1. Allow")

@@ -117,10 +117,13 @@ def _remembered(parse: Callable[[Source], object], source: Source, _version: obj
 def project_folders(cwd: Path) -> list[Source]:
     """The git root and each folder down to `cwd`; outside a repository, `cwd` alone."""
     cwd = cwd.resolve()
-    root = git_root(cwd) or cwd
-    return [
-        Source(path, root) for path in (*reversed(cwd.parents), cwd) if path.is_relative_to(root)
-    ]
+    return list(_down_to(cwd, git_root(cwd) or cwd))
+
+
+@lru_cache(maxsize=64)
+def _down_to(cwd: Path, root: Path) -> tuple[Source, ...]:
+    folders = (*reversed(cwd.parents), cwd)
+    return tuple(Source(path, root) for path in folders if path.is_relative_to(root))
 
 
 def own_pages(cwd: Path, kind: str) -> Iterator[Source]:

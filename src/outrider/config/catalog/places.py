@@ -5,22 +5,22 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from outrider.base.paths import home
+from outrider.base.paths import folder_in, home
 from outrider.config.catalog.files import BUILT_IN, Source, project_folders
 
 _IN_PROJECT = (".codex", ".claude", ".opencode", ".omo", ".agents", ".dsh", ".outrider")
 
 
 def claude_home() -> Path:
-    return _setting("CLAUDE_CONFIG_DIR", "~/.claude")
+    return folder_in("CLAUDE_CONFIG_DIR", "~/.claude")
 
 
 def opencode_home() -> Path:
-    return _setting("XDG_CONFIG_HOME", "~/.config") / "opencode"
+    return folder_in("XDG_CONFIG_HOME", "~/.config") / "opencode"
 
 
 def codex_home() -> Path:
-    return _setting("CODEX_HOME", "~/.codex")
+    return folder_in("CODEX_HOME", "~/.codex")
 
 
 def user_folders() -> list[Source]:
@@ -31,9 +31,9 @@ def user_folders() -> list[Source]:
         opencode_home(),
         Path.home() / ".opencode",
         Path.home() / ".omo",
-        _setting("DSH_AGENTS_HOME", "~/.agents"),
+        folder_in("DSH_AGENTS_HOME", "~/.agents"),
         Path.home() / ".dsh",
-        _setting("DSH_HOME", "~/.dsh"),  # in a dsh that we started, this is our own
+        folder_in("DSH_HOME", "~/.dsh"),  # in a dsh that we started, this is our own
         home(),
     )
     return [*map(Source, dict.fromkeys(users))]
@@ -66,7 +66,3 @@ def agent_folders(cwd: Path) -> Iterator[Source]:
 
 def _is_folder(parent: Path, name: str) -> bool:
     return os.path.isdir(f"{parent}/{name}")  # noqa: PTH112 - several times as fast
-
-
-def _setting(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable) or default).expanduser()

@@ -14,6 +14,11 @@ class Advice:
     other_model: str
     raise_budget: str
     new_key: str  # takes {provider} and {variable}
+    has_flags: bool = False
+
+    def change(self, flag: str, setting: str) -> str:
+        """Each is written as the user would write it, with any value."""
+        return f"rerun with {flag}" if self.has_flags else f"set {setting} in config.toml"
 
 
 _LOGIN = "check {variable}, or run `outrider login {provider}`"
@@ -25,6 +30,7 @@ ADVICE: dict[Interface, Advice] = {
         "choose another model with --model",
         "resume with a higher --budget to go on",
         _LOGIN,
+        has_flags=True,
     ),
     "python": Advice(
         "resume it with continue_last=True",

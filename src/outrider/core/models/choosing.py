@@ -12,6 +12,7 @@ from outrider.core.models import catalogue
 from outrider.core.models.credentials import key_file, save_key, saved_keys
 from outrider.core.models.default import (
     DEEPSEEK_OFFERS,
+    MissingKey,
     default_route,
     expected_offers,
     lead_route,
@@ -75,6 +76,9 @@ def find_model(config: Config, part: str) -> str:
         found = _fitting(part, names)
     if len(found) == 1:
         return found[0]
+    if found and own == part.lower() and own in _FIRST and own not in config.providers:
+        advice = f"Run `outrider login {own}`, or name one model, as in {found[0]}."
+        raise MissingKey(f"{own} has no key. {advice}", own)
     if found:
         more = f" and {len(found) - _SHOWN} more" if found[_SHOWN:] else ""
         raise UsageError(f"{part!r} fits {', '.join(found[:_SHOWN])}{more}. Say which.")
@@ -82,7 +86,8 @@ def find_model(config: Config, part: str) -> str:
         return part  # `require_usable` says what is wrong with it
     locked = [name.partition("/")[0] for name in _fitting(part, _catalogued())]
     if locked := sorted(locked, key=lambda name: name not in (DEEPSEEK, *_FIRST[:-1])):
-        raise UsageError(f"No provider with a key has {part!r}. Run `outrider login {locked[0]}`.")
+        advice = f"Run `outrider login {locked[0]}`."
+        raise MissingKey(f"No provider with a key has {part!r}. {advice}", locked[0])
     raise UsageError(f"No model fits {part!r}. `outrider models` lists them; or add --base-url.")
 
 

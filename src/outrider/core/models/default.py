@@ -26,6 +26,10 @@ _LEADS = (
 class MissingKey(UsageError):
     """The session's model has no key."""
 
+    def __init__(self, message: str, provider: str = "") -> None:
+        super().__init__(message)
+        self.provider = provider  # whose key, unless any would do
+
 
 class Undecided(UsageError):
     """Several providers have keys, and nothing says which the user's code may go to."""
@@ -162,7 +166,8 @@ def require_usable(config: Config) -> None:
         )
     elif found.missing == found.key_variable and found.missing:
         raise MissingKey(
-            f"{route.name} needs a key. Set {found.missing}, or run `outrider login {found.name}`."
+            f"{route.name} needs a key. Set {found.missing}, or run `outrider login {found.name}`.",
+            found.name,
         )
     elif found.missing:
         raise UsageError(f"{route.name} needs more than a key. Set {found.missing}.")
@@ -179,12 +184,12 @@ def _require_deepseek(config: Config, offers: Sequence[Offer]) -> None:
     raise MissingKey(
         f"No API key. Set {DEEPSEEK_KEY} (from https://platform.deepseek.com), or run `outrider "
         "login` for that or another provider, or pass --base-url for a server of your own. "
-        "`outrider demo` needs no key."
+        "`outrider demo` needs no key.",
+        DEEPSEEK if config.model else "",
     )
 
 
 def require_address(name: str, url: str) -> None:
-
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

@@ -13,6 +13,7 @@ from outrider.core.models import catalogue
 from outrider.core.models.catalogue import CatalogueModel
 from outrider.core.models.credentials import key_in
 from outrider.core.models.route import DEEPSEEK, DEEPSEEK_EFFORTS, Offer, family, matching
+from outrider.core.models.served import served_window
 
 DEEPSEEK_KEY = "DEEPSEEK_API_KEY"
 ASSUMED_WINDOW = 128_000
@@ -115,7 +116,8 @@ class Endpoint:
 
     def model(self, id: str) -> Model:
         table, entry = self.table, self._entry(id)
-        window = table.context_window or (entry and entry.context_window) or ASSUMED_WINDOW
+        known = entry.context_window if entry else served_window(self.base_url, id)
+        window = table.context_window or known or ASSUMED_WINDOW
         longest = min(entry.max_tokens, _LONGEST_REPLY) if entry else 32_768
         sibling = next(iter(catalogue.models(self.name).values()), None)
         api = self.api or (entry.api if entry and id in self._own else sibling and sibling.api)
@@ -132,6 +134,12 @@ class Endpoint:
             # As their makers advise for coding.
             usual_effort=("medium" if family(id) == "gpt" else "high") if sure else None,
         )
+
+    @property
+    def unsized(self) -> list[str]:
+        """The models on a server of the user's own whose window only that server knows."""
+        own = self.table.base_url and not (self.vendor or self.table.context_window)
+        return [id for id in self.table.models if own and not self._entry(id)]
 
     @property
     def _own(self) -> Mapping[str, CatalogueModel]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from outrider.base.errors import UsageError
 from outrider.base.paths import git_root, relative
 from outrider.core.agent import Agent
+from outrider.core.models.advice import sentence
 from outrider.features.plans.order import Order
 from outrider.features.tools.bash import report
 from outrider.workspace.sandbox.policy import Policy, real
@@ -21,7 +22,8 @@ async def prepare_worktree(lead: Agent, plan: Path, order: Order) -> str:
     if (root := git_root(cwd)) is None:
         raise UsageError("--worktree needs a git repository. Leave it out, or run `git init`.")
     if permission == "read-only":
-        raise UsageError("A read-only session cannot make a worktree. Change --permission.")
+        step = lead.session.advice.change("another --permission", "another `permission`")
+        raise UsageError(f"A read-only session cannot make a worktree. {sentence(step)}")
     target = real(cwd / os.path.expanduser(order.worktree))  # noqa: PTH111 (never raises)
     name = relative(plan, cwd)
     folder, missing = target / cwd.relative_to(root), not target.exists()

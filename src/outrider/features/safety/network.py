@@ -95,8 +95,7 @@ class NetworkRules(Feature):
         if self._unasked:
             agent.turn.warnings.append(
                 f"The sandbox refused {_listed(self._unasked)}, as nobody was there to ask. To "
-                f"allow it, rerun with --allow-host {next(iter(self._unasked))} or add it to "
-                "allowed_hosts in your config.toml."
+                f"allow it, {self._allowing(self._unasked)}."
             )
             self._unasked.clear()
 
@@ -107,6 +106,10 @@ class NetworkRules(Feature):
             raise ToolError("Give an http or https URL with an ASCII host name and no login.")
         if not await self._network.permit(target):
             raise ToolError(self._refusals().strip("[]"))
+
+    def _allowing(self, hosts: Iterable[str]) -> str:
+        flag = f"rerun with --allow-host {next(iter(hosts))} or "
+        return flag * self.session.advice.has_flags + "add it to allowed_hosts in config.toml"
 
     def _refusals(self) -> str:
         """What the model has not been told yet."""
@@ -120,8 +123,7 @@ class NetworkRules(Feature):
         if unasked:
             notes.append(
                 f"[The sandbox refused {_listed(unasked)}, and nobody is there to ask. If it is "
-                f"needed, tell the user to rerun with --allow-host {next(iter(unasked))}, or to "
-                "add it to allowed_hosts.]"
+                f"needed, tell the user to {self._allowing(unasked)}.]"
             )
         return "\n".join(notes)
 

@@ -153,9 +153,10 @@ async def _ask_to_leave(call: Call, args: Args) -> None:
     approval = Approval(question, args.command, "bash", args.justification, covers)
     allowed = await call.session.user.approve(approval, call.agent)
     if not allowed.answered:
+        step = call.session.advice.change("--permission full-access", 'permission = "full-access"')
         raise ToolError(
             "Not run: leaving the sandbox needs the user's approval, and nobody is there to ask. "
-            "Stay inside it, or tell the user to rerun with --permission full-access."
+            f"Stay inside it, or tell the user to {step}."
         )
     if not allowed:
         raise ToolError("The user refused. Do not try another way around the sandbox.")

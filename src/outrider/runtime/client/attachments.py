@@ -1,6 +1,7 @@
 """Files and pictures that the user sends with a message."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from outrider.core.results import Image
 MAX_TEXT = 2**20  # bytes in one file
 MAX_IMAGES = 20 * 2**20  # bytes in one message
 Given = str | os.PathLike[str]
+_ATTACHED = re.compile(
+    r"\n\n((?:`[^\n]+`|I ran this, with exit code -?\d+):\n(`{3,})\n.*?\n\2)(?=\n\n|\Z)", re.DOTALL
+)
 
 
 def attach(
@@ -31,6 +35,15 @@ def attach(
     if sum(len(picture.data) for picture in pictures) > MAX_IMAGES:
         raise UsageError(f"The pictures are over {MAX_IMAGES >> 20} MiB. Send fewer or smaller.")
     return texts, pictures
+
+
+def detach(message: str) -> tuple[str, list[str]]:
+    """The user's own words in a message that was sent, and the texts that followed them."""
+    texts: list[str] = []
+    for found in reversed(list(_ATTACHED.finditer(message))):
+        if found.end() == len(message):
+            message, texts = message[: found.start()], [found[1], *texts]
+    return message, texts
 
 
 def without_secrets(text: str, cwd: Path, name: str = "") -> str:

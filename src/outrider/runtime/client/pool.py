@@ -1,13 +1,14 @@
 """Keeps a runtime warm between runs, and replaces it when it dies or providers or keys change."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 
 from outrider.base.errors import UsageError
 from outrider.base.rpc import Disconnected
 from outrider.config.schema import Config
 from outrider.core.models.credentials import saved_keys
 from outrider.core.models.default import in_use
+from outrider.core.models.providers import DEEPSEEK_KEY, Endpoint
 from outrider.core.results import Image, Result, RunRequest
 from outrider.runtime.client.prepare import check_task
 from outrider.runtime.client.runtime import Listener, Runtime
@@ -21,7 +22,10 @@ class Pool:
 
     def runtime(self, config: Config) -> Runtime:
         """Starts one if need be, without waiting for it."""
-        providers, keys = in_use(config), saved_keys()
+        providers = in_use(config)
+        # A key for any other provider is no reason to lose the shells and jobs.
+        used = {DEEPSEEK_KEY, *(Endpoint(*each).key_variable for each in providers.items())}
+        keys = {variable: key for variable, key in saved_keys().items() if variable in used}
         for runtime in self._runtimes:
             if runtime.alive and runtime.providers == providers and self._keys[runtime] == keys:
                 return runtime
@@ -31,15 +35,25 @@ class Pool:
 
     async def run(self, request: RunRequest, config: Config, listener: Listener) -> Result:
         runtime = self.runtime(config)
-        # An idle one may hold this very session open, and dsh lets only one process do that.
+        return await runtime.run(request, listener, self.retire_others(runtime))
+
+    def retire_others(self, runtime: Runtime) -> Awaitable[object] | None:
+        """An idle one may hold the next session open, and dsh lets only one process do that."""
         for stale in [r for r in self._runtimes if r is not runtime and not r.running]:
             self._runtimes.remove(stale)
             del self._keys[stale]
             closing = asyncio.create_task(stale.close())
             self._closing.add(closing)
             closing.add_done_callback(self._closing.discard)
-        after = asyncio.shield(asyncio.gather(*self._closing)) if self._closing else None
-        return await runtime.run(request, listener, after)
+        return asyncio.shield(asyncio.gather(*self._closing)) if self._closing else None
+
+    def running(self, session_id: str) -> Runtime | None:
+        return next((r for r in self._runtimes if session_id in r.running), None)
+
+    async def release(self, session_id: str) -> None:
+        """So that another process can open the session."""
+        for runtime in [r for r in self._runtimes if r.alive]:
+            await runtime.call("close", {"session_id": session_id})
 
     async def steer(
         self,

@@ -11,6 +11,7 @@ from outrider.config.load import load
 from outrider.config.names import check_names
 from outrider.config.schema import Config
 from outrider.core.models.default import require_address, require_chosen, require_usable
+from outrider.core.models.providers import Endpoint
 from outrider.core.results import Branch, RunRequest
 from outrider.core.store.history import DELEGATED, SessionRecord
 from outrider.core.store.store import Store
@@ -73,6 +74,7 @@ def prepare_session(cwd: Path, options: Options) -> tuple[RunRequest, Config]:
         config = load(cwd, settings)
     check_names(config, cwd)
     require_chosen(config, settings)
+    ask_servers(config, settings)
     request = RunRequest(
         session_id=earlier.id if earlier and not options.fork else new_session_id(),
         resume=earlier is not None,
@@ -112,6 +114,16 @@ def flags(options: Options, earlier: Mapping[str, Any] = {}) -> dict[str, Any]:
 
         given["model"] = find_model(load(Path("/"), earlier), options.model)
     return {name: value for name, value in given.items() if value is not None}
+
+
+def ask_servers(config: Config, settings: Mapping[str, Any]) -> None:
+    """For the windows that the user's tables leave out. `--base-url` has asked already."""
+    asked = settings.get("providers", ())
+    tables = (Endpoint(*item) for item in config.providers.items() if item[0] not in asked)
+    if unsized := [found for found in tables if found.unsized]:
+        from outrider.runtime.client.server import learn_windows  # urllib is slow to import
+
+        learn_windows(config, unsized)
 
 
 def require_model(config: Config) -> None:

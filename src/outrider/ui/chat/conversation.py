@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import math
+import re
 import time
 from collections.abc import Coroutine, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +13,7 @@ import msgspec
 
 from outrider.base.errors import OutriderError, UsageError, describe
 from outrider.core import events
+from outrider.core.approvals import decide
 from outrider.core.results import CommandInfo, Image, Question, RunRequest
 from outrider.runtime.client.attachments import attach
 from outrider.runtime.client.pool import Pool
@@ -28,6 +31,7 @@ from outrider.ui.chat.suggestions import mentioned
 
 PACE = 0.1  # seconds between two views, and two turns of the spinner
 REPLAYED = 300  # pieces of an earlier conversation
+_COUNTDOWN = re.compile(r"; trying again in (\d+) s\.$")
 
 
 @dataclass(eq=False)
@@ -45,6 +49,7 @@ class Running:
     started: bool = False  # the model has the turn, so it is no mere command
     stopping: bool = False
     thought: str = ""
+    retry_at: float = 0  # when the lead's failed request is sent again
     waiting: list[Message] = field(default_factory=list)  # typed since, and not yet read
 
 
@@ -70,7 +75,7 @@ class Conversation:
         self.view = await self.link.call("view", Overview)
         self._spent = self.view.team.total.cost_usd or 0
         self.screen.live, self.screen.status = self.live, self._status
-        self.screen.interrupt = self.stop
+        self.screen.interrupt, self.screen.working = self.stop, lambda: self.running is not None
         self.screen.app.invalidate()
         self._spawn(self._watch())
         await self.list_commands()
@@ -186,6 +191,10 @@ class Conversation:
             running.thought = (running.thought + event.text)[-1000:] if thinking else ""
             if isinstance(event, events.Steered) and running.waiting:
                 event.text = running.waiting.pop(0).typed
+            if isinstance(event, events.Notice) and (pause := _COUNTDOWN.search(event.text)):
+                earlier, running.retry_at = running.retry_at, time.monotonic() + int(pause[1])
+                if running.retry_at - earlier < 1.5:  # the same pause, which the live area counts
+                    return
         self.out.follow(event)
         self.refresh()
         self.screen.app.invalidate()
@@ -198,18 +207,29 @@ class Conversation:
             choices = [Choice(choice) for choice in question.choices]
             picks = "↑↓ or a number, or " if choices else ""
             hint = f"{picks}your own words, then Enter · Esc stops"
-            answer = await self.screen.ask(Menu("question", choices, hint=hint))
+            approval = question.kind == "approval"
+            answer = await self.screen.ask(Menu("question", choices, hint=hint, approval=approval))
             if answer is None:
                 return None
             self.out.user(answer)
+            if approval and answer.partition("\n")[0] not in question.choices:
+                self._read_back(answer)
             answers.append(answer)
         return answers
+
+    def _read_back(self, answer: str) -> None:
+        """How words were taken, which may not be how they were meant."""
+        if not (decision := decide(answer)) and decision.said:
+            how = "To allow with words, type them and then pick Allow with ↑↓."
+            self.out.note(f"Not allowed; the model has your words. {how}", "dim")
 
     def live(self, width: int) -> list[str]:
         running, view = self.running, self.view
         if running is None or self.screen.asking:
             return [""]
-        team = live.activity(view, running.began, width, "Stopping" * running.stopping)
+        left = math.ceil(running.retry_at - time.monotonic())
+        doing = "Stopping" if running.stopping else f"Trying again in {left} s" * (left > 0)
+        team = live.activity(view, running.began, width, doing)
         if thought := " ".join(running.thought.split()):
             team += hanging(width, "  ", (thought, "dim italic"))[-2:]
         team += live.tree(view, width) if view else []

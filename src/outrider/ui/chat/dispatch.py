@@ -22,11 +22,12 @@ KEYS = {
     "Ctrl-J": "A new line; also Alt-Enter, or \\ then Enter",
     "Esc": "Stop the turn, and keep what is typed",
     "Tab": "Complete a /command or an @file",
-    "↑ ↓ Ctrl-R": "Earlier messages",
+    "↑ ↓ Ctrl-R": "Recall and search earlier messages",
     "Ctrl-O": "Unfold a tool call",
     "Ctrl-G": "Write the message in $EDITOR",
     "!line": "Run it in your shell, and show the model with your next message",
     "!!line": "Run it in your shell, privately",
+    "Ctrl-Z": "Back to your shell until `fg`",
     "Ctrl-D": "Leave",
 }
 

@@ -49,13 +49,15 @@ class Draft:
         self._pastes: dict[str, str] = {}
 
     def paste(self, text: str) -> None:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        self.buffer.insert_text(self.folded(text.replace("\r\n", "\n").replace("\r", "\n")))
+
+    def folded(self, text: str) -> str:
         lines = len(text.splitlines())
         if lines > FOLDED_LINES or len(text) > FOLDED_CHARS:
             size = f"{lines:,} lines" if lines > 1 else f"{len(text):,} characters"
             name = f"[paste {len(self._pastes) + 1}: {size}]"
             self._pastes[name], text = text, name
-        self.buffer.insert_text(text)
+        return text
 
     def rub_out(self) -> None:
         """A folded paste goes whole."""

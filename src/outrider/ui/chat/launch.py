@@ -12,7 +12,8 @@ from outrider.ui.chat.screen import Screen
 
 async def converse(screen: Screen, directory: Path, options: Options) -> None:
     """Until it is cancelled. Whatever runs then is stopped, and every process ends."""
-    request, config = prepare_session(workspace(directory), options)
+    # Off the loop, as a local server may load its model before it tells the window.
+    request, config = await asyncio.to_thread(prepare_session, workspace(directory), options)
     require_tools(config)
     pool = Pool()
     try:

@@ -33,15 +33,16 @@ class Link:
 
     async def _open(self) -> list[Said]:
         """Ahead of the first message, which then need not wait. Gives what was said before."""
+        if closing := self.pool.retire_others(self.pool.runtime(self.config)):
+            await closing
         said = await self.call("replay", list[Said])
         self.request.resume, self.request.branch = True, None
         return said
 
     async def call(self, method: str, kind: type[T], params: Any = None) -> T:
         bare = msgspec.structs.replace(self.request, images=[], attached=[])
-        return msgspec.convert(
-            await self.pool.runtime(self.config).call(method, params or bare), kind
-        )
+        runtime = self.pool.running(self.id) or self.pool.runtime(self.config)
+        return msgspec.convert(await runtime.call(method, params or bare), kind)
 
     async def run(self, request: RunRequest, listener: Listener) -> Result:
         self.request.settings = {k: v for k, v in self.request.settings.items() if k != "role"}
@@ -51,4 +52,4 @@ class Link:
         """So that another process can open the session."""
         await asyncio.wait([self.opening])
         with contextlib.suppress(OutriderError):
-            await self.call("close", type(None))
+            await self.pool.release(self.id)

@@ -22,6 +22,7 @@ class Menu:
     title: str = ""
     hint: str = ""
     start: int | None = None  # a question has no default, so that no stray Enter answers it
+    approval: bool = False  # a question whose choices may come with words
     shown: Sequence[Choice] = field(init=False)
     selected: int | None = field(init=False)
 

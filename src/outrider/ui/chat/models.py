@@ -6,7 +6,7 @@ from outrider.base.errors import UsageError
 from outrider.config.catalog.roles import load_roles
 from outrider.config.load import load
 from outrider.core.models import choosing
-from outrider.core.models.default import MissingKey, Undecided
+from outrider.core.models.default import MissingKey, Undecided, in_use
 from outrider.core.models.providers import model_of
 from outrider.core.store.store import Store
 from outrider.runtime.client.options import Options
@@ -20,11 +20,10 @@ async def require_key(chat: TerminalChat) -> bool:
     """Whether the session's model can be called, after asking for whatever it lacks."""
     try:
         require_model(chat.talk.link.config)
-    except MissingKey:
-        provider = (chat.talk.link.config.model or "").partition("/")[0]
+    except MissingKey as missing:
         chat.out.note("Outrider needs an API key. `outrider demo --chat` works without one.")
         try:
-            return await _login(chat, provider) and await require_key(chat)
+            return await _login(chat, missing.provider) and await require_key(chat)
         except UsageError as error:
             chat.out.error(f"{error} /login tries again.")
             return False
@@ -32,6 +31,7 @@ async def require_key(chat: TerminalChat) -> bool:
         title = "Several providers have keys. Which model should be used?"
         if model := await chat.pick(title, [Choice(name) for name in undecided.models]):
             choosing.keep_default(model)
+            chat.out.note(f"Sessions now use {model}. /model changes it for this one.", "dim")
             chat.talk.refresh()
         return model is not None
     return True
@@ -59,12 +59,14 @@ def _choose(chat: TerminalChat, options: Options, *, drop: str = "") -> None:
     link = chat.talk.link
     kept = {name: value for name, value in link.request.settings.items() if name != drop}
     settings = kept | flags(options, kept)
-    require_model(load(link.cwd, settings))
+    require_model(config := load(link.cwd, settings))
+    restarts = in_use(config) != in_use(link.config) and bool(chat.out.calls)
     link.request.settings = settings
     with Store() as store:
         store.history.save_flags(link.id, settings)
     chosen = settings["model"] if options.model else f"Effort {options.effort}"
-    chat.out.note(f"{chosen} from your next message on.", "dim")
+    lost = " Changing provider ends the agent's shell and its jobs then." * restarts
+    chat.out.note(f"{chosen} from your next message on.{lost}", "dim")
     chat.talk.refresh()
 
 
@@ -73,7 +75,11 @@ async def _model(chat: TerminalChat, name: str) -> None:
     rows = [] if name else await asyncio.to_thread(choosing.list_models, chat.talk.link.config)
     choices = [Choice(row.name, about=_about(row)) for row in rows]
     if picked := name or await chat.pick("Model", choices, chat.talk.view.model):
-        _choose(chat, Options(model=picked), drop="effort")  # each model has its own
+        try:
+            _choose(chat, Options(model=picked), drop="effort")  # each model has its own
+        except MissingKey as missing:
+            if await _login(chat, missing.provider):
+                _choose(chat, Options(model=picked), drop="effort")
 
 
 def _about(row: choosing.ModelRow) -> str:

@@ -7,12 +7,12 @@ import asyncio
 import contextlib
 import os
 import select
+import signal
 import sys
 from collections.abc import AsyncIterator, Callable, Iterable
 from pathlib import Path
 
-from prompt_toolkit.application import Application, in_terminal
-from prompt_toolkit.data_structures import Size
+from prompt_toolkit.application import in_terminal
 from prompt_toolkit.filters import Condition
 from prompt_toolkit.formatted_text import ANSI, StyleAndTextTuples, to_formatted_text
 from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
@@ -23,34 +23,15 @@ from prompt_toolkit.layout.containers import ConditionalContainer
 from prompt_toolkit.layout.dimension import Dimension
 from prompt_toolkit.layout.processors import AfterInput, ConditionalProcessor, PasswordProcessor
 from prompt_toolkit.output import ColorDepth
-from prompt_toolkit.output.vt100 import Vt100_Output
 
 from outrider.ui.chat.draft import Choice, Draft
+from outrider.ui.chat.frames import Foot, Frames, size
 from outrider.ui.chat.menu import Menu, fit
 from outrider.ui.cli.text import one_line
 
 Lines = list[str]  # each ready for the terminal, colours included
 UNFOLD = "/tools"
 _SHIFT_ENTER = ("\x1b[13;2u", "\x1b[27;2;13~")
-
-
-class _Frames(Vt100_Output):
-    """Rubbing out, printing and drawing again reach the terminal as one write, so none flickers."""
-
-    holding = False
-
-    def flush(self) -> None:
-        if not self.holding:
-            with contextlib.suppress(OSError):  # the terminal is gone, and its input will end too
-                super().flush()
-
-
-def _size() -> Size:
-    try:
-        columns, rows = os.get_terminal_size(sys.stdout.fileno())
-    except OSError:
-        columns = rows = 0
-    return Size(rows or 24, columns or 80)
 
 
 class Screen:
@@ -62,6 +43,7 @@ class Screen:
         self.live: Callable[[int], Lines] = lambda width: [""]
         self.status: Callable[[int], Lines] = lambda width: ["\x1b[2mStarting\x1b[0m"]
         self.interrupt: Callable[[], bool] = lambda: False  # whether there was anything to stop
+        self.working: Callable[[], bool] = lambda: False
         self.placeholder = "Say what to do. / for commands, @ for files, ! for your shell"
         self._unprinted: Lines = []
         self._menu: Menu | None = None
@@ -69,9 +51,10 @@ class Screen:
         self._asking = asyncio.Lock()
         self._lent = False
         self._kept = ""  # the draft, while a picker has the prompt
+        self._begun = False  # the draft is older than the approval that is being asked
         self._leaving = False  # Ctrl-C has been pressed once on an empty prompt
-        self._output = _Frames(sys.stdout, _size, os.environ.get("TERM"), enable_cpr=False)
-        self.app: Application[None] = Application(
+        self._output = Frames(sys.stdout, size, os.environ.get("TERM"), enable_cpr=False)
+        self.app = Foot(
             Layout(self._layout()),
             key_bindings=self._keys(),
             output=self._output,
@@ -90,7 +73,7 @@ class Screen:
 
     @property
     def width(self) -> int:
-        return _size().columns
+        return size().columns
 
     @property
     def asking(self) -> bool:
@@ -108,6 +91,8 @@ class Screen:
         """A choice's value or the user's own words. None if they pressed Esc."""
         async with self._asking:
             # Half a message stays where it is for a question, of which it may be the answer.
+            # It never answers an approval, which its writer had not seen.
+            self._begun = menu.approval and bool(self.draft.buffer.text)
             self._kept = "" if menu.kind == "question" else self.draft.take(remember=False)
             self._menu, self._answer = menu, asyncio.get_running_loop().create_future()
             self.app.invalidate()
@@ -147,14 +132,15 @@ class Screen:
 
     def _typed(self) -> None:
         self._leaving = False
-        if self._menu and self.asking:
+        self._begun &= bool(self.draft.buffer.text)
+        if self._menu and self.asking and not self._begun:
             self._menu.typed(self.draft.buffer.text)
         self.refresh_suggestions()
 
     def _begin_frame(self, _: object) -> None:
         self._output.holding = True
-        if self._unprinted:
-            self.app.renderer.erase()
+        if self._unprinted or self.app.resized:
+            self.app.rub_out()
             self._write_unprinted()
 
     def _end_frame(self, _: object) -> None:
@@ -176,7 +162,7 @@ class Screen:
         ]
         prompt = Window(
             BufferControl(buffer, input_processors=[*processors]),
-            height=lambda: Dimension(min=1, max=max(1, _size().rows // 3)),
+            height=lambda: Dimension(min=1, max=max(1, size().rows // 3)),
             get_line_prefix=lambda line, wraps: [
                 ("bold fg:ansicyan", "  " if line or wraps else "› ")
             ],
@@ -199,12 +185,12 @@ class Screen:
         return [("bold", one_line(self._menu.title, 200))] if self._menu else []
 
     def _above(self) -> StyleAndTextTuples:
-        rows, columns = _size()
+        rows, columns = size()
         room = max(1, rows - (16 if self._menu else 6) - self.draft.buffer.document.line_count)
         return to_formatted_text(ANSI("\n".join(self.live(columns)[-room:])))
 
     def _below(self) -> StyleAndTextTuples:
-        rows, columns = _size()
+        rows, columns = size()
         if self._leaving:
             return [("fg:ansiyellow", "Press Ctrl-C again to leave.")]
         if self._menu is None:
@@ -233,7 +219,8 @@ class Screen:
         bind(draft.edit_outside, "c-g")
         bind(self._unfold, "c-o")
         bind(self._tab, "tab")
-        bind(lambda: self.app.suspend_to_background(), "c-z")
+        bind(lambda: self.app.create_background_task(self._suspend()), "c-z")
+        bind(lambda: self.app.create_background_task(self._recall()), "c-r")
         bind(lambda: self._move(-1), "up", "c-p", "s-tab", when=choosing)
         bind(lambda: self._move(1), "down", "c-n", when=choosing)
         keys.add(Keys.BracketedPaste)(lambda event: draft.paste(event.data))
@@ -254,10 +241,15 @@ class Screen:
 
     def _answer_with(self, menu: Menu, chosen: Choice | None) -> None:
         text = self.draft.buffer.text.strip()
+        begun = self._begun and bool(text)
         if chosen:
-            if menu.selected is not None and text == str(menu.selected + 1):
-                self.draft.take(remember=False)
-            self._settle(chosen.value)
+            numbered = menu.selected is not None and text == str(menu.selected + 1)
+            if not begun and (numbered or menu.approval):
+                text = self.draft.unfolded(self.draft.take(remember=False)).strip()
+            words = text if menu.approval and not (numbered or begun) else ""
+            self._settle(f"{chosen.value}\n{words}" if words else chosen.value)
+        elif begun:
+            self.entered.put_nowait(self.draft.take())
         elif text and menu.kind != "picker":
             self._settle(self.draft.unfolded(self.draft.take(remember=False)).strip())
 
@@ -283,6 +275,23 @@ class Screen:
             self.draft.complete(self._menu.current or self._menu.shown[0])
         else:
             self._move(1)
+
+    async def _recall(self) -> None:
+        if self.asking:
+            self._move(1)
+            self.app.invalidate()
+            return
+        sent = dict.fromkeys(reversed(self.draft.buffer.history.get_strings()))
+        hint = "Type to search · Enter takes it · Esc closes" if sent else "None yet · Esc closes"
+        menu = Menu("picker", [Choice(text) for text in sent], "Earlier messages", hint, 0)
+        if picked := await self.ask(menu):
+            self.draft.put_back([picked])
+
+    async def _suspend(self) -> None:
+        if self.working():
+            self.print(["", "The agents go on working. `fg` comes back, and Esc then stops them."])
+        async with self.aside():
+            os.killpg(0, signal.SIGTSTP)
 
     def _unfold(self) -> None:
         if not self.asking:

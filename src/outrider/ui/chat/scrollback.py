@@ -10,6 +10,7 @@ import msgspec
 from outrider.base.phrases import counted
 from outrider.core import events
 from outrider.core.results import Question, Result, Said, Verdict
+from outrider.runtime.client.attachments import detach
 from outrider.ui.chat import markdown
 from outrider.ui.chat.paint import Piece, diff, hanging, joined, row, verbatim, whole_diff
 from outrider.ui.cli.text import dollars, one_line
@@ -193,7 +194,7 @@ class Scrollback:
         calls: dict[str, ToolCall] = {}
         for said in pieces:
             if said.kind == "user":
-                self.user(said.text)
+                self.user(detach(said.text)[0])
             elif said.kind == "text":
                 self._prose(markdown.render(said.text, self._width()))
             elif said.kind == "tool":

@@ -3,14 +3,17 @@
 import time
 
 from outrider.base.errors import UsageError
+from outrider.base.paths import relative
 from outrider.base.phrases import counted, some
 from outrider.config.catalog.modes import load_modes
 from outrider.core.results import Branch, Said
 from outrider.core.store.store import Store
+from outrider.runtime.client.attachments import detach
 from outrider.runtime.client.options import Options
 from outrider.runtime.client.prepare import new_session_id, prepare_session
 from outrider.ui.chat.chat import ChatCommand, TerminalChat
 from outrider.ui.chat.draft import Choice
+from outrider.ui.chat.suggestions import mentioned
 from outrider.ui.cli.text import dollars, one_line
 from outrider.workspace.undo import Point, Timeline
 
@@ -79,7 +82,7 @@ async def _rewind(chat: TerminalChat, _: str) -> None:
         }
         points = [p for line in timelines.values() for p in await line.points() if not p.undone]
         choices = [
-            Choice(str(number), one_line(turn.text, 200), _since(turn, points))
+            Choice(str(number), one_line(detach(turn.text)[0], 200), _since(turn, points))
             for number, turn in enumerate(turns)
         ]
         if (picked := await chat.pick("Go back to before which message?", choices)) is None:
@@ -96,7 +99,10 @@ async def _rewind(chat: TerminalChat, _: str) -> None:
     if what in ("both", "conversation"):
         heading = "Rewound. /resume has the conversation as it was."
         await _begin_anew(chat, heading, Branch(link.id, turn.turn))
-        chat.screen.draft.put_back([turn.text])
+        words, attached = detach(turn.text)
+        again = tuple(f"`{relative(path, link.cwd)}`:" for path in mentioned(words, link.cwd))
+        chat.talk.link.request.attached = [text for text in attached if not text.startswith(again)]
+        chat.screen.draft.put_back([words if again else chat.screen.draft.folded(words)])
 
 
 def _files(points: list[Point]) -> list[str]:
@@ -105,7 +111,7 @@ def _files(points: list[Point]) -> list[str]:
 
 def _since(turn: Said, points: list[Point]) -> str:
     files = _files([point for point in points if point.made >= turn.time])
-    return f"{_ago(turn.time)} · {counted(len(files), 'file')} changed since"
+    return _ago(turn.time) + f" · {counted(len(files), 'file')} changed" * bool(files)
 
 
 def _ways(later: list[Point]) -> list[Choice]:

@@ -18,6 +18,7 @@ def logout(provider: str | None = None, /) -> None:
 
     ```
     outrider logout anthropic
+    outrider logout
     ```
 
     Parameters

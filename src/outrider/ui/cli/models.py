@@ -50,7 +50,8 @@ def models(
     elif everything:
         print("No model has that in its name.")
     else:
-        print("No such model has a key. `outrider login` saves one; --all lists every model.")
+        lacks = "No model with that in its name has a key" if part else "No provider has a key"
+        print(f"{lacks}. `outrider login` saves one; --all lists every model.")
 
 
 def _cells(row: ModelRow, default: str) -> list[str]:

@@ -17,6 +17,7 @@ from outrider.core.models.route import DEEPSEEK
 from outrider.hosts.dsh.web import page_keeps_providers, serve
 from outrider.runtime.client.options import Options
 from outrider.runtime.client.prepare import (
+    ask_servers,
     flags,
     require_deepseek_address,
     require_tools,
@@ -67,6 +68,7 @@ def run_web(cwd: Path, settings: dict[str, Any], port: int | None, *, no_open: b
     require_tools(config)
     require_chosen(config, settings)
     require_deepseek_address()
+    ask_servers(config, settings)
     try:
         require_usable(config)
     except Undecided as undecided:

@@ -190,11 +190,11 @@ def test_with_nobody_there(world, listen, looked_up, backend):
     curl = call("bash", command="curl -s api.test/a; curl -s mine.test/b")
     world.serve([curl, fetch, tricky, Say("Done."), curl, Say("Done."), curl, Say("Done.")])
     world.configure('allowed_hosts = ["mine.test"]')
-    result = world.run()
+    result = world.json("run", "Go.")
     command, fetched, odd = (request.last for request in world.requests[1:])
     assert "--allow-host api.test" in command and "allowed_hosts" in command
     assert "--allow-host docs.test" in fetched and "no login" in odd
-    assert "api.test, docs.test" in result.warnings[0]
+    assert "api.test, docs.test" in result["warnings"][0]
     assert (seen, set(looked_up)) == (["GET /b"], {"mine.test"})
 
     assert world.json("run", "Again.", "--allow-host", "api.test")["warnings"] == []

@@ -1,0 +1,14 @@
+"""A next step names a flag only where there are flags."""
+
+from world import call
+
+from outrider.testing import Say
+
+
+def test_leaving_the_sandbox_with_nobody_there(quick):
+    leave = call("bash", command="true", sandbox_permissions="full-access", justification="Why")
+    quick.serve([leave, Say("Stayed."), leave, Say("Stayed.")])
+    quick.run()
+    assert 'set permission = "full-access" in config.toml' in quick.requests[-1].last
+    quick.cli("run", "Again.")
+    assert "rerun with --permission full-access" in quick.requests[-1].last
