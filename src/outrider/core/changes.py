@@ -140,8 +140,11 @@ class Changes(Feature):
     def _names(self, paths: Iterable[Path], most: int) -> str:
         return some((self.session.workspace.name(path) for path in sorted(paths)), most)
 
-    def _tell_of_losses(self) -> str | None:
-        if not (lost := self._losses and self._losses.new()):
+    async def _tell_of_losses(self, *, thorough: bool = False) -> str | None:
+        if not (self._losses and self._losses.at_risk):
+            return None
+        edited = {relative(path, self.snapshots.workspace) for path in self._edited}
+        if not (lost := await asyncio.to_thread(self._losses.new, edited, thorough=thorough)):
             return None
         text = f"Lost for good, as too large for undo to keep: {self._names(map(Path, lost), 10)}."
         self.session.lead.warn(text)
@@ -155,6 +158,12 @@ class Changes(Feature):
             self._recording = self._new_recording(agent.turn.words)
             await rewinding.tell_lead(self.session.lead)
             self._first = asyncio.create_task(self._take_first())  # while the model thinks
+
+    async def start_over(self) -> None:
+        """Files were put back as the turn began. They are no part of it, so undo leaves them."""
+        if self._first and not self._wrote:
+            await self._first
+            self._first = asyncio.create_task(self._take_first())
 
     async def _take_first(self) -> Kept | OutriderError:
         try:
@@ -176,7 +185,7 @@ class Changes(Feature):
             return await run()
         async with self.writing(anywhere="edit" not in call.tool.groups):
             result = await run()
-        if lost := self._tell_of_losses():
+        if lost := await self._tell_of_losses():
             result.add(f"[{lost} Tell the user.]")
         return result
 
@@ -202,7 +211,7 @@ class Changes(Feature):
             self._wrote = True  # later writes belong to no turn
             self._recording.close()
         turn.files_changed = [relative(path, cwd) for path in changed]
-        self._tell_of_losses()
+        await self._tell_of_losses(thorough=True)
         if turn.status != "stopped" and (self._tidying is None or self._tidying.done()):
             self._tidying = asyncio.create_task(tidy(self.session.store.changes, self.snapshots))
 

@@ -1,10 +1,12 @@
 """Files that run code outside the sandbox are as they were when a command ends."""
 
+import os
+
 import pytest
 from confinement import each_sandbox, use
 from world import call
 
-from outrider.testing import Bash, Say, Write
+from outrider.testing import Bash, Say, Stall, Write
 
 GIT = "git -c user.name=t -c user.email=t@t -c maintenance.auto=false"
 CONTROLS = {
@@ -128,3 +130,85 @@ def test_the_users_own_and_approved_changes_stand(project):
     project.run(no_check=True, ask=lambda question: next(answers))
     kept = [project.read(name) for name in (".claude/settings.json", ".git/hooks/new", ".envrc")]
     assert kept == ["mine", "ok\n", "allowed"] and not (project.project / ".mcp.json").exists()
+
+
+@each_sandbox
+def test_everyday_settings_of_git_pass(project, backend):
+    use(backend, project.setenv)
+    project.git("config", "user.email", "old@example.invalid")
+    project.git("config", "alias.two", 'a "b"\nc')
+    everyday = """git config user.email new@example.invalid && git config user.name 'A; B' &&
+    git config push.autoSetupRemote true && git config core.filemode false &&
+    git remote add a ../a && git remote rename a b && git remote add c ../c && git remote rm c"""
+    project.serve([Bash(everyday), Bash("git remote set-url b ../elsewhere"), Say("Done.")])
+    project.run(no_check=True)
+    assert project.requests[1].last == "(no output)"
+    assert project.git("config", "--local", "user.email") == "new@example.invalid\n"
+    assert project.git("remote", "-v") == "b\t../a (fetch)\nb\t../a (push)\n"
+
+
+def test_a_repository_made_in_the_turn_is_watched(project):
+    use("landlock", project.setenv)
+    project.write({"inner/.git/hooks/mine": "mine", "make.sh": "git init -q late"})
+    commands = [
+        "git clone -q . copy; echo x > copy/.git/hooks/pre-commit",
+        "mv inner moved; sh make.sh; git -C late config core.fsmonitor x",
+    ]
+    project.serve([*map(Bash, commands), Say("Done.")])
+    result = project.run(no_check=True)
+    assert "Put back" in project.requests[1].last and len(result.warnings) >= 2
+    assert not (project.project / "copy/.git/hooks/pre-commit").exists()
+    assert "origin" in project.read("copy/.git/config")
+    assert "fsmonitor" not in project.read("late/.git/config")
+    assert project.read("moved/.git/hooks/mine") == "mine"
+
+
+@pytest.mark.parametrize("later", [False, True])
+def test_the_next_start_puts_back_what_a_killed_command_left(world, later):
+    use("landlock", world.setenv)
+    world.write({".envrc": "mine"})
+    world.commit()
+    os.mkfifo(planted := world.project / "planted")
+    plant = "echo x > .git/hooks/pre-commit; rm .envrc; echo > planted; sleep 600"
+    world.serve({"FIRST": [Bash(plant), Stall()], "": [Say("Hello.")]})
+    world.start("run", "FIRST")
+    planted.read_text()
+    victims = world.processes()
+    for send in ("suspend", "kill"):
+        for process in victims:
+            getattr(process, send)()
+    assert world.survivors() == []
+    if later:  # the session died long before those changes, so they are the user's
+        for watch in world.home.glob("snapshots/*/watches/*"):
+            os.utime(watch, (1000, 1000))
+    [warning] = world.run().warnings
+    assert ".git/hooks/pre-commit" in warning and ("Put back" in warning) != later
+    assert (world.project / ".git/hooks/pre-commit").exists() == later
+    assert (world.project / ".envrc").exists() != later
+    assert world.run().warnings == []
+
+
+@pytest.mark.parametrize(("answer", "closed"), [("Allow", False), (None, False), ("Refuse", True)])
+def test_what_changes_between_turns_while_a_job_runs_is_asked_about(project, answer, closed):
+    use("landlock", project.setenv)
+    job = call("bash", command="sleep 600", run_in_background=True)
+    project.serve({"FIRST": [job, Say("It runs."), Say("Hello.")], "": [Say("Hello.")]})
+    id, asked = project.run("FIRST", no_check=True).session_id, []
+    project.write({".outrider/rules/a.md": "changed"})
+    if closed:
+        project.restart()
+    ask = answer and (lambda question: asked.append(question) or answer)
+    project.run(no_check=True, ask=ask, resume=None if closed else id)
+    assert project.read(".outrider/rules/a.md") == ("changed" if answer == "Allow" else "Be brief.")
+    assert ["+changed" in question.detail for question in asked] == [True] * bool(answer)
+
+
+def test_displaced_files_are_dropped_after_a_month(project):
+    old, recent = (project.home / "displaced" / name for name in ("old", "recent"))
+    for folder in (old, recent):
+        (folder / "hooks").mkdir(parents=True)
+    os.utime(old, (1000, 1000))
+    project.serve([Write("b.txt", "b"), Say("Done.")])
+    project.run(no_check=True)
+    project.restart()
+    assert recent.exists() and not old.exists()

@@ -38,6 +38,12 @@ def knowing(root, files):
         (".env", "HASH_SALT=sea-salt-and-vinegar\n", "sea-salt-and-vinegar"),
         (".env", "# Note: 'quote\nDB_PASS=hunter2\n# it's\n", "hunter2"),
         (".env", "DB_PASS=hunter2\n", "hunter2"),
+        (".env", "# was hunter\nDB_PASSWORD=hunter\n", "hunter"),
+        (".env", "ADMIN_PIN=482913\n", "482913"),
+        (".env", "API_TOKEN=abc123\n", "abc123"),
+        (".env", "REDIS_URL=redis://:swordfish@cache\n", "swordfish"),
+        (".pgpass", "db:5432:shop:me:Walrus\n", "Walrus"),
+        ("compose.override.yml", "db:\n  POSTGRES_PASSWORD: Zx81kkPq02mm\n", "Zx81kkPq02mm"),
         (".env", "JWT_SECRET=correct horse battery\n", "correct horse battery"),
         (".env", "DATABASE_URL=postgres://shop:p%40ss-w0rd@db:5432/shop\n", "p@ss-w0rd"),
         (".env", "REDIS_URL=redis://:c4che-me!@cache\n", "c4che-me!"),
@@ -109,6 +115,20 @@ def test_a_word_is_hidden_only_beside_its_name(tmp_path):
     assert vault.hide("{'DB_PASSWORD': 'postgres'}") == "{'DB_PASSWORD': '[redacted:DB_PASSWORD]'}"
     source = "import postgres\nconnect(password=password, order='created_at_descending')  # shop"
     assert vault.hide(source) == source
+
+
+def test_a_word_that_the_project_uses_is_hidden_only_where_it_is_the_password(tmp_path):
+    files = {
+        ".env": "A_PASSWORD=basket\nB_PASSWORD=walrus\n",
+        "cart.py": "def total(basket): ...",
+        "compose.yml": "POSTGRES_PASSWORD: walrus",
+        "app.log": "tried walrus",
+    }
+    vault = knowing(tmp_path, files)
+    assert vault.hide("basket walrus walruses") == "basket [redacted:B_PASSWORD] walruses"
+    for command in ("echo ${A_PASSWORD}", "node -p process.env.A_PASSWORD", "printenv A_PASSWORD"):
+        assert vault.hide_named("basket", command) == "[redacted:A_PASSWORD]"
+    assert vault.hide_named("basket", "grep -r A_PASSWORD .") == "basket"
 
 
 def test_ordinary_source_is_left_alone(tmp_path):

@@ -186,6 +186,9 @@ async def test_a_bulky_ignored_folder_is_left_out_and_its_losses_are_named(work,
     (work / "data/a/1").unlink()
     shutil.rmtree(work / "data/b")
     assert (losses.new(), losses.new()) == (["data/a/1", "data/b"], [])
+    write(work, {"data/a/0": "overwritten", "data/a/2": "by an edit tool", "data/a/new": ""})
+    (work / "data/a/3").chmod(0o600)
+    assert (losses.new({"data/a/2"}), losses.new(thorough=True)) == (["data/a/0"], [])
     shutil.rmtree(work / "data")
     (work / ".env").unlink()
     assert losses.new() == ["data"]

@@ -16,7 +16,6 @@ from outrider.workspace.editing.change import Change
 from outrider.workspace.editing.files import load
 from outrider.workspace.editing.text import lossless
 from outrider.workspace.redact import vault
-from outrider.workspace.secrets.assignments import found_in
 from outrider.workspace.secrets.files import MAX_FOLDERS, SecretFiles, held_by, named_in
 from outrider.workspace.secrets.values import Secret
 from outrider.workspace.secrets.vault import PLACEHOLDER
@@ -73,6 +72,8 @@ class Secrets(Feature):
         self._files.look(also=self._places(call, named))
         if named:
             vault().add(_committed(given, result.text))
+        if call.tool.name == "bash":
+            result.text = vault().hide_named(result.text, given)
         return result
 
     def _places(self, call: Call, named: set[str]) -> Iterator[Path]:
@@ -115,6 +116,8 @@ def _committed(command: str, output: str) -> Iterator[Secret]:
     for name in named_in(" ".join(_AT_COMMIT.findall(command))):
         yield from held_by(Path(name), output)
     if re.search(r"\bgit\b", command):  # such as grep and blame
+        from outrider.workspace.secrets.assignments import found_in
+
         found = found_in("\n".join(_ASSIGNED.findall(output)), all_values=False)
         yield from (secret for secret in found if not secret.after)
 

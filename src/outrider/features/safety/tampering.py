@@ -1,38 +1,53 @@
 """Puts back the controls that a confined command changed: files that run code outside the sandbox.
 
 The user may change them too, so only what changes while a command can be running is put back.
+Between turns that is as likely to be the user's, so they are asked.
 """
 
+import re
 from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+
+import msgspec
 
 from outrider.base.errors import ToolError
 from outrider.base.phrases import some
 from outrider.core.agent import Agent
 from outrider.core.approvals import Approval
+from outrider.core.changes import Changes
 from outrider.core.edits import shown_diff
 from outrider.core.feature import Feature, ModelRequest, RunTool
 from outrider.core.session import Session
 from outrider.core.tool import Call, ToolResult
-from outrider.workspace.controls.guard import Guard
+from outrider.workspace.controls.guard import Guard, PutBack
+from outrider.workspace.controls.watch import Watch
 from outrider.workspace.editing.change import Change
 from outrider.workspace.sandbox.policy import real
+
+_MAKES_REPOSITORY = re.compile(r"\bgit\b.*\b(?:init|clone)\b")  # the turn's end finds the rest
 
 
 class Tampering(Feature):
     follows = ("core.changes",)  # whose first snapshot finds the nested repositories
+    precedes = Changes.precedes  # its last look comes after their processes have ended
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._guard: Guard | None = None
+        self._watch = Watch(session.workspace.snapshots.history.repository.folder / "watches")
         self._calls = 0
         self._exposed = False  # a command may have run since the last look
-        self._stale = True  # the places have not been worked out in this turn
 
     async def turn_started(self, agent: Agent) -> None:
-        if agent.is_lead:
-            await self._after_the_turn()
+        if not agent.is_lead:
+            return
+        if self._guard and self._exposed and self.session.permission != "full-access":
+            await self._review(self._guard, "while a job of the agents was running")
+        await self._take_over()
+        self._exposed = bool(self._calls) or self.session.changes.lingering
+        self._guard = self._new_guard() if self._exposed else None
+        self._keep_watch()
 
     async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
         if not call.tool.writes or self.session.permission == "full-access":
@@ -40,12 +55,17 @@ class Tampering(Feature):
         guard = await self._settle(call.agent)
         self._calls += 1
         self._exposed |= "edit" not in call.tool.groups
+        self._keep_watch()
         try:
             result = await run()
+            if result.unconfined or _MAKES_REPOSITORY.search(str(call.arguments.get("command"))):
+                await self.session.changes.now()
         finally:
             self._calls -= 1
         if result.unconfined:
+            guard.add_repositories()
             guard.accept()
+            self._keep_watch()
         elif self._exposed and (told := await self._put_back()):
             result.add(f"[{told}]")
         return result
@@ -90,6 +110,7 @@ class Tampering(Feature):
     async def after_edit(self, call: Call, changes: Sequence[Change]) -> None:
         if self._guard:
             self._guard.accept(change.path for change in changes)
+            self._keep_watch()
 
     async def before_request(self, agent: Agent, request: ModelRequest) -> None:
         if self._exposed and not self._calls and (told := await self._put_back()):
@@ -100,29 +121,72 @@ class Tampering(Feature):
         if agent.is_lead and changes.before and self.session.permission != "full-access":
             await self._settle(agent)
             self._exposed = True  # by the check
+            self._keep_watch()
 
     async def turn_ended(self, agent: Agent) -> None:
-        if agent.is_lead and self._exposed:
-            await self._put_back()
+        changes = self.session.changes
+        if not (agent.is_lead and self._guard):
+            return
+        if not self._exposed:
+            self._guard.accept()
+        if changes.before:
+            await changes.current()  # which finds the repositories that were made in this turn
+        if await self._put_back():
+            await changes.will_write()  # so that snapshot is out of date
+        self._keep_watch(between_turns=True)
 
     async def close(self) -> None:
-        await self._after_the_turn()
+        """Nobody can be asked now. Git's go back, and the next start asks about the others."""
+        if self._guard and self._exposed and self.session.permission != "full-access":
+            self._report(await self._guard.put_back(git_only=True))
+            self._exposed = bool(await self._guard.suspect())
+        self._keep_watch(between_turns=True)
+        self._watch.close()
 
-    async def _after_the_turn(self) -> None:
-        """A job may outlive its turn. The user has the files by then, so only git's go back."""
-        if self._exposed and (told := await self._put_back(git_only=True)):
-            self.session.lead.tell(told)
-        self._stale = True
+    async def _take_over(self) -> None:
+        """From sessions in this folder that were killed, or closed while a job ran."""
+        for left in self._watch.left():
+            guard, between_turns = self._new_guard(), left.between_turns
+            with suppress(msgspec.DecodeError):
+                if later := guard.take_over(left.state, left.until):
+                    self.session.lead.warn(
+                        f"Changed since an earlier session here was cut off: {self._names(later)}. "
+                        "Such files run code, so look if it was not you."
+                    )
+                if between_turns:
+                    await self._review(guard, "while a job of an earlier session was running")
+                elif told := self._report(await guard.put_back()):
+                    self.session.lead.tell(told)
+                    await self.session.changes.start_over()
+
+    async def _review(self, guard: Guard, when: str) -> None:
+        if not (changes := await guard.suspect()):
+            return
+        names, lead = self._names(change.path for change in changes), self.session.lead
+        question = f"Keep the changes to {names}? They were made {when}, and such files run code."
+        if await self.session.user.approve(Approval(question, shown_diff(changes), "diff"), lead):
+            guard.accept()
+        elif told := self._report(await guard.put_back()):
+            lead.tell(told)
+            await self.session.changes.start_over()
+
+    def _new_guard(self) -> Guard:
+        session = self.session
+        policy = session.workspace.policy("workspace-write", writable=session.config.writable)
+        return Guard(session.changes.snapshots.history, policy.also_writable)
+
+    def _keep_watch(self, *, between_turns: bool = False) -> None:
+        if self._guard and self._exposed and self.session.permission != "full-access":
+            self._watch.begin(self._guard.saved(), between_turns=between_turns)
+        else:
+            self._watch.end()
 
     async def _settle(self, agent: Agent) -> Guard:
         """Before anything runs: what changed while nothing did is the user's, or unconfined."""
         if self._exposed and not self._calls and (told := await self._put_back()):
             agent.tell(told)
-        if self._guard is None or (self._stale and not self._calls):
-            session = self.session
-            policy = session.workspace.policy("workspace-write", writable=session.config.writable)
-            self._guard = Guard(session.changes.snapshots.history, policy.also_writable)
-            self._stale = False
+        if self._guard is None:
+            self._guard = self._new_guard()
         elif not (self._calls or self._exposed) and (changed := self._guard.accept()):
             self.session.lead.warn(
                 f"Changed during this turn, by you or a program outside the sandbox: "
@@ -130,12 +194,17 @@ class Tampering(Feature):
             )
         return self._guard
 
-    async def _put_back(self, *, git_only: bool = False) -> str | None:
+    async def _put_back(self) -> str | None:
         """Returns what to tell the model."""
         self._exposed = bool(self._calls) or self.session.changes.lingering
         if self._guard is None or self.session.permission == "full-access":
             return None
-        done, lead = await self._guard.put_back(git_only=git_only), self.session.lead
+        done = await self._guard.put_back()
+        self._keep_watch()
+        return self._report(done)
+
+    def _report(self, done: PutBack) -> str | None:
+        lead = self.session.lead
         if done.failed:
             lead.warn(
                 f"A command changed {self._names(done.failed)}, which could not be put back. Such "

@@ -7,7 +7,6 @@ import cyclopts
 
 from outrider.base.errors import UsageError
 from outrider.ui.cli import COMMANDS
-from outrider.workspace.redact import redact
 
 _MODULES = {"import": "import_"}
 _WEB_OPTIONS = ("--no-open", "--port", "-C", "--directory", "--model", "--base-url")
@@ -50,8 +49,14 @@ def dispatch(arguments: list[str]) -> int:
         if arguments[0].startswith("-") and COMMANDS.keys() & arguments:
             raise UsageError(_no_command(arguments)) from None
         command = " ".join(["outrider", *(error.command_chain or ())])
-        raise UsageError(f"{redact(_explain(error))} See `{command} --help`.") from None
+        raise UsageError(f"{_redacted(_explain(error))} See `{command} --help`.") from None
     return code if isinstance(code, int) else 0
+
+
+def _redacted(text: str) -> str:
+    from outrider.workspace.redact import redact
+
+    return redact(text)
 
 
 def _no_command(words: list[str]) -> str:
@@ -60,7 +65,7 @@ def _no_command(words: list[str]) -> str:
     if close := difflib.get_close_matches(words[0], COMMANDS, n=1):
         return f"There is no command {words[0]!r}. Did you mean `outrider {close[0]}`?"
     return (
-        f"There is no command {redact(words[0])[:60]!r}. "
+        f"There is no command {_redacted(words[0])[:60]!r}. "
         'To give a task: outrider run "Fix the failing test".'
     )
 

@@ -11,16 +11,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from outrider.base.atomic import replace_file
 from outrider.base.paths import git_root, home
-from outrider.workspace.controls import settings
 from outrider.workspace.controls.places import CONFIGS, Places
+from outrider.workspace.editing.change import Change
 from outrider.workspace.sandbox.policy import real
 from outrider.workspace.snapshots.history import History, git_folders
 from outrider.workspace.snapshots.ignores import common_folder, git_folder
 from outrider.workspace.snapshots.repository import GitError, split
 
 _MAX_BYTES = 64 << 20
+_TICK_NS = 20_000_000  # by which the time of a file may lag behind the clock
 
 
 class Held(NamedTuple):
@@ -35,13 +38,23 @@ class PutBack:
     displaced: Path | None = None  # holds what was there instead, in case it was the user's
 
 
+class _Saved(msgspec.Struct):
+    """Paths are bytes, since a name need not be UTF-8."""
+
+    began: int
+    repositories: list[bytes]
+    whole: list[bytes]
+    ways: list[bytes]
+    known: dict[bytes, Held]
+
+
 class Guard:
     def __init__(self, history: History, exempt: Collection[Path]) -> None:
         """`exempt` are the paths that the user has opened by name."""
         self._history, self._repository = history, history.repository
         self._root = history.repository.workspace
-        self._nested = self._repository.listed("repositories")
-        self.places = Places(self._root, *git_folders(self._root, self._nested))
+        self._began, nested = time.time_ns() - _TICK_NS, self._repository.listed("repositories")
+        self.places = Places(self._root, *git_folders(self._root, nested))
         self._opened = [f"{path}/" for path in exempt if self.places.holds(path)]
         self._read: dict[str, tuple[object, Held]] = {}
         self._known = self._look()
@@ -50,6 +63,47 @@ class Guard:
 
     def holds(self, path: Path) -> bool:
         return self.places.holds(path) and not f"{path}/".startswith(tuple(self._opened))
+
+    def saved(self) -> bytes:
+        places = self.places
+        lists = (
+            sorted(map(os.fsencode, paths))
+            for paths in (map(str, places.repositories), places.whole, places.ways)
+        )
+        known = {os.fsencode(path): held for path, held in sorted(self._known.items())}
+        return msgspec.msgpack.encode(
+            _Saved(self._began, next(lists), next(lists), next(lists), known)
+        )
+
+    def take_over(self, state: bytes, until: int) -> list[Path]:
+        """Goes on from another's `saved`. What changed after `until` stands, and is returned."""
+        saved, places = msgspec.msgpack.decode(state, type=_Saved), self.places
+        places.repositories = [Path(os.fsdecode(path)) for path in saved.repositories]
+        places.whole, places.ways = (set(map(os.fsdecode, s)) for s in (saved.whole, saved.ways))
+        self._known = {
+            name: held
+            for path, held in saved.known.items()
+            if not f"{(name := os.fsdecode(path))}/".startswith(tuple(self._opened))
+        }
+        self._began, self._earlier = saved.began, set(self._known.items())
+        self.add_repositories()
+        now = self._look()
+        later = [name for name in self._changed(now) if _last_changed(Path(name)) > until]
+        for name in later:
+            self._take(name, now.get(name))
+        return list(map(Path, later))
+
+    async def suspect(self) -> list[Change]:
+        """What `put_back` would take back now."""
+        self.add_repositories()
+        found, now = [], self._look()
+        for name in self._changed(now):
+            path, old, new = Path(name), self._known.get(name), now.get(name)
+            if not await self._is_fine(path, old, new, self._repository_of(path)):
+                found.append(
+                    Change(path, old.content if old else None, new.content if new else None)
+                )
+        return found
 
     def accept(self, only: Iterable[Path] | None = None) -> list[Path]:
         """Takes the files as they are for the right ones. Returns those that had changed."""
@@ -63,15 +117,15 @@ class Guard:
         return list(map(Path, changed))
 
     async def put_back(self, *, git_only: bool = False) -> PutBack:
-        for folder in git_folders(self._root, self._nested)[0]:
-            if folder not in self.places.repositories:  # a new submodule or worktree
-                self.places.repositories.append(folder)
-                self.places.add_repository(folder)
+        """With `git_only`, the others stay as they are, and stay suspect."""
+        self.add_repositories()
         done, now = PutBack(), self._look()
         for name in self._changed(now):  # outer ones first, so a link goes before what it hid
             path, old, new = Path(name), self._known.get(name), now.get(name)
             repository = self._repository_of(path)
-            if (git_only and not repository) or await self._is_fine(path, old, new, repository):
+            if git_only and not repository:
+                continue
+            if await self._is_fine(path, old, new, repository):
                 self._take(name, new)
                 continue
             try:
@@ -84,9 +138,24 @@ class Guard:
             except (OSError, GitError):
                 done.failed.append(path)
         if done.paths or done.failed:
-            self.accept()
+            self.accept([*done.paths, *done.failed] if git_only else None)
         self._stash = self._stash_stamp()
         return done
+
+    def add_repositories(self) -> None:
+        """New submodules and worktrees, and the nested repositories that a snapshot has found."""
+        folders = git_folders(self._root, self._repository.listed("repositories"))[0]
+        for folder in (folder for folder in folders if folder not in self.places.repositories):
+            inner = any(known in folder.parents for known in self.places.repositories)
+            if not inner and self._root not in folder.parents:
+                continue  # anyone can write a `.git` file that points at another of the user's
+            self.places.add_repository(folder)
+            familiar = set(self._known.values())
+            for name, held in self._look().items():  # it may only have been moved, or copied
+                if name.startswith(f"{folder}/") and (
+                    held in familiar or _last_changed(Path(name)) < self._began
+                ):
+                    self._take(name, held)
 
     def _changed(self, now: dict[str, Held]) -> list[str]:
         return sorted({path for path, _ in now.items() ^ self._known.items()})
@@ -158,11 +227,13 @@ class Guard:
         return None
 
     async def _refused(self, old: bytes, new: bytes, repository: Path) -> list[str]:
+        from outrider.workspace.sandbox.guard import git_settings
+
         listing = ("config", "--file", "-", "--no-includes", "--list", "-z")
         async with self._repository.locked():
             sides = [split(await self._repository.git(*listing, stdin=[c])) for c in (old, new)]
-        before, after = map(settings.parse, sides)
-        return settings.refused(before, after, submodule="modules" in repository.parts)
+        before, after = map(git_settings.listed, sides)
+        return git_settings.refused(before, after, submodule="modules" in repository.parts)
 
     async def _unset_refused(self, path: Path, repository: Path) -> None:
         """A new repository keeps the settings that it needs."""
@@ -188,6 +259,14 @@ class Guard:
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(held.content)
             done.displaced = folder
+
+
+def _last_changed(path: Path) -> int:
+    """For a file that is gone, the nearest folder tells."""
+    for place in (path, *path.parents):
+        with suppress(OSError):
+            return place.lstat().st_ctime_ns
+    return 0
 
 
 def _blob(held: Held) -> str:

@@ -53,6 +53,8 @@ class Places:
                 self._add(Path(link))
 
     def add_repository(self, folder: Path) -> None:
+        if folder not in self.repositories:
+            self.repositories.append(folder)
         self.whole.update(f"{folder}/{name}" for name in IN_GIT)
 
     def holds(self, path: Path) -> bool:

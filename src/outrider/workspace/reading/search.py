@@ -230,7 +230,7 @@ async def _name(output: asyncio.StreamReader) -> str:
 
 
 @cache
-def _program() -> str:
+def program() -> str:
     from deepseek_harness_runtime import bundled_runtime_path
 
     return f"{bundled_runtime_path()}-rg"
@@ -240,7 +240,7 @@ def _program() -> str:
 async def _ripgrep(arguments: list[str], folder: Path) -> AsyncIterator[asyncio.StreamReader]:
     try:
         process = await asyncio.create_subprocess_exec(
-            *(_program(), *_COMMON, "--no-ignore-messages", *arguments),
+            *(program(), *_COMMON, "--no-ignore-messages", *arguments),
             cwd=folder,
             stdin=asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,

@@ -94,7 +94,7 @@ def _assigned(found: re.Match[str], all_values: bool) -> Iterator[Secret]:
         # In source, `password = password` is no secret, whatever the file holds.
         loosely = rf"""\b{re.escape(name)}["']?[ \t]*[:=][ \t]*["']?"""
         exactly = r"(?<![\w.(])" + re.escape(found.string[found.start() : found.start(group)])
-        yield Secret(name, value, loosely if sure and name.isupper() else exactly)
+        yield Secret(name, value, loosely if sure and name.isupper() else exactly, sure)
 
 
 def _is_no_value(value: str, sure: bool) -> bool:

@@ -10,12 +10,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 
 from outrider.base.paths import git_root
-from outrider.workspace.secrets.assignments import found_in
 from outrider.workspace.secrets.values import RANDOM, Secret, in_urls
 from outrider.workspace.secrets.vault import Vault
 
 MAX_BYTES = 4 * 2**20
 MAX_FOLDERS = 20_000  # nearest first; a file further away is found when a call names it
+MAX_WORDS = 20  # each costs a search of the project; any more are hidden everywhere
 NEAR_FOLDERS = 40  # these are looked at again around every call
 
 _DATA = r"(?:json|ya?ml|toml|ini|properties|txt|cfg|conf)"
@@ -30,13 +30,12 @@ _WITH_SECRETS = (
     rf"|(?:.*[._-])?credentials(?:\.{_DATA})?|auth\.json|token\.json|kubeconfig|database\.yml"
     r"|.*(?:service[_-]?account|client_secret|adminsdk).*\.json|local\.settings\.json"
     r"|(?:local|gradle|keystore)\.properties|.+\.tfvars(?:\.json)?|.+\.tfstate(?:\.backup)?"
-    r"|.+\.(?:pem|p8)|id_(?:rsa|dsa|ecdsa|ed25519)"
+    r"|(?:docker-)?compose\.override\.ya?ml|.+\.(?:pem|p8)|id_(?:rsa|dsa|ecdsa|ed25519)"
 )
-_ALL_VALUES = re.compile(_OF_SECRETS, re.IGNORECASE)
-_NAME = re.compile(f"{_OF_SECRETS}|{_WITH_SECRETS}", re.IGNORECASE)
+_NAME = f"(?i){_OF_SECRETS}|{_WITH_SECRETS}"  # compiled when first needed, which takes a while
 _HINT = re.compile(  # far quicker than `_NAME`, which it never contradicts
     r"env|vars|secret|key|rc\b|pgpass|credentials|\.cnf|\.json|database|\.properties|\.tfstate"
-    r"|\.pem|\.p8|id_|kubeconfig",
+    r"|\.pem|\.p8|id_|kubeconfig|override",
     re.IGNORECASE,
 )
 _PUBLIC = re.compile(
@@ -62,7 +61,7 @@ def is_secret_file(path: PurePath) -> bool:
 def _is_secret(folder: str, name: str) -> bool:
     if folder in _FOLDERS and re.fullmatch(rf"[\w-]+(?:\.{_DATA})?", name):
         return not _PUBLIC.search(name)
-    return bool(_HINT.search(name) and _NAME.fullmatch(name) and not _PUBLIC.search(name))
+    return bool(_HINT.search(name) and re.fullmatch(_NAME, name) and not _PUBLIC.search(name))
 
 
 def named_in(text: str) -> set[str]:
@@ -81,6 +80,7 @@ class SecretFiles:
         self._tops = list(dict.fromkeys(map(str, (root, git_root(root) or root))))
         self._folders: dict[str, tuple[int, list[str]]] = {}  # when each changed, and its own
         self._files: dict[str, object] = {}  # each with what shows whether it has changed
+        self._judged: set[str] = set()
 
     def look(self, most: int = NEAR_FOLDERS, also: Iterable[Path] = ()) -> None:
         """At the files that are known, at `also`, and for new ones in the nearest folders."""
@@ -123,9 +123,25 @@ class SecretFiles:
             stamp = (status.st_ino, status.st_ctime_ns, status.st_size)
             if stamp != self._files[name] and stat.S_ISREG(status.st_mode):
                 self._files[name] = stamp
-                self._vault.add(held_by(Path(name), _text(Path(name))))
+                secrets = held_by(Path(name), text := _text(Path(name)))
+                self._vault.add(secrets)
+                if weak := [secret for secret in secrets if secret.weak]:
+                    self._vault.add(list(self._rare(weak, self._vault.hide(text))))
         except OSError:
             pass  # what cannot be read here cannot be read by an agent either
+
+    def _rare(self, weak: list[Secret], shown: str) -> Iterator[Secret]:
+        """Those that can be hidden everywhere. `shown` may have one as a user's name, say."""
+        from outrider.workspace.secrets.words import is_ordinary
+
+        public = re.sub(r"(?m)^\s*#.*", "", shown) + f" {self._tops[0]} {Path.home()}"
+        for name, value, *_ in weak:
+            if value not in self._judged and value not in re.split(r"[\W_]+", public):
+                self._judged.add(value)
+                if not is_ordinary(
+                    value, self._tops[-1] if len(self._judged) <= MAX_WORDS else None
+                ):
+                    yield Secret(name, value)
 
 
 def _git_settings(git: Path) -> Path:
@@ -152,10 +168,13 @@ def held_by(path: Path, text: str) -> list[Secret]:
         return [*in_urls(text, "GIT_REMOTE"), *(Secret("GIT_HEADER", key) for key in headers)]
     if path.name in _PASSWORDS:
         values = re.findall(_PASSWORDS[path.name], text)
-        return [Secret(label, v, "" if len(v) > 8 else r"password\s+|\w:") for v in values]
-    all_values = bool(_ALL_VALUES.fullmatch(path.name)) or path.parent.name in _FOLDERS
+        beside = r"password\s+|\w:"
+        return [Secret(label, v) if len(v) > 8 else Secret(label, v, beside, True) for v in values]
+    all_values = bool(re.fullmatch(_OF_SECRETS, path.name, re.I)) or path.parent.name in _FOLDERS
     if all_values and re.fullmatch(r"[^\s=:]{8,}=*", text.strip()) and "env" not in path.name:
         return [Secret(label, text.strip())]
+    from outrider.workspace.secrets.assignments import found_in  # most projects never get here
+
     # What the template beside it gives too is published, unless it is a real key left there.
     templates = (
         path.with_name(f"{stem}.{kind}")

@@ -21,6 +21,7 @@ class Secret(NamedTuple):
     name: str
     value: str  # as it is written in its file
     after: str = ""  # if given, a pattern for the only text after which it is hidden
+    weak: bool = False  # it has `after` only because it may be an ordinary word
 
 
 def stands_out(password: str) -> bool:
@@ -36,7 +37,8 @@ def in_urls(text: str, name: str, *, only_unnamed: bool = False) -> Iterator[Sec
         if (only_unnamed and re.search(r"[:=]\s*\W?[\w+]+$", line)) or REFERENCE.fullmatch(value):
             continue
         if value != "x-oauth-basic":
-            yield Secret(name, value, "" if stands_out(value) else _before(found))
+            weak = not stands_out(value)
+            yield Secret(name, value, _before(found) if weak else "", weak)
 
 
 def in_any_urls(text: str) -> Iterator[Secret]:

@@ -14,6 +14,7 @@ from outrider.workspace.secrets.values import MIN_LENGTH, Secret, in_any_urls
 PLACEHOLDER = re.compile(r"\[redacted:[^\s\[\]]+\]")
 MAX_FROM_URLS = 2000  # a dump of accounts must not slow down every later step
 _WORD, _RUN = re.compile(r"\w[\w+/-]{7,}"), re.compile(r"[A-Za-z\d]{8,}")
+_LOOKED_UP = r"(?:\$\{?|printenv |env\w*\W{1,3}(?:get\W+)?)"  # what precedes a variable's name
 _CUT = ("...", "…", "[…", " …", "… ", " [...")
 _SCRAMBLED = re.compile(
     r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{7}|(?:[a-z]{1,2}[A-Z]{1,3}){3}"
@@ -42,6 +43,7 @@ class Vault:
         self._forms: list[_Form] = []  # longest first, as one key may hold another
         self._keys: list[_Form] = []  # those of which a part is worth hiding too
         self._joined = ""
+        self._weak: dict[tuple[str, str], _Form] = {}  # by name and value
 
     def add(self, secrets: Iterable[Secret]) -> None:
         with self._lock:
@@ -55,14 +57,16 @@ class Vault:
                 self._joined = "\n".join(form.text for form in self._keys)
 
     def _note(self, secret: Secret) -> None:
-        name, value, after = secret
-        if (value, after) in self._seen:
+        name, value, after, weak = secret
+        if (value, after) in self._seen and not weak:
             return
         self._seen.add((value, after))
         if value not in self._placeholders:
             count = self._names[name] = self._names.get(name, 0) + 1
             self._placeholders[value] = f"[redacted:{name}{f'#{count}' if count > 1 else ''}]"
         placeholder = self._spellings[value, after] = self._placeholders[value]
+        if weak and not after.startswith("://"):  # an address is printed whole
+            self._weak[name, value] = _Form(value, "", placeholder)
         for meant in (value, unquote(value), re.sub(r"""\\(["'\\$])""", r"\1", value)):
             escaped = quote(meant, safe="", errors="replace")
             for text in (meant, escaped, json.dumps(meant)[1:-1], repr(meant)[1:-1]):
@@ -90,6 +94,13 @@ class Vault:
         for pieces in (_WORD, _RUN) if self._keys else ():
             text = pieces.sub(self._part, text)
         return _BASE64.sub(self._encoded, text)
+
+    def hide_named(self, text: str, command: str) -> str:
+        """Even an ordinary word is the password, when the command asked for it by name."""
+        for (name, _), form in list(self._weak.items()):
+            if name in command and re.search(rf"{_LOOKED_UP}{re.escape(name)}\b", command):
+                text = _replace(text, form)
+        return text
 
     def _part(self, found: re.Match[str]) -> str:
         """Test runners, logs and our own pages cut long values short, at either end."""

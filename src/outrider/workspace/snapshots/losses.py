@@ -2,14 +2,17 @@
 
 import contextlib
 import os
+import threading
 from collections import deque
 from collections.abc import Collection, Mapping
+from itertools import islice
 
 from outrider.workspace.snapshots.ignores import covered
 from outrider.workspace.snapshots.large import LargeFiles
 from outrider.workspace.snapshots.repository import TreeEntry
 
 _WATCHED_NAMES = 100_000
+_NEAREST_FILES = 5_000  # looked at after every command; the others, when the turn ends
 
 
 class Losses:
@@ -20,6 +23,8 @@ class Losses:
     ) -> None:
         self.at_risk = {*exposed, *bulky}
         self._large, self._exposed = large, dict(exposed)
+        self._lock = threading.Lock()
+        self._files = {name: self._look(name) for name in bulky if not name.endswith("/")}
         self._folders: dict[str, tuple[int | None, set[str]]] = {}  # when changed, and its names
         for name in bulky:
             folder, slash, own = name.rstrip("/").rpartition("/")
@@ -33,10 +38,24 @@ class Losses:
                 pending += (
                     f"{folder}{e.name}/" for e in entries if e.is_dir(follow_symlinks=False)
                 )
+                files = (folder + e.name for e in entries if e.is_file(follow_symlinks=False))
+                self._files |= {name: self._look(name) for name in files}
                 room -= len(entries)
 
-    def new(self) -> list[str]:
+    def new(self, kept: Collection[str] = (), *, thorough: bool = False) -> list[str]:
         """What has been lost since the last call. A folder stands for all that it held."""
+        with self._lock:
+            lost = [*self._gone(), *self._overwritten(None if thorough else _NEAREST_FILES)]
+        return sorted(set(lost).difference(kept))
+
+    def _overwritten(self, most: int | None) -> list[str]:
+        watched = islice(self._files.items(), most)
+        found = [name for name, look in watched if self._look(name) not in (look, None)]
+        for name in found:
+            del self._files[name]
+        return found
+
+    def _gone(self) -> list[str]:
         lost = [
             name
             for name, entry in self._exposed.items()
@@ -62,3 +81,10 @@ class Losses:
             return (self._large.workspace / folder).stat().st_mtime_ns
         except OSError:
             return None
+
+    def _look(self, name: str) -> tuple[int, int, int] | None:
+        try:
+            status = os.lstat(f"{self._large.workspace}/{name}")
+        except OSError:
+            return None
+        return status.st_ino, status.st_size, status.st_mtime_ns

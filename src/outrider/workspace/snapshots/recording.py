@@ -57,6 +57,7 @@ class Recording:
         self._amending = asyncio.Lock()
 
     async def start(self) -> Kept:
+        self.close()
         log = self._log = TurnLog(self._snapshots)
         begun, kept = time.time_ns(), await self._snapshots.keep()
         log.mark(begun, kept.tree)

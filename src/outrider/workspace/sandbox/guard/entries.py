@@ -56,7 +56,6 @@ RULES: Rules = {
     for number, (kind, shape) in _CALLS.items()
 }
 # What git itself writes about a branch. None of it makes git run anything.
-_BRANCH = rb'(?m)^\[branch "[\w./+@-]+"\]\n(?:\t(?:remote|merge|rebase|vscode-merge-base) = [\w./+@-]+\n)*(?=\[|\Z)'  # noqa: E501
 
 
 class _Entry:
@@ -163,7 +162,7 @@ def _open(call: Waiting, places: Places, entry: _Entry, flags: int, mode: int) -
 def _join(call: Waiting, places: Places, kind: str, new: _Entry, rest: list[int]) -> int | None:
     given = call.text(rest[1])
     if new.path == f"{places.git}/config":
-        return _save_branches(new.path) if given.endswith("config.lock") else None
+        return _save_settings(new.path) if given.endswith("config.lock") else None
     if (old := _locate(call, rest[0], given, places)) is None:
         return -errno.EXDEV
     if kind == "link":
@@ -177,14 +176,14 @@ def _join(call: Waiting, places: Places, kind: str, new: _Entry, rest: list[int]
     return 0
 
 
-def _save_branches(config: str) -> int | None:
-    """Git rewrites its settings to delete, rename or track a branch. That alone is let through."""
-    import re
+def _save_settings(config: str) -> int | None:
+    """Git rewrites its settings as a whole. Only changes that can run nothing are let through."""
+    from .git_settings import refused, written
 
     lock = os.open(f"{config}.lock", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     with open(lock, "rb") as new, open(config, "r+b") as file:
         before, after = file.read(), new.read(2**24)
-        if re.sub(_BRANCH, b"", before) != re.sub(_BRANCH, b"", after):
+        if refused(written(os.fsdecode(before)), written(os.fsdecode(after))):
             return None
         if after != before:  # in place, since replacing the file would lift the mount over it
             file.seek(0)
