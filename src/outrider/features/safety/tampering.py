@@ -17,7 +17,7 @@ from outrider.core.agent import Agent
 from outrider.core.approvals import Approval
 from outrider.core.changes import Changes
 from outrider.core.edits import shown_diff
-from outrider.core.feature import Feature, ModelRequest, RunTool
+from outrider.core.feature import Feature, RunTool, Step
 from outrider.core.session import Session
 from outrider.core.tool import Call, ToolResult
 from outrider.workspace.controls.guard import Guard, PutBack
@@ -112,7 +112,7 @@ class Tampering(Feature):
             self._guard.accept(change.path for change in changes)
             self._keep_watch()
 
-    async def before_request(self, agent: Agent, request: ModelRequest) -> None:
+    async def before_step(self, agent: Agent, step: Step) -> None:
         if self._exposed and not self._calls and (told := await self._put_back()):
             agent.tell(told)
 
