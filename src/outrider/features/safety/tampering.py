@@ -82,6 +82,7 @@ class Tampering(Feature):
         await self._settle(agent)
         self._calls += 1
         self._exposed = True
+        self._keep_watch(between_turns=not in_turn)
         try:
             yield
         finally:
@@ -134,6 +135,8 @@ class Tampering(Feature):
         if await self._put_back():
             await changes.will_write()  # so that snapshot is out of date
         self._keep_watch(between_turns=True)
+        if not self._exposed:
+            self._guard = None  # the user has the files now
 
     async def close(self) -> None:
         """Nobody can be asked now. Git's go back, and the next start asks about the others."""
