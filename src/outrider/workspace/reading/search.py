@@ -7,11 +7,11 @@ import re
 import signal
 from bisect import insort
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
-from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
 from outrider.base.errors import ToolError
+from outrider.base.ripgrep import program
 from outrider.workspace.reading.lookalikes import as_on_disk, usual
 from outrider.workspace.reading.misses import nothing
 from outrider.workspace.sandbox.private import is_private, private_files, require_public
@@ -227,13 +227,6 @@ async def _name(output: asyncio.StreamReader) -> str:
         return os.fsdecode((await output.readuntil(b"\0"))[:-1]).removeprefix("./")
     except asyncio.IncompleteReadError:
         return ""
-
-
-@cache
-def program() -> str:
-    from deepseek_harness_runtime import bundled_runtime_path
-
-    return f"{bundled_runtime_path()}-rg"
 
 
 @contextlib.asynccontextmanager

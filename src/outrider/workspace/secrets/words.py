@@ -3,7 +3,7 @@
 import re
 import subprocess
 
-from outrider.workspace.reading.search import program
+from outrider.base.ripgrep import program
 
 # What people leave in place, and what every tool prints.
 _USUAL = """
