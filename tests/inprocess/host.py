@@ -40,13 +40,19 @@ class InProcessHost:
         self._logs.setdefault(id, Log())
         self._open(AgentInfo(id, str(cwd)))
 
+    async def fork_session(self, id, branch):
+        assert branch.cwd and branch.turns is None, "Only attempts fork here. Use `world`."
+        self._logs[id] = self._logs[branch.source].fork()
+        self._open(AgentInfo(id, branch.cwd))
+
     def _open(self, info):
         if info.id not in self._agents:
             self._agents[info.id] = HostedAgent(self, info, self._logs[info.id])
         return self._agents[info.id]
 
     async def close_session(self, id):
-        await self.cancel(id)
+        if id in self._agents:
+            await self.cancel(id)
 
     async def prompt(self, agent, text, images=()):
         await self._agents[agent].say(USER, text)
@@ -89,4 +95,4 @@ class InProcessHost:
         raise RemoteError("The in-process host cannot do this. Use the `world` fixture.")
 
     run_tool = run_workflow = _needs_dsh
-    fork_session = store_images = steer = context = _needs_dsh
+    store_images = steer = context = _needs_dsh

@@ -257,6 +257,9 @@ class Config(Table, frozen=True):
     ] = None
     check_timeout: Annotated[Seconds, _doc("Seconds that the check may take.")] = 600
     no_check: Annotated[bool, _doc("Run no check, so that nothing is `verified`.")] = False
+    escalate: Annotated[
+        list[ModelName], _doc("Models that start a new task again, in turn, if it fails its check.")
+    ] = []
     known_failures: Annotated[
         list[Text], _doc("Ids of tests that may fail. `*` stands for any text.")
     ] = []

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from outrider.core.models.advice import Interface
 
@@ -74,6 +74,28 @@ class Verdict(Struct):
     doubts: list[str] = []  # other reasons why a person must look
 
 
+class Attempt(Struct):
+    """One try at a task, in a copy of the folder."""
+
+    number: int
+    session_id: str
+    model: str
+    status: Status | None = None  # None while it runs, and after a crash
+    reason: str | None = None
+    check: Verdict | None = None  # in its copy
+    files: list[str] = []
+    added: int = 0  # lines
+    removed: int = 0
+    fails_tests_of: list[int] = []  # other attempts, whose new tests fail on its code
+    usage: Usage = field(default_factory=Usage)
+    applied: bool = False
+    answer: str = ""
+    output: Any = None
+    warnings: list[str] = []
+    snapshot: str = ""  # the user's folder as it was, with these changes
+    doing: str = ""  # while it runs
+
+
 class Result(Struct):
     session_id: str
     status: Status
@@ -85,6 +107,7 @@ class Result(Struct):
     agents: list[AgentUsage]
     reason: str | None = None  # why the run did not end normally
     output: Any = None  # the answer as data, when it had to match a schema
+    attempts: list[Attempt] = []
 
     @property
     def exit_code(self) -> int:
@@ -148,6 +171,15 @@ class Branch(Struct):
 
     source: str
     turns: int | None = None  # how many of its turns to keep; None is all
+    cwd: str | None = None  # its folder, if that is not the source's
+
+
+class Tries(Struct):
+    """Several attempts in place of one turn."""
+
+    count: int = 1  # side by side
+    escalate: list[str] = []  # the models of further rounds
+    adopt: tuple[str, int] | None = None  # make none, and apply this one of an earlier session
 
 
 class RunRequest(Struct, kw_only=True):
@@ -165,4 +197,5 @@ class RunRequest(Struct, kw_only=True):
     images: list[Image] = []
     attached: list[str] = []  # texts that follow the task, such as files
     branch: Branch | None = None
+    attempts: Tries | None = None
     keeps_jobs: bool = False  # a stop spares the background jobs of earlier turns

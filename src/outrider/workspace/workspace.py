@@ -12,6 +12,7 @@ import xxhash
 from outrider.base.errors import ToolError
 from outrider.base.paths import home, journal, relative, scratch_prefix
 from outrider.base.rights import Permission, Writes
+from outrider.workspace.borrowing import Borrower
 from outrider.workspace.editing.change import Change
 from outrider.workspace.editing.commit import commit
 from outrider.workspace.reading.lookalikes import as_on_disk
@@ -34,6 +35,7 @@ class Workspace:
 
     def __init__(self, root: Path, project: Path | None = None) -> None:
         self.root, self.project = root, project or root
+        self.nest: Path | None = None  # holds its temporary folders, if the system's does not
         self.network = Network()  # a session puts its own here, which can ask
 
     @cached_property
@@ -43,7 +45,7 @@ class Workspace:
     @cached_property
     def scratch(self) -> Path:
         """A private temporary folder, writable under every policy."""
-        return Path(tempfile.mkdtemp(prefix=scratch_prefix())).resolve()
+        return Path(tempfile.mkdtemp(prefix=scratch_prefix(), dir=self.nest)).resolve()
 
     @property
     def cache(self) -> Path:
@@ -58,6 +60,18 @@ class Workspace:
         if path.parts[:1] in (("$TMPDIR",), ("${TMPDIR}",)):
             return self.scratch.joinpath(*path.parts[1:])
         return as_on_disk(self.root / (path.expanduser() if path.parts[:1] == ("~",) else path))
+
+    def closes(self, path: Path) -> bool:
+        """Whether file tools must keep out of it, as it belongs to another copy of the project."""
+        return False
+
+    def environment(self, env: dict[str, str]) -> dict[str, str]:
+        """For a command here. In a worktree, paths into the first checkout lead to this one."""
+        return self._lender.environment(env) if self._lender else env
+
+    @cached_property
+    def _lender(self) -> Borrower | None:
+        return Borrower.of_worktree(self.root)
 
     def name(self, path: Path) -> str:
         """The path as people and models are shown it."""
@@ -77,7 +91,7 @@ class Workspace:
         return Policy(permission, self.root, tuple(extra), network=network)
 
     def shell(self, policy: Policy, cwd: Path, env: dict[str, str]) -> Shell:
-        return Shell(policy, cwd, self.scratch, env, self.cache)
+        return Shell(policy, cwd, self.scratch, self.environment(env), self.cache)
 
     async def run(
         self, command: str, policy: Policy, cwd: Path, env: dict[str, str], timeout: float
@@ -87,7 +101,7 @@ class Workspace:
             command,
             policy,
             cwd=cwd,
-            env=env,
+            env=self.environment(env),
             scratch=self.scratch,
             timeout=timeout,
             cache=self.cache,
@@ -96,6 +110,7 @@ class Workspace:
     async def start_job(
         self, jobs: Jobs, command: str, policy: Policy, cwd: Path, env: dict[str, str], tty: bool
     ) -> Job:
+        env = self.environment(env)
         return await jobs.start(
             command, policy, cwd=cwd, env=env, scratch=self.scratch, cache=self.cache, tty=tty
         )

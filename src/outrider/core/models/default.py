@@ -137,7 +137,7 @@ def named_providers(config: Config) -> list[str]:
 def _named(config: Config) -> Iterator[str]:
     tables = (*config.roles.values(), *config.categories.values())
     own = (name for t in tables for name in (t.model, t.ultrawork.model, *(t.fallbacks or ())))
-    return (name for name in (config.model, *own) if name and "/" in name)
+    return (name for name in (config.model, *config.escalate, *own) if name and "/" in name)
 
 
 def require_usable(config: Config) -> None:

@@ -12,6 +12,7 @@ from outrider.base.errors import UsageError
 from outrider.core.results import Status
 
 DELEGATED = "delegate"  # the mode of a session that holds only an outside agent's runs
+ATTEMPT = "_try"  # joins a session's id to the number of one of its attempts
 _FULL_ACCESS = ("permission", "full-access")
 
 
@@ -104,7 +105,7 @@ class SessionHistory:
         )
 
     def get(self, id: str) -> SessionRecord | None:
-        return next(iter(self._sessions("id = ?", id)), None)
+        return next(iter(self._sessions("id = ?", id, attempts=True)), None)
 
     def find(self, part: str) -> SessionRecord:
         """The session with this id, or the only one whose id starts so."""
@@ -145,6 +146,11 @@ class SessionHistory:
         kept = {k: v for k, v in flags.items() if k not in passing and (k, v) != _FULL_ACCESS}
         self.save(session, "flags", msgspec.json.encode(kept))
 
-    def _sessions(self, condition: str, *values: object) -> list[SessionRecord]:
-        rows = self._database.rows(f"SELECT * FROM sessions WHERE {condition}", *values)
+    def _sessions(
+        self, condition: str, *values: object, attempts: bool = False
+    ) -> list[SessionRecord]:
+        table = (
+            "sessions" if attempts else f"(SELECT * FROM sessions WHERE NOT instr(id, '{ATTEMPT}'))"
+        )
+        rows = self._database.rows(f"SELECT * FROM {table} WHERE {condition}", *values)
         return msgspec.convert([dict(row) for row in rows], list[SessionRecord])

@@ -35,6 +35,10 @@ _SUMS = """
     TOTAL(IIF(cost_usd IS NULL, input_tokens + output_tokens, 0)), COUNT(*), COUNT(cost_usd)"""
 
 
+# A session pays for its attempts, whose ids are its own with history.ATTEMPT and a number.
+_PAID_BY = "(session = ?1 OR session BETWEEN ?1 || '_try' AND ?1 || '_try~')"
+
+
 def _usage(sums: Any) -> Usage:
     input, cached, output, cost, unpriced, requests, priced = sums
     known = round(cost, 10) if priced or not unpriced else None
@@ -57,14 +61,14 @@ class Ledger:
         self._database.rows("DELETE FROM requests WHERE id = ?", entry.id)
 
     def total(self, session: str) -> Usage:
-        sql = f"SELECT {_SUMS} FROM requests WHERE session = ?"
+        sql = f"SELECT {_SUMS} FROM requests WHERE {_PAID_BY}"
         return _usage(self._database.rows(sql, session)[0])
 
     def dearest(self, session: str) -> Usage:
         """The most dollars, and the most unpriced tokens, that any one model request has cost."""
         dollars, tokens = self._database.rows(
-            """SELECT MAX(cost_usd), MAX(IIF(cost_usd IS NULL, input_tokens + output_tokens, 0))
-            FROM requests WHERE session = ? AND purpose IN ('step', 'compaction')""",
+            f"""SELECT MAX(cost_usd), MAX(IIF(cost_usd IS NULL, input_tokens + output_tokens, 0))
+            FROM requests WHERE {_PAID_BY} AND purpose IN ('step', 'compaction')""",
             session,
         )[0]
         return Usage(cost_usd=dollars, unpriced_tokens=tokens or 0)
@@ -73,7 +77,7 @@ class Ledger:
         """Leaves out models that only ever refused, as they were not really used."""
         rows = self._database.rows(
             f"""SELECT agent, (SELECT parent FROM agents WHERE id = agent), role, model, {_SUMS}
-            FROM requests WHERE session = ? GROUP BY agent, role, model
+            FROM requests WHERE {_PAID_BY} GROUP BY agent, role, model
             HAVING TOTAL(input_tokens + output_tokens) > 0 OR TOTAL(outcome = 'ok') > 0
             ORDER BY MIN(id)""",
             session,
@@ -81,7 +85,7 @@ class Ledger:
         return [AgentUsage(row[0], row[1], row[2], row[3], _usage(row[4:])) for row in rows]
 
     def by_role(self, session: str) -> dict[str, Usage]:
-        sql = f"SELECT role, {_SUMS} FROM requests WHERE session = ? GROUP BY role ORDER BY MIN(id)"
+        sql = f"SELECT role, {_SUMS} FROM requests WHERE {_PAID_BY} GROUP BY role ORDER BY MIN(id)"
         return {row[0]: _usage(row[1:]) for row in self._database.rows(sql, session)}
 
     def fallbacks(self, session: str) -> list[tuple[str, str, str, str]]:
@@ -97,5 +101,5 @@ class Ledger:
         return [tuple(row) for row in rows]
 
     def entries(self, session: str) -> list[Entry]:
-        rows = self._database.rows("SELECT * FROM requests WHERE session = ? ORDER BY id", session)
+        rows = self._database.rows(f"SELECT * FROM requests WHERE {_PAID_BY} ORDER BY id", session)
         return msgspec.convert([dict(row) for row in rows], list[Entry], strict=False)

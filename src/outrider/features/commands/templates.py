@@ -26,6 +26,7 @@ OWN = {
     *("accept", "clear", "compact", "context", "cost", "diff", "effort", "export", "feedback"),
     *("help", "mcp", "model", "new-task", "permission", "plan", "redo", "resume", "rewind"),
     *("role", "start-work", "stop-continuation", "trust", "undo", "exit", "login", "tools"),
+    "attempts",
 }
 ASIDE = "my:"
 

@@ -78,8 +78,11 @@ def _environment(agent: Agent) -> str:
     sandbox = policy.permission + (f", except {PLANS}/" if opened else "")
     if policy.permission == "workspace-write" and (added := agent.session.flags.get("writable")):
         sandbox += f", also in {', '.join(added)}"
+    place = f"{cwd} ({git})"
+    if cwd != agent.session.workspace.project:  # the same for every attempt, so that it is cached
+        place = ". (a copy of the project: use relative paths)"
     text = (
-        f"Environment: model {agent.route.name}; directory {cwd} ({git}); platform {sys.platform}; "
+        f"Environment: model {agent.route.name}; directory {place}; platform {sys.platform}; "
         f"date {date.today()}; sandbox {sandbox}."
     )
     return text.encode(errors="replace").decode()

@@ -53,7 +53,9 @@ def closed_to(agent: Agent, searched: Path) -> Callable[[Path], bool]:
 
     def closed(path: Path) -> bool:
         found = _about_paths(agent, own, "reading", [path])
-        return any(objection.refused or objection.act not in granted for objection in found)
+        return agent.session.workspace.closes(path) or any(
+            objection.refused or objection.act not in granted for objection in found
+        )
 
     return closed
 

@@ -51,7 +51,9 @@ class DshHost:
         await self._call("session.close", id=id)
 
     async def fork_session(self, id: str, branch: Branch) -> None:
-        await self._call("session.fork", id=id, source=branch.source, turns=branch.turns)
+        await self._call(
+            "session.fork", id=id, source=branch.source, turns=branch.turns, cwd=branch.cwd
+        )
 
     async def store_images(self, images: Sequence[Image], route: Route) -> list[object]:
         if not await self._call("sees", provider=route.provider, model=route.model):

@@ -10,9 +10,11 @@ from concurrent.futures import Future
 from typing import Self
 
 from outrider.base.errors import UsageError
+from outrider.config.schema import Config
 from outrider.core import events
 from outrider.core.models.advice import Interface
-from outrider.core.results import Question, Result
+from outrider.core.results import Question, Result, RunRequest
+from outrider.runtime.client.attempts import escalates_unasked, plan_attempts
 from outrider.runtime.client.options import Options
 from outrider.runtime.client.pool import Pool
 from outrider.runtime.client.prepare import prepare, workspace
@@ -55,6 +57,16 @@ class BlockingClient:
     ) -> Result:
         """`on_event` and `ask` are called in the calling thread."""
         request, config = prepare(task, self.cwd, options)
+        if options.attempts is not None or options.escalate or escalates_unasked(request, config):
+            plan_attempts(request, config, 1 if options.attempts is None else options.attempts)
+        if options.worktree is not None and on_event:
+            id, text = request.session_id, f"Working in the worktree {request.cwd}"
+            on_event(events.Notice(text=text, session_id=id, agent=id))
+        return self.send(request, config, on_event, ask)
+
+    def send(
+        self, request: RunRequest, config: Config, on_event: OnEvent | None, ask: Ask | None
+    ) -> Result:
         request.interface = self.interface
         callbacks: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         listener = _listener(callbacks.put, on_event, ask)

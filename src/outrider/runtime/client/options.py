@@ -22,6 +22,12 @@ class Options:
     """A command that must pass before the work counts as done."""
     no_check: bool = False
     """Run no check at all. The work is then never `verified`."""
+    attempts: int | None = None
+    """Try this many times side by side, in copies, and apply the attempt that the tests prove."""
+    escalate: Sequence[str] = ()
+    """A model that starts again from clean files if the work fails its check. May be repeated."""
+    worktree: str | None = None
+    """Work in a git worktree, on a branch of this name. The name may be left out."""
     budget: float | None = None
     """The most US dollars for the session, subagents included. The default is 10."""
     max_steps: int | None = None

@@ -13,7 +13,7 @@ from outrider.config.schema import Config
 from outrider.core.models.default import require_address, require_chosen, require_usable
 from outrider.core.models.providers import Endpoint
 from outrider.core.results import Branch, RunRequest
-from outrider.core.store.history import DELEGATED, SessionRecord
+from outrider.core.store.history import ATTEMPT, DELEGATED, SessionRecord
 from outrider.core.store.store import Store
 from outrider.runtime.client.attachments import attach
 from outrider.runtime.client.options import Options
@@ -65,6 +65,9 @@ def prepare_session(cwd: Path, options: Options) -> tuple[RunRequest, Config]:
         earlier = _earlier(store, cwd, options)
         task = GO_ON if earlier and store.history.agents(earlier.id) else ""
         settings = store.history.flags(earlier.id) if earlier else {}
+    if earlier and ATTEMPT in earlier.id:
+        owner, _, number = earlier.id.partition(ATTEMPT)
+        raise UsageError(f"To go on with that attempt: outrider attempts apply {number} {owner}")
     if earlier:
         cwd = workspace(earlier.cwd)
     settings |= flags(options, settings)
@@ -75,6 +78,10 @@ def prepare_session(cwd: Path, options: Options) -> tuple[RunRequest, Config]:
     check_names(config, cwd)
     require_chosen(config, settings)
     ask_servers(config, settings)
+    if options.worktree is not None:
+        from outrider.runtime.client.worktree import enter_worktree
+
+        cwd = enter_worktree(cwd, options.worktree, config)
     request = RunRequest(
         session_id=earlier.id if earlier and not options.fork else new_session_id(),
         resume=earlier is not None,
@@ -113,6 +120,11 @@ def flags(options: Options, earlier: Mapping[str, Any] = {}) -> dict[str, Any]:
         from outrider.core.models.choosing import find_model
 
         given["model"] = find_model(load(Path("/"), earlier), options.model)
+    if options.escalate:
+        from outrider.core.models.choosing import find_model
+
+        config = load(Path("/"), {**earlier, **{k: v for k, v in given.items() if v is not None}})
+        given["escalate"] = [find_model(config, name) for name in options.escalate]
     return {name: value for name, value in given.items() if value is not None}
 
 
@@ -162,6 +174,10 @@ def _check(options: Options) -> None:
         raise UsageError("Give either --resume or --continue, not both.")
     if options.fork and options.resume is None and not options.continue_last:
         raise UsageError("--fork needs a session to copy. Add --resume ID or --continue.")
+    if options.worktree is not None and (options.resume is not None or options.continue_last):
+        raise UsageError("A session keeps its folder. Leave out --worktree, and use --resume ID.")
+    if isinstance(options.escalate, str):
+        raise UsageError("escalate takes a list of models.")
     lists = (options.images, options.files, options.add_dirs, options.allow_hosts)
     if any(isinstance(given, str) for given in lists):
         raise UsageError("images, files, add_dirs and allow_hosts each take a list.")

@@ -23,6 +23,7 @@ from outrider.workspace.redact import redact
 from outrider.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
+    from outrider.runtime.sidecar.attempts import Contest
     from outrider.runtime.view.overview import Overview, Overviews
 
 
@@ -43,6 +44,7 @@ class Runs:
         self._opened: set[Session] = set()
         self._stopping: set[str] = set()
         self._begun: dict[str, asyncio.Event] = {}  # set once a run's prompt is on its way
+        self._contests: dict[str, Contest] = {}
         self._steering = asyncio.Lock()  # messages keep their order
         sessions.services.listeners.append(functools.partial(client.notify, "event"))
 
@@ -58,6 +60,8 @@ class Runs:
         methods.add("close", SessionRef, self.close)
 
     async def run(self, request: RunRequest) -> Result:
+        if request.attempts:
+            return await self._contest(request)
         session = await self._session(request)
         if session.request:
             raise UsageError("That session is busy with another task. Wait for it, or stop it.")
@@ -70,6 +74,27 @@ class Runs:
             session.request = session.user.reach = None
             self._stopping.discard(session.id)
             self._begun.pop(session.id).set()
+
+    async def _contest(self, request: RunRequest) -> Result:
+        from outrider.runtime.sidecar.attempts import Contest, Driver
+
+        async def turn(session: Session, request: RunRequest) -> Result:
+            self._begun[session.id] = asyncio.Event()
+            try:
+                return await self._turn(session, request)
+            finally:
+                self._stopping.discard(session.id)
+                self._begun.pop(session.id).set()
+
+        owner = await self._session(request)
+        owner.request = request
+        owner.user.reach = functools.partial(self._ask, owner) if request.interactive else None
+        driver = Driver(turn, self._open, lambda session: self.stop(SessionRef(session.id)))
+        contest = self._contests[owner.id] = Contest(self._sessions, driver, owner, request)
+        try:
+            return await contest.run()
+        finally:
+            del self._contests[owner.id]
 
     async def steer(self, said: Steering) -> str | bool:
         """A command's reply, or else whether a turn was there to take the words."""
@@ -86,6 +111,9 @@ class Runs:
             return await session.host.steer(session.id, _message(said.text, said.attached), images)
 
     async def stop(self, ref: SessionRef) -> None:
+        if contest := self._contests.get(ref.session_id):
+            await contest.stop()
+            return
         session = self._sessions.open.get(ref.session_id)
         if session and session.request:
             self._stopping.add(session.id)
@@ -140,7 +168,7 @@ class Runs:
         mode = known.mode if known else load(cwd, request.settings).mode
         if request.settings.get("mode") not in (None, mode):
             raise UsageError(f"That session is in {mode} mode. Start a new one to change mode.")
-        if request.branch:
+        if request.branch and not request.attempts:  # else it inherits from the winner
             self._sessions.inherit(id, request.branch.source, mode)
         return await self._sessions.session(id, Workspace(cwd), mode)
 

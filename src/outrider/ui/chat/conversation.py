@@ -5,7 +5,7 @@ import contextlib
 import math
 import re
 import time
-from collections.abc import Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +14,7 @@ import msgspec
 from outrider.base.errors import OutriderError, UsageError, describe
 from outrider.core import events
 from outrider.core.approvals import decide
-from outrider.core.results import CommandInfo, Image, Question, RunRequest
+from outrider.core.results import CommandInfo, Image, Question, Result, RunRequest
 from outrider.runtime.client.attachments import attach
 from outrider.runtime.client.pool import Pool
 from outrider.runtime.client.prepare import check_task
@@ -49,6 +49,7 @@ class Running:
     started: bool = False  # the model has the turn, so it is no mere command
     stopping: bool = False
     thought: str = ""
+    session: str = ""  # if it is not this conversation's
     retry_at: float = 0  # when the lead's failed request is sent again
     waiting: list[Message] = field(default_factory=list)  # typed since, and not yet read
 
@@ -118,7 +119,7 @@ class Conversation:
     def stop(self) -> bool:
         if self.running and not self.running.stopping:
             self.running.stopping = True
-            self.link.pool.stop(self.link.id)
+            self.link.pool.stop(self.running.session or self.link.id)
         return self.running is not None
 
     async def _turn(self, running: Running, message: Message) -> None:
@@ -157,6 +158,21 @@ class Conversation:
             for typed in unread:
                 self.screen.entered.put_nowait(typed)
         self.screen.app.invalidate()
+
+    async def run_aside(
+        self, request: RunRequest, follow: Callable[[events.RunEvent], None], panel: live.Panel
+    ) -> Result:
+        """Run another session as if it were a turn of this one: it is shown, asks and stops."""
+        self.running = Running(started=True, session=request.session_id)
+        self.panels.append(panel)
+        spinning = asyncio.create_task(self._spin())
+        try:
+            return await self.link.run(request, Listener(follow, self._ask))
+        finally:
+            spinning.cancel()
+            self.panels.remove(panel)
+            self.running = None
+            self.screen.app.invalidate()
 
     async def _steer(self, running: Running, message: Message) -> None:
         async with self._steering:

@@ -9,7 +9,7 @@ from outrider.base.errors import OutriderError, UsageError, describe
 from outrider.core.results import CommandInfo, RunRequest
 from outrider.core.store.store import Store
 from outrider.runtime.client.pool import Pool
-from outrider.ui.chat import models, sessions, shell
+from outrider.ui.chat import attempts, models, sessions, shell
 from outrider.ui.chat.chat import ChatCommand, TerminalChat
 from outrider.ui.chat.draft import Choice
 from outrider.ui.chat.paint import hanging, joined, row
@@ -130,6 +130,7 @@ OWN = {
         ChatCommand("help", "List the commands and keys", _help),
         *models.COMMANDS,
         *sessions.COMMANDS,
+        attempts.COMMAND,
         ChatCommand(UNFOLD[1:], "Unfold a tool call (Ctrl-O)", _tools),
         ChatCommand("exit", "Leave (Ctrl-D)", _exit),
     )

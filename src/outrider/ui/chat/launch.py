@@ -4,6 +4,7 @@ import asyncio
 import importlib
 from pathlib import Path
 
+from outrider.base.errors import UsageError
 from outrider.runtime.client.options import Options
 from outrider.runtime.client.pool import Pool
 from outrider.runtime.client.prepare import prepare_session, require_tools, workspace
@@ -12,6 +13,8 @@ from outrider.ui.chat.screen import Screen
 
 async def converse(screen: Screen, directory: Path, options: Options) -> None:
     """Until it is cancelled. Whatever runs then is stopped, and every process ends."""
+    if options.attempts is not None:
+        raise UsageError("In the chat, type /attempts N TASK in place of --attempts.")
     # Off the loop, as a local server may load its model before it tells the window.
     request, config = await asyncio.to_thread(prepare_session, workspace(directory), options)
     require_tools(config)

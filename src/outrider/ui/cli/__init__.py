@@ -15,6 +15,7 @@ COMMANDS = {
     "delegate": "Hand a task to opencode or another ACP agent.",
     "acp": "Serve an editor such as Zed over the Agent Client Protocol.",
     "runs": "List this project's sessions and what they cost.",
+    "attempts": "Compare a task's attempts, or apply another one.",
     "undo": "Take back the last turn's changes, or go further back.",
     "redo": "Bring back a turn that was undone.",
     "login": "Save a provider's API key.",
@@ -88,7 +89,17 @@ def _dispatch(arguments: list[str]) -> int:
         return run_chat()
     from outrider.ui.cli.app import dispatch
 
-    return dispatch(arguments)
+    return dispatch(_with_worktree_named(arguments))
+
+
+def _with_worktree_named(arguments: list[str]) -> list[str]:
+    """The parser has no flags whose value may be left out. Words with spaces are the task."""
+    if "--worktree" not in itertools.takewhile("--".__ne__, arguments):
+        return arguments
+    after = arguments.index("--worktree") + 1
+    name = "".join(arguments[after : after + 1])
+    named = name and name[0] != "-" and (" " not in name or name.startswith(("./", "../", "~")))
+    return arguments if named else [*arguments[:after], "", *arguments[after:]]
 
 
 def _report_as_json(reason: str, code: int) -> None:

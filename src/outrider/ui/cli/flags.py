@@ -29,6 +29,8 @@ class Flags(Options):
     """Another folder that the agents may write. May be repeated."""
     allow_hosts: Annotated[tuple[str, ...], Parameter(name="--allow-host")] = ()
     """A host or Unix socket that agents may reach without asking. May be repeated."""
+    escalate: tuple[str, ...] = ()
+    """A model that starts again from clean files if the work fails its check. May be repeated."""
     output_schema: Path | None = None  # type: ignore[assignment]
     """A JSON Schema file that the answer must match."""
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 from outrider.base.phrases import counted
 from outrider.core import events
 from outrider.core.results import Question, Result
+from outrider.ui.cli import standings
 from outrider.ui.cli.text import one_line, plain, spending
 from outrider.ui.cli.verdicts import EXIT_CODE, STATUS_STYLES, failure_tail, headline
 
@@ -124,6 +125,8 @@ class Progress:
                 self.line(f"  … {len(lines) - DIFF_LINES} more lines", "dim")
 
     def summary(self, result: Result) -> None:
+        for line in standings.table(result.attempts) if result.attempts else ():
+            self.line(line)
         if result.reason:
             self.line(result.reason, "red")
         self.line(

@@ -1,6 +1,7 @@
 """A workspace that is a copy of another at one of its snapshots."""
 
 import asyncio
+import contextlib
 import os
 import shutil
 import tempfile
@@ -11,10 +12,9 @@ from typing import Self
 
 from outrider.base.paths import scratch_prefix
 from outrider.base.rights import Permission, Writes
-from outrider.workspace.copies.borrowing import Borrower
+from outrider.workspace.borrowing import Borrower
 from outrider.workspace.sandbox.policy import Policy
-from outrider.workspace.shell.jobs import Job, Jobs
-from outrider.workspace.shell.session import Ran, Shell
+from outrider.workspace.shell.session import Ran
 from outrider.workspace.workspace import Workspace
 
 
@@ -30,11 +30,15 @@ class Copy(Workspace):
         if isinstance(source, Copy):
             self._borrower.borrowed += source._borrower.borrowed
         super().__init__(self._borrower.root, source.project)
-        self.network = source.network
+        self.network, self.nest, self._source = source.network, source.nest, source
+        # Held for each run of the tests. Copies that share it take turns.
+        self.testing: asyncio.Lock = source.testing if isinstance(source, Copy) else asyncio.Lock()
 
     @classmethod
     async def of(cls, source: Workspace, snapshot: str) -> Self:
-        copy = cls(source, Path(tempfile.mkdtemp(prefix=scratch_prefix())).resolve())
+        copy = cls(
+            source, Path(tempfile.mkdtemp(prefix=scratch_prefix(), dir=source.nest)).resolve()
+        )
         try:
             copy.root.mkdir(parents=True)
             await source.snapshots.export(snapshot, copy.root)
@@ -82,20 +86,14 @@ class Copy(Workspace):
         policy = super().policy(permission, writes, writable)
         return replace(policy, original=self.project, borrowed=tuple(self._borrower.borrowed))
 
-    def shell(self, policy: Policy, cwd: Path, env: dict[str, str]) -> Shell:
-        return super().shell(policy, cwd, self._borrower.environment(env))
+    def environment(self, env: dict[str, str]) -> dict[str, str]:
+        return self._borrower.environment(self._source.environment(env))
 
     async def run(
         self, command: str, policy: Policy, cwd: Path, env: dict[str, str], timeout: float
     ) -> Ran:
-        moved, env = self._borrower.moved(command), self._borrower.environment(env)
-        return await super().run(moved, policy, cwd, env, timeout)
-
-    async def start_job(
-        self, jobs: Jobs, command: str, policy: Policy, cwd: Path, env: dict[str, str], tty: bool
-    ) -> Job:
-        env = self._borrower.environment(env)
-        return await super().start_job(jobs, command, policy, cwd, env, tty)
+        async with self.testing if "OUTRIDER_REPORTS" in env else contextlib.nullcontext():
+            return await super().run(self._borrower.moved(command), policy, cwd, env, timeout)
 
     def close(self) -> None:
         super().close()

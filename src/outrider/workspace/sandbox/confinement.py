@@ -113,7 +113,7 @@ def _hidden(policy: Policy) -> list[Path]:
             home().mkdir(mode=0o700, parents=True, exist_ok=True)
             (home() / name).mkdir(mode=0o700, exist_ok=True)
     private = own_files() if policy.logins else private_files()
-    return [*private, *([real(policy.original)] if policy.original else [])]
+    return [*private, *policy.apart, *([real(policy.original)] if policy.original else [])]
 
 
 def _openings(policy: Policy, own: list[Path]) -> list[Path]:

@@ -24,6 +24,7 @@ class Policy:
     borrowed: tuple[Path, ...] = ()  # what stays readable in `original`, such as dependencies
     network: Network | None = field(default_factory=Network)  # None: all is open
     logins: bool = False  # for a command of the user's own, which may read their credentials
+    apart: tuple[Path, ...] = ()  # other attempts' copies: closed to reading too
 
     @property
     def writable(self) -> tuple[Path, ...]:

@@ -27,6 +27,7 @@ from outrider.workspace.snapshots.repository import (
     ABSENT,
     EXECUTABLE,
     FILE,
+    NOTHING,
     SKIPPED,
     SYMLINK,
     Repository,
@@ -200,6 +201,22 @@ class Snapshots:
             if bits:
                 modes.save(self._repository, tree, modes.load(self._repository, tree) | bits)
             return tree
+
+    async def altered(self, tree: str, changes: Mapping[str, Change]) -> str:
+        """`tree` as it would be after these changes, by relative name. No file is touched."""
+        entries = dict.fromkeys(changes, NOTHING)
+        async with self._repository.locked():
+            for name, change in changes.items():
+                if change.after is not None:
+                    hashing = ("hash-object", "-w", "--no-filters", "--stdin")
+                    blob = await self._repository.make(*hashing, stdin=[change.after])
+                    mode = SYMLINK if change.link else EXECUTABLE if change.mode else FILE
+                    entries[name] = TreeEntry(mode, blob)
+        return await self.overlaid(tree, entries)
+
+    def discard(self) -> None:
+        """Deletes them all, as their workspace is being deleted."""
+        shutil.rmtree(self._repository.folder, ignore_errors=True)
 
     async def diff(self, a: str, b: str) -> dict[str, tuple[TreeEntry, TreeEntry]]:
         """By relative name."""

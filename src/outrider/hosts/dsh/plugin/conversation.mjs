@@ -38,7 +38,7 @@ export function conversationOperations(ctx, bridge, live, service) {
       await fetch('data:,') // Node loads its HTTP client on first use, which a chat can do while idle
     },
 
-    async 'session.fork'({ id, source, turns }) {
+    async 'session.fork'({ id, source, turns, cwd }) {
       const { buildForkSeed } = await ctx.loader.import('@deepseek-ai/dsh-session')
       const { header, events } = await read(source)
       const last = turns ? events.filter(event => event.type === 'turn/end')[turns - 1] : events.at(-1)
@@ -46,7 +46,7 @@ export function conversationOperations(ctx, bridge, live, service) {
         sessionId: id,
         seed: buildForkSeed(events, last.seq),
         inheritedEventCount: last.seq + 1,
-        meta: { cwd: header.cwd, parentSession: source, isSeeded: true },
+        meta: { cwd: cwd ?? header.cwd, parentSession: source, isSeeded: true },
         agentOptions: {},
       }))
       await ctx.sessions.flush(live(id).session)

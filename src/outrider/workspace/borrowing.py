@@ -22,22 +22,37 @@ _REMADE = re.compile(
 _POINTS_AT_SOURCE = re.compile(r".*\.(?:pth|egg-link)|_+editable_.*\.py")
 _MOST_COPIED = 3000, 50 << 20  # files and bytes of one folder of build output; a larger is linked
 _SCRIPT_BYTES = 1 << 16
+LENDER = "outrider-lender"  # in a worktree's git folder: the checkout whose packages it has
 
 
 class Borrower:
-    def __init__(self, source: Path, project: Path, holder: Path) -> None:
+    def __init__(
+        self, source: Path, project: Path, holder: Path, mirror: Path | None = None
+    ) -> None:
         self._source, self._top = source, git_root(source) or source
-        self._mirror = holder / (self._top.name or "root")
+        self._mirror = mirror or holder / (self._top.name or "root")
         self.root = self._mirror / source.relative_to(self._top)
         self.borrowed: list[Path] = []
         names = "|".join(re.escape(str(folder)) for folder in (source, project))
         self._original = re.compile(rf"(?<![\w./-])(?:{names})(?![\w.-])")
+
+    @classmethod
+    def of_worktree(cls, folder: Path) -> "Borrower | None":
+        top = git_root(folder)
+        if not (top and (top / ".git").is_file() and (mark := git_folder(top) / LENDER).is_file()):
+            return None
+        lender = Path(os.fsdecode(mark.read_bytes()))
+        return cls(lender, lender, top, mirror=top)
 
     def moved(self, text: str) -> str:
         return self._original.sub(lambda _: str(self.root), text)
 
     def borrow(self, left_out: Iterable[Path]) -> None:
         self._surround()
+        self.lend(left_out)
+        self._history()
+
+    def lend(self, left_out: Iterable[Path]) -> None:
         for path in left_out:
             target = self.root / path.relative_to(self._source)
             if os.path.lexists(target) or _REMADE.fullmatch(path.name) or _is_compiled(path):
@@ -45,7 +60,6 @@ class Borrower:
             with contextlib.suppress(OSError):  # gone since, or unreadable: what needs it will say
                 target.parent.mkdir(parents=True, exist_ok=True)
                 self._bring(path, target)
-        self._history()
 
     def _bring(self, path: Path, target: Path) -> None:
         if (path / "pyvenv.cfg").exists() or (path / "conda-meta").exists():

@@ -1,0 +1,63 @@
+"""Runs one attempt's new tests on the code of the others."""
+
+import asyncio
+import contextlib
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from outrider.core.results import Attempt
+from outrider.core.session import Session
+from outrider.features.check.inline import mixed
+from outrider.features.check.runs import Run
+from outrider.features.check.sides import TEST_FILE, Files, part
+from outrider.features.check.suite import Suite
+from outrider.features.check.trial import Trial
+from outrider.features.check.witness import Witness
+
+
+@dataclass
+class Work:
+    """An attempt that has ended, and whose copy still stands."""
+
+    row: Attempt
+    session: Session
+    files: str  # the copy's snapshot
+    old: Files
+    new: Files
+
+    async def run(self, suite: Suite, tests: Files, what: str, only: Collection[str]) -> Run:
+        session = self.session
+        differences, environment = (self.old, self.new), Witness(session).environment
+        trial = Trial(session, session.config, self.files, differences, environment)
+        with contextlib.closing(trial):
+            return await trial.in_copy(suite, tests, what, only)
+
+
+async def cross(authors: Sequence[Work], finalists: Sequence[Work]) -> None:
+    """Fills in `fails_tests_of`. A test counts only if it passes on its author's code."""
+    for author in authors:
+        verdict, session = author.row.check, author.session
+        assert verdict
+        suite = Suite(verdict.command, source="user" if session.config.check else "project")
+        root = session.workspace.root
+        sides = await asyncio.to_thread(part, root, author.old, author.new, suite.label, ())
+        names = [name for name in sides.original_tests if author.new[name] is not None]
+        only = names if all(map(TEST_FILE.fullmatch, names)) else []
+        own: Run | None = None
+        for rival in finalists:
+            tests = {name: _grafted(name, author, rival, name in sides.old_code) for name in names}
+            if rival is author or all(rival.new.get(n) == tests[n] for n in names):
+                continue  # its own verdict has run these
+            own = own or await author.run(suite, {}, "its own tests", only)
+            run = await rival.run(suite, tests, f"the tests of attempt {author.row.number}", only)
+            if any(run.outcome(test) == "failed" for test in own.having("passed")):
+                rival.row.fails_tests_of.append(author.row.number)
+
+
+def _grafted(name: str, author: Work, rival: Work, holds_code: bool) -> bytes | None:
+    """The author's tests, around the rival's code if one file holds both."""
+    tests, code = author.new[name], rival.new.get(name, author.old[name])
+    if tests and code and (holds_code or name.endswith(".rs")) and "tests/" not in name:
+        return mixed(PurePosixPath(name), code=code, tests=tests)
+    return tests
