@@ -106,8 +106,8 @@ async def _ask(call: Call, paths: Sequence[Path], changes: Sequence[Change]) -> 
         why = "the user refused" if approved.answered else "nobody is there to approve it"
         raise ToolError(
             f"Nothing was written: the {call.session.permission} sandbox does not allow {names}, "
-            f"and {why}. {_SCRATCH} For any other, tell the user: the `writable` setting or "
-            "--permission widens the sandbox."
+            f"and {why}. {_SCRATCH} For any other, tell the user: the `writable` and "
+            "`permission` settings widen the sandbox."
         )
 
 

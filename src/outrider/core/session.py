@@ -54,6 +54,7 @@ class Session:
         self.request: RunRequest | None = None  # the turn that a client is waiting for
         self.user = User(self)
         self._foreign: list[Definition] | None = None
+        self._roles: dict[str, Role] | None = None
         self.features: list[Feature] = []
         self.lead = Agent(self, id, None)
         self.agents = {id: self.lead}
@@ -81,6 +82,7 @@ class Session:
 
     def refresh(self) -> None:
         """Reread the settings and the lead's role, so that a saved change applies at once."""
+        self._roles = None
         self.config = load(self.workspace.project, self.flags)
         own = self.lead.identity.role
         if any(
@@ -99,10 +101,12 @@ class Session:
         return next(feature for feature in self.features if isinstance(feature, kind))
 
     def all_roles(self) -> dict[str, Role]:
-        """Other tools' agents are looked for between turns, and not at every step."""
-        if self._foreign is None or not self.lead.running:
-            self._foreign = list(foreign_roles(self.workspace.project))
-        return load_roles(self.workspace.project, self._foreign)
+        """As they were at the last `refresh`. Other tools' agents are looked for between turns."""
+        if self._roles is None:
+            if self._foreign is None or not self.lead.running:
+                self._foreign = list(foreign_roles(self.workspace.project))
+            self._roles = load_roles(self.workspace.project, self._foreign)
+        return self._roles
 
     def roles(self) -> list[Role]:
         off = {name for name, settings in self.config.roles.items() if settings.disabled}
@@ -117,6 +121,7 @@ class Session:
         name = first[1:].lower()
         if not first.startswith("/") or not re.fullmatch(r"\w[\w./:-]*", name):
             return None
+        self._roles = None  # it may name one that was saved during this step
         commands = self.commands()
         name = name.replace("/", ":")  # opencode's spelling of a command in a folder
         if name not in commands and name.partition("__")[0] in commands:  # /mcp__server__prompt

@@ -1,12 +1,13 @@
 """What someone who knows other agents tries first: keys, the window, providers and pauses."""
 
+import re
 import shlex
 import threading
 
 from terminal import CTRL_R, CTRL_Z, DOWN, ENTER, ESC, Terminal
 from world import COMMAND, call
 
-from outrider.testing import Bash, HttpError, Say, Stall
+from outrider.testing import Bash, Billed, HttpError, Say, Stall
 
 
 def idle(chat):
@@ -98,7 +99,8 @@ def test_choosing_among_keys_logging_in_and_changing_provider(world):
 
 def test_a_pause_is_counted_down_and_a_rewound_message_is_as_it_was_typed(world):
     world.write({"notes.md": "Walrus\n```\ncode\n```\n"})
-    model = world.serve([Say("Read."), HttpError(429, 100), Say("Again.")])
+    dear = Billed(Say("Read."), output=1_000_000)
+    model = world.serve([dear, HttpError(429, 100), Say("Again.")])
     with Terminal(world, "chat") as chat:
         chat.say("!echo Nar''whal", until="with your next message")
         chat.say("Read @notes.md now", until="• done")
@@ -108,6 +110,8 @@ def test_a_pause_is_counted_down_and_a_rewound_message_is_as_it_was_typed(world)
         chat.say("/rewind", until="before which message?")
         chat.press(DOWN, ENTER)
         chat.until(lambda: "Rewound" in chat.text and chat.prompt == "Read @notes.md now")
+        chat.until(lambda: "context 0%" in chat.foot)
+        assert re.search(r"\$(0\.[1-9]|[1-9])[\d.]* of \$10", chat.foot)  # what was spent stays so
         chat.say("", until="Again.")
         assert "Walrus" not in chat.text
         assert [model.requests[-1].text.count(word) for word in ("Walrus", "Narwhal")] == [1, 1]

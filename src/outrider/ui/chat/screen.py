@@ -46,6 +46,7 @@ class Screen:
         self.working: Callable[[], bool] = lambda: False
         self.placeholder = "Say what to do. / for commands, @ for files, ! for your shell"
         self._unprinted: Lines = []
+        self._live: Lines = []  # as in the latest frame
         self._menu: Menu | None = None
         self._answer: asyncio.Future[str | None] | None = None
         self._asking = asyncio.Lock()
@@ -139,7 +140,12 @@ class Screen:
 
     def _begin_frame(self, _: object) -> None:
         self._output.holding = True
-        if self._unprinted or self.app.resized:
+        before, self._live = self._live, self._live_lines()
+        # tmux wraps a row as far as it was ever written, so none is left with a blanked end.
+        shrunk = len(before) != len(self._live) or any(
+            len(now) < len(then) for now, then in zip(self._live, before, strict=True)
+        )
+        if self._unprinted or shrunk or self.app.resized:
             self.app.rub_out()
             self._write_unprinted()
 
@@ -184,10 +190,13 @@ class Screen:
     def _title(self) -> StyleAndTextTuples:
         return [("bold", one_line(self._menu.title, 200))] if self._menu else []
 
-    def _above(self) -> StyleAndTextTuples:
+    def _live_lines(self) -> Lines:
         rows, columns = size()
         room = max(1, rows - (16 if self._menu else 6) - self.draft.buffer.document.line_count)
-        return to_formatted_text(ANSI("\n".join(self.live(columns)[-room:])))
+        return self.live(columns)[-room:]
+
+    def _above(self) -> StyleAndTextTuples:
+        return to_formatted_text(ANSI("\n".join(self._live)))
 
     def _below(self) -> StyleAndTextTuples:
         rows, columns = size()
