@@ -7,7 +7,9 @@ import subprocess
 import pytest
 
 from outrider import UsageError
+from outrider.base.errors import OutriderError
 from outrider.core.store.store import Store
+from outrider.workspace.editing.journal import JournalEntry, JournalStep
 from outrider.workspace.snapshots.recording import Recording
 from outrider.workspace.undo import Timeline, snapshots_of
 
@@ -238,3 +240,22 @@ async def test_a_home_on_another_disk_gets_copies(turn, monkeypatch):
     await turn("rm -rf .git")
     await turn.undo()
     assert turn.sh(GIT_STATE) == original
+
+
+async def test_an_undo_that_was_killed_half_way_can_be_repeated(turn, monkeypatch):
+    turn.sh("echo a > a; echo b > b")
+    original, swap = state(turn.work), JournalStep.swap
+    await turn("rm a b")
+
+    def all_but_b(step):
+        if step.path.name == "b":
+            raise OSError("killed")
+        swap(step)
+
+    with monkeypatch.context() as killed:
+        killed.setattr(JournalStep, "swap", all_but_b)
+        killed.setattr(JournalEntry, "take_back", lambda entry: None)
+        with pytest.raises(OutriderError):
+            await turn.undo()
+    await turn.undo()
+    assert state(turn.work) == original

@@ -11,8 +11,9 @@ from typing import Literal
 import msgspec
 
 from outrider.base.errors import OutriderError, UsageError
-from outrider.base.paths import git_root, home, relative
+from outrider.base.paths import git_root, home, journal, relative
 from outrider.base.phrases import capped, some
+from outrider.workspace.editing.commit import recover
 from outrider.workspace.snapshots.company import TurnLog
 from outrider.workspace.snapshots.records import ChangeRecord, ChangeRecords, Details
 from outrider.workspace.snapshots.reversal import Reversal, Reversed
@@ -225,6 +226,7 @@ class Timeline:
         return msgspec.structs.replace(record, after=after, details=details)
 
     async def _go(self, direction: Direction, numbers: list[int], forced: list[int]) -> Undone:
+        await asyncio.to_thread(recover, journal())  # an undo that was killed left files half way
         turns, result = self._turns(), Undone(str(self._cwd), direction == "redo")
         steps = []
         for number in numbers:
