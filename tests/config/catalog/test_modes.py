@@ -8,7 +8,8 @@ from outrider.core.feature import Feature
 
 def test_every_feature_is_listed_and_every_group_is_in_a_mode():
     for module in pkgutil.walk_packages(outrider.features.__path__, "outrider.features."):
-        importlib.import_module(module.name)
+        if ".probes." not in module.name:  # those run inside a project's test runner
+            importlib.import_module(module.name)
     written = [kind.__module__.removeprefix("outrider.") for kind in Feature.__subclasses__()]
     assert sorted(written) == sorted(feature_groups())
     used = {group for mode in load_modes().values() for group in mode.groups}
