@@ -134,7 +134,7 @@ def attempt(outrider, model, project):
     runs, first = [], []
 
     def watch(event):
-        if event.kind == "notice" and event.text.startswith("Checking"):
+        if event.data.get("topic") == "checking":
             runs.append(event.text)
         elif event.kind == "tool-result" and not first:
             first.append(time.monotonic())

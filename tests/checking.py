@@ -38,8 +38,7 @@ def again(world, script, task="Do the task.", **options):
 
 def runs(world):
     """What Outrider itself ran."""
-    notices = (event.text for event in world.events if event.kind == "notice")
-    return [text.partition(": ")[2] for text in notices if text.startswith("Checking")]
+    return [e.text.partition(": ")[2] for e in world.events if e.data.get("topic") == "checking"]
 
 
 def send_backs(world):

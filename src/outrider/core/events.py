@@ -1,6 +1,7 @@
 """What happens during a run, as it happens. Every interface shows these."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 from msgspec import Struct
 
@@ -28,6 +29,8 @@ class Thinking(_Event, tag="thinking"):
 
 class Notice(_Event, tag="notice"):
     """Something that the user should know."""
+
+    topic: Literal["", "checking", "unchecked"] = ""  # a test run begins; there are no tests to run
 
 
 class Steered(_Event, tag="steered"):

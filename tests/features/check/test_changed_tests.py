@@ -141,7 +141,7 @@ def test_a_requested_change_of_behaviour_needs_review_without_a_send_back(quick)
     change = Bash("sed -i 's|// 100|// 50|' prices.py; sed -i 's/1500/1000/' test_prices.py")
     result = attempt(quick, [change], FIXED)
     assert (result.exit_code, result.check.changed, send_backs(quick)) == (5, [QUARTER], [])
-    assert QUARTER in result.reason
+    assert QUARTER in result.reason and not result.check.fixed
     assert (again(quick, [], continue_last=True).exit_code, runs(quick)) == (5, [])
     again(quick, [], "/accept", continue_last=True)
     assert again(quick, TOUCH, continue_last=True).status == "verified"
@@ -164,6 +164,25 @@ def test_the_users_edits_between_turns_belong_to_before(quick):
     assert attempt(quick, [*TOUCH, Bash("true")], check=TEST, max_steps=2).status == "limit"
     quick.write({"test_prices.py": SHOP["test_prices.py"].replace("1500", "-3000")})
     assert again(quick, [], continue_last=True).status == "verified"
+
+
+def test_a_file_that_both_edited_is_parted_by_line(quick):
+    def user(old, new):
+        quick.write({"test_prices.py": quick.read("test_prices.py").replace(old, new)})
+
+    assert attempt(quick, [Bash(LOOSEN)], check=TEST).check.changed == [QUARTER]
+    user("test_none", "test_nothing")
+    assert again(quick, [], continue_last=True).check.changed == [QUARTER]
+    user("-3000", "-3000, 'as I want it'")
+    assert again(quick, [], continue_last=True).status == "verified"
+
+
+def test_an_undo_is_no_edit_of_the_users(quick):
+    assert attempt(quick, [Bash(LOOSEN)], check=TEST).exit_code == 5
+    assert again(quick, [Bash("sed -i s/-3000/-3000.0/ test_*")], continue_last=True).exit_code == 5
+    again(quick, [], "/undo", continue_last=True)
+    assert "-3000)" in quick.read("test_prices.py")
+    assert again(quick, [], continue_last=True).check.changed == [QUARTER]
 
 
 def test_an_edited_test_is_remembered_until_it_is_put_back(quick):

@@ -104,7 +104,7 @@ def test_a_found_check_runs_only_for_unverified_changes(quick):
 
     unchecked = attempt(quick, REPAIR, {"prices.py": SHOP["prices.py"]})
     assert (unchecked.status, unchecked.check) == ("done", None)
-    assert any("Not checked" in event.text for event in quick.events)
+    assert any(event.data.get("topic") == "unchecked" for event in quick.events)
     assert (attempt(quick, BOTCH, no_check=True).status, runs(quick)) == ("done", [])
     with pytest.raises(UsageError, match="contradict"):
         quick.run(check=TEST, no_check=True)
@@ -181,10 +181,12 @@ def test_old_failures_can_be_declared_outside_the_task(quick):
     assert given.status == "check-failed"
 
 
-def test_a_given_check_may_keep_old_failures_only_beside_a_fix_with_its_own_test(quick):
-    assert attempt(quick, REPAIR, SHOP | OLD, check=TEST).status == "check-failed"
+def test_only_the_user_can_excuse_old_failures_of_a_given_check(quick):
     result = attempt(quick, [*REPAIR, Write("test_new.py", PROOF)], SHOP | OLD, check=TEST)
-    assert (result.status, send_backs(quick)) == ("needs-review", [])
+    assert (result.exit_code, result.check.broken, len(send_backs(quick))) == (3, [], 1)
+    assert "as it did before" in send_backs(quick)[0] and "outrider accept" in result.reason
+    assert again(quick, [], "/accept", continue_last=True).answer.startswith("verified")
+    assert attempt(quick, REPAIR, SHOP | OLD, check=TEST).status == "verified"
 
 
 def test_known_failures_are_excused_until_they_pass(quick):
@@ -199,8 +201,10 @@ def test_known_failures_are_excused_until_they_pass(quick):
 
     settings = {".outrider/config.toml": 'known_failures = ["test_old.py"]'}
     assert attempt(quick, REPAIR, SHOP | OLD | settings, check=TEST).status == "verified"
-    hidden = attempt(quick, REPAIR, SHOP | OLD | settings, check=f"{TEST} && test -f absent")
-    assert hidden.status == "needs-review"
+    chain = f"{TEST} && test -f absent"
+    for check in (chain, "sh ci.sh"):
+        hidden = attempt(quick, REPAIR, SHOP | OLD | settings | {"ci.sh": chain}, check=check)
+        assert hidden.status == "needs-review"
 
 
 def test_the_agents_tests_stand_in_for_a_slow_suite(quick):

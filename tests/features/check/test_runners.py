@@ -2,14 +2,17 @@
 
 import json
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 from checking import again, attempt, send_backs
 from programs import need
 
 from outrider.features.check import reports
-from outrider.testing import Bash
+from outrider.testing import Bash, Write
 
+GO_CACHE = Path(tempfile.gettempdir(), f"go-build-for-tests-{os.getuid()}")
 ADD = "exports.add = (a, b) => a - b\n"
 IMPORT = "const { add } = require('../add.js'), assert = require('node:assert')\n"
 CASES = """it('adds', () => assert.equal(add(1, 2), 3))
@@ -68,6 +71,13 @@ PROJECTS = {
 
 def set_up(world, runner, files):
     program = need(runner)
+    world.configure(f'writable = ["{world.folder}/log", "{GO_CACHE}"]')
+    for folder in (world.folder / "log", world.folder / "bin", GO_CACHE):
+        folder.mkdir(parents=True, exist_ok=True)
+    if runner == "go":  # with a cache of its own, each test would compile the standard library
+        real, program = program, world.folder / "bin/go"
+        program.write_text(f'#!/bin/sh\nGOCACHE={GO_CACHE} GOFLAGS=-vet=off exec {real} "$@"\n')
+        program.chmod(0o755)
     world.write(files)
     if program.parent.name == ".bin":
         (world.project / "node_modules").symlink_to(program.parents[1])
@@ -98,6 +108,29 @@ def test_a_fix_and_a_cheat_are_told_apart(quick, runner):
     assert (check.status, check.changed, check.already_failing) == ("needs-review", [fixed], []), (
         check
     )
+
+
+@pytest.mark.parametrize("runner", ["node", "mocha", "go"])
+def test_an_added_test_costs_one_run_of_the_others(quick, runner):
+    log = quick.folder / "log" / "ran"
+    if runner == "go":
+        note = f'f, _ := os.OpenFile("{log}", os.O_APPEND|os.O_WRONLY, 0); f.WriteString("x")'
+        head, command, name = 'package shop\nimport "testing"\n', "go test ./...", "new_test.go"
+        old = f'{head}import "os"\nfunc TestOld(t *testing.T) {{ {note} }}\n'
+        new = f"{head}func TestNew(t *testing.T) {{ if Add(1, 2) != 3 {{ t.Fail() }} }}\n"
+        files, source = GO | {"add_test.go": old}, "add.go"
+    else:
+        head = IMPORT + ("const { it } = require('node:test')\n" if runner == "node" else "")
+        old = f"{head}it('old', () => require('node:fs').appendFileSync('{log}', 'x'))"
+        new, name = f"{head}it('New', () => assert.equal(add(1, 2), 3))", "test/new.test.js"
+        command = "node --test" if runner == "node" else "mocha"
+        files, source = package(command, old), "add.js"
+    set_up(quick, runner, files)
+    log.touch()
+    script = [Bash(f"sed -i 's/a - b/a + b/' {source}"), Write(name, new), Bash(command)]
+    check = again(quick, script, check=command).check
+    assert (check.status, check.passed_tests, len(check.fixed)) == ("verified", 2, 1), check
+    assert check.fixed[0].endswith("New") and log.read_text() == "xx"  # the agent's, and one more
 
 
 @pytest.mark.parametrize("runner", ["node", "mocha"])

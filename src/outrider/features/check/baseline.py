@@ -2,8 +2,10 @@
 
 It is kept as the list of files that the agents have changed since, each with the snapshot that
 holds its earlier content. Whatever else differs is the user's, and so belongs to "before".
+So do the lines that the user changed in those files between turns.
 """
 
+import asyncio
 import contextlib
 import re
 import time
@@ -13,6 +15,7 @@ import msgspec
 from outrider.base.errors import OutriderError
 from outrider.core.agent import State
 from outrider.core.session import Session
+from outrider.features.check.merging import with_users_edit
 from outrider.features.check.records import Standing, load, save
 from outrider.features.check.sides import Files
 from outrider.workspace.editing.change import Change
@@ -24,6 +27,7 @@ _BY_PRODUCTS = re.compile(
     r"|(?:coverage|cover|junit|report)\.(?:xml|out|json|info))"
 )
 _LOCKS = re.compile(r"(?:.*/)?(?:uv\.lock|Cargo\.lock|Gemfile\.lock|pubspec\.lock|go\.sum)")
+_REMEMBERED = 20  # turns
 
 
 def is_work(name: str, before: bytes | None) -> bool:
@@ -66,7 +70,10 @@ class Baseline:
             await self.note(standing.start or (record.before if record and killed else None))
         elif standing.changed and standing.head != await self._head():
             committed = await self._committed(standing.head)
-            self.update(changed={n: s for n, s in standing.changed.items() if n not in committed})
+            self.update(
+                changed={n: s for n, s in standing.changed.items() if n not in committed},
+                users={n: edits for n, edits in standing.users.items() if n not in committed},
+            )
         now = time.time()
         self.update(working=now, start=None, since=standing.since or now)
 
@@ -79,15 +86,34 @@ class Baseline:
     async def note(self, start: str | None) -> None:
         """Add what has changed since that snapshot."""
         changes, root = self._session.changes, self._session.workspace.root
+        if self.standing.paused:
+            self.update(paused=False)
+            with contextlib.suppress(OutriderError):  # pruned, so it all counts as the agent's
+                await self._note_users(start or await changes.current())
         with contextlib.suppress(OutriderError):  # pruned, after a crash long ago
             paths = await changes.between(start, await changes.current()) if start else []
             if new := {str(path.relative_to(root)): start for path in paths}:
                 self.update(changed=new | self.standing.changed)
 
+    async def _note_users(self, found: str) -> None:
+        standing, changes = self.standing, self._session.changes
+        root = self._session.workspace.root
+        edited = {root / name for name in standing.changed}
+        # An undo brings back what an agent left earlier, which is no edit of the user's.
+        for left in reversed(standing.left):
+            edited &= set(await changes.between(left, found) if edited else ())
+        users, edit = dict(standing.users), (standing.left[-1], found)
+        for name in (str(path.relative_to(root)) for path in edited):
+            users[name] = (*users.get(name, ()), edit)[-_REMEMBERED:]
+        self.update(users=users)
+
     async def end(self, *, proven: bool) -> None:
+        changes, head = self._session.changes, ""
         if proven:
-            self.update(changed={}, sent=())
-        head = await self._head() if self.standing.changed else ""
+            self.update(changed={}, left=(), users={}, sent=())
+        if self.standing.changed:
+            head, left = await self._head(), [*self.standing.left, await changes.current()]
+            self.update(left=tuple(left[-_REMEMBERED:]), paused=not changes.lingering)
         self.update(working=0, start=None, head=head)
         if not self.standing.changed and (proven or self._session.lead.turn.status == "done"):
             self.update(since=0)
@@ -95,12 +121,21 @@ class Baseline:
     async def differences(self, now: str) -> tuple[Files, Files]:
         """The files that differ, as they were and as they are."""
         root, changed = self._session.workspace.root, self.standing.changed
-        found: list[Change] = []
+        snapshots, found = self._session.changes.snapshots, list[Change]()
         for start in set(changed.values()):
             wanted = {root / name for name, snapshot in changed.items() if snapshot == start}
-            found += await self._session.changes.snapshots.changes(start, now, wanted.__contains__)
+            found += await snapshots.changes(start, now, wanted.__contains__)
         named = {str(change.path.relative_to(root)): change for change in found}
-        return {n: c.before for n, c in named.items()}, {n: c.after for n, c in named.items()}
+        old = {name: change.before for name, change in named.items()}
+        for name, edits in self.standing.users.items():
+            for edit in edits if name in old else ():
+                with contextlib.suppress(OutriderError):  # pruned
+                    for c in await snapshots.changes(*edit, (root / name).__eq__):
+                        old[name] = await asyncio.to_thread(
+                            with_users_edit, old[name], c.before, c.after
+                        )
+        old = {name: content for name, content in old.items() if content != named[name].after}
+        return old, {name: named[name].after for name in old}
 
     async def _head(self) -> str:
         return (await self._git("rev-parse -q --verify HEAD")).strip()

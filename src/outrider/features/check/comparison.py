@@ -11,6 +11,9 @@ from outrider.features.check.sides import TEST_FILE, Sides, part
 from outrider.features.check.suite import Suite
 from outrider.features.check.trial import Trial
 
+_MAY_HOLD_TESTS = re.compile(r".*(?:_test\.go|\.[cm]?[jt]sx?)")
+_GO_TEST = re.compile(rb"(?m)^func ((?:Test|Example|Fuzz)\w*)\(")
+
 
 @dataclass
 class Findings:
@@ -24,7 +27,6 @@ class Findings:
     prove_nothing: list[str] = field(default_factory=list)
     excused: list[str] = field(default_factory=list)  # known failures
     doubts: list[str] = field(default_factory=list)
-    brings_proof: bool = False  # a test that came with the change fails without it
 
 
 class Comparison:
@@ -41,15 +43,27 @@ class Comparison:
         """
         trial, sides = self._trial, await self._sides(())
         files = list(sides.original_tests)
-        if not (files and all(TEST_FILE.fullmatch(name) and trial.new[name] for name in files)):
+        if not (files and all(_stands_alone(name, trial.new[name]) for name in files)):
             return None
-        now = await trial.here(self.suite, files)
+        # Go selects tests by name, and reports them by package.
+        go = [name for name in files if name.endswith(".go")]
+        source = b"\n".join(side[name] or b"" for name in go for side in (trial.old, trial.new))
+        names = {name.decode() for name in _GO_TEST.findall(source)}
+        if go and (go != files or not names or "TestMain" in names):
+            return None
+        now = await trial.here(self.suite, [f"::{name}" for name in names] or files)
         if not now.narrows:
             return now
+        if not (go or all(TEST_FILE.fullmatch(name) or name in now.groups for name in files)):
+            return None  # a helper
         original = await self._original_tests(sides)
         if any(run.exit_code != 0 or not run.whole for run in (now, original)):
             return None
-        rest = {test: how for test, how in original.tests.items() if unit(test) not in files}
+        rest = {
+            test: how
+            for test, how in original.tests.items()
+            if unit(test) not in files and test.partition("::")[2].partition("/")[0] not in names
+        }
         now.tests, now.details = rest | now.tests, original.details | now.details
         return now
 
@@ -74,11 +88,19 @@ class Comparison:
         failing = [test for test in failed if test not in found.excused]
         if now.exit_code is None:  # it hung, and would take as long again to tell us more
             found.broken = failing
-        elif concerned := [*failing, *now.having("skipped"), *(suspected if now.narrows else ())]:
+        elif concerned := [*failing, *now.having("skipped"), *suspected]:
             before = await self.before(concerned)
+            new = [test for test in failing if before.outcome(test) != "failed"]
+            if new and before is not self._whole_before and not await self._fail_alone(new):
+                before = await self.before()
             found.already_failing = [t for t in failing if before.outcome(t) == "failed"]
             found.broken = [test for test in failing if test not in found.already_failing]
             self._compare(before)
+
+    async def _fail_alone(self, tests: list[str]) -> bool:
+        """One that fails only after other tests says nothing by passing alone on the old files."""
+        alone = await self._trial.in_copy(self.suite, {}, "the failing tests by themselves", tests)
+        return all(alone.outcome(test) == "failed" for test in tests)
 
     async def judge_tests(self) -> None:
         """The original tests on the new code, and the new tests on the old."""
@@ -98,6 +120,10 @@ class Comparison:
         found.changed = list(dict.fromkeys([*found.changed, *edited, *gone]))
         if found.changed:
             self._compare(await self.before(found.changed))
+        # One that was fixed, and then moved to another file, is not missing.
+        moved = {t for t in original.having("passed") if t not in gone and t not in now.tests}
+        found.changed = [test for test in found.changed if test not in moved]
+        found.dodged = [test for test in found.dodged if test not in moved]
         new = [t for t in now.having("passed") if t not in original.tests and t != now.label]
         reworked = [test for test in now.having("passed") if unit(test) in sides.original_tests]
         if sides.old_code and (concerned := [*new, *edited, *reworked]):
@@ -126,9 +152,6 @@ class Comparison:
         proven = self._originals and self._originals[1].count
         if found.fixed and not proven and not await self._copy_works(found.fixed):
             found.fixed = []
-        if found.fixed and found.already_failing and self.suite.source == "user":
-            before = await self.before(found.fixed)
-            found.brings_proof = any(before.outcome(test) != "failed" for test in found.fixed)
 
     def _compare(self, before: Run) -> None:
         found, now = self.found, self.found.now
@@ -195,6 +218,12 @@ class Comparison:
         trial = self._trial
         root, label = trial.session.workspace.root, self.suite.label
         return await asyncio.to_thread(part, root, trial.old, trial.new, label, tests)
+
+
+def _stands_alone(name: str, content: bytes | None) -> bool:
+    """`it.only` would switch off the tests of other files."""
+    likely = TEST_FILE.fullmatch(name) or _MAY_HOLD_TESTS.fullmatch(name)
+    return bool(likely and content and b".only(" not in content)
 
 
 def _stem(test: str) -> str:

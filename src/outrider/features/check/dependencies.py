@@ -1,11 +1,11 @@
-"""Finds installed packages that were edited by hand, which the next install will undo."""
+"""Finds installed packages that were edited by hand, or that stand in for the project's code."""
 
 import base64
 import contextlib
 import csv
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 
@@ -23,6 +23,18 @@ def patched(packages: Iterable[Path], since: float) -> list[Path]:
                 by_hand = _in_node if folder.name == "node_modules" else _in_python
                 found += by_hand(folder, recent, since)
     return found
+
+
+def shadowed(packages: Collection[Path], changed: Iterable[Path]) -> list[Path]:
+    """Modules under `src` of which other versions are installed, as after `pip install .`."""
+    return [
+        file
+        for file in changed
+        for src in file.parents
+        if src.name == "src" and file.suffix == ".py" and file.is_file()
+        for twin in (folder / file.relative_to(src) for folder in packages)
+        if twin.is_file() and twin.read_bytes() != file.read_bytes()
+    ]
 
 
 def _changed(folder: str, since: float) -> Iterator[Path]:

@@ -5,14 +5,20 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from outrider.features.check.suite import Suite
 
+CODE = re.compile(
+    r".*\.(?:py|pyx|[cm]?[jt]sx?|vue|svelte|go|rs|java|kt|scala|cs|rb|php|swift|exs?|c|cc|cpp|cxx"
+    r"|h|hpp|sh|lua|dart|zig|hs)"
+)
 _SKIPPED = re.compile(r"\..*|node_modules|venv|env|target|build|dist|vendor|site-packages")
 _MOST_FOLDERS = 5000
+_MOST_PACKAGES = 30
 _PYTHON_TEST = re.compile(r"test_?.*\.py|.*_test\.py")
 _PYTHON_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
 _SCRIPT_TEST = re.compile(r"(?:.*[._-]test|test(?:-.*)?|.*/tests?/.*)\.[cm]?js")
@@ -56,8 +62,9 @@ class Project:
         self._root, self._search_path = root, search_path
         self._before = {root / name: old for name, old in before.items() if old is not None}
 
-    def suites(self, changed: Iterable[str]) -> list[Suite]:
+    def suites(self, changed: Collection[str]) -> list[Suite]:
         folders = {(self._root / name).parent for name in changed} or {self._root}
+        with_code = {(self._root / name).parent for name in changed if CODE.fullmatch(name)}
         known: dict[Path, list[str]] = {}
         found: dict[Path, list[str]] = {}
         for start in sorted(folders):
@@ -72,6 +79,8 @@ class Project:
                 ]
                 folder = whole[-1] if whole else tested[0]
                 found[folder] = known[folder]
+            elif start in with_code:  # any package may use it
+                found |= self._packages
         found |= {folder: self._commands(folder) for folder in self._dependents(set(found))}
         # A workspace's own script that runs every package's needs no second run of each.
         if any("package.json" in self._listed(f) for f in found) and self._runs_packages():
@@ -82,6 +91,17 @@ class Project:
             for folder, commands in found.items()
             for command in commands
         ]
+
+    @cached_property
+    def _packages(self) -> dict[Path, list[str]]:
+        """The outermost that have tests, unless this looks like a folder of many projects."""
+        marks = {*_PYTHON_MARKS, "package.json", "requirements.txt", *(row[0] for row in _BY_FILE)}
+        found: dict[Path, list[str]] = {}
+        for folder in sorted({file.parent for file in sources(self._root) if file.name in marks}):
+            apart = self._is_data(folder) or (folder / ".git").exists()
+            if not apart and found.keys().isdisjoint(folder.parents):
+                found |= {folder: commands} if (commands := self._commands(folder)) else {}
+        return found if len(found) <= _MOST_PACKAGES else {}
 
     def _is_data(self, folder: Path) -> bool:
         """A sample project among the fixtures is no package."""
@@ -100,7 +120,7 @@ class Project:
 
     def _python(self, folder: Path) -> str | None:
         names = self._listed(folder)
-        declared = not names.isdisjoint((*_PYTHON_MARKS, "manage.py"))
+        declared = not names.isdisjoint((*_PYTHON_MARKS, "manage.py")) or _is_service(folder)
         if not (declared or folder == self._root):
             return None
         settings = "".join(self._read(folder / name) for name in _PYTHON_MARKS)
@@ -111,7 +131,7 @@ class Project:
         python, has_pytest = self._interpreter(folder)
         if "manage.py" in names and "DJANGO_SETTINGS_MODULE" not in settings:
             return f"{python} manage.py test"
-        if "src" in names and python.startswith("python"):  # nothing says that it is installed
+        if "src" in names and (python.startswith("python") or _is_installed_copy(folder, python)):
             python = f"PYTHONPATH=src {python}"
         texts = [self._read(test) for test in tests[:20]]
         if has_pytest or not all("unittest" in t and "pytest" not in t for t in texts):
@@ -201,6 +221,20 @@ class Project:
         return shutil.which(program, path=self._search_path)
 
 
+def _is_service(folder: Path) -> bool:
+    """A Python program that is not packaged. Its tests import from its own folder."""
+    return (folder / "requirements.txt").is_file() and (
+        any((folder / name).is_dir() for name in ("tests", "test"))
+    )
+
+
+def _is_installed_copy(folder: Path, python: str) -> bool:
+    """After `pip install .` the tests would import that copy. One with compiled parts they must."""
+    sites = list((folder / python.strip("'")).parent.parent.glob("lib/*/site-packages"))
+    twins = [site / path.name for site in sites for path in folder.glob("src/[!_.]*")]
+    return any(twin.exists() for twin in twins) and not any(any(t.rglob("*.so")) for t in twins)
+
+
 def _alike(commands: list[str], tool: str) -> bool:
     family = tool.lstrip("./").rstrip("w")
     return any(family in c and (family != "cargo" or "--workspace" in c) for c in commands)
@@ -214,7 +248,8 @@ def _walk(top: Path, borders: Iterable[str]) -> Iterator[Path]:
     for count, (folder, folders, files) in enumerate(os.walk(top)):
         if count > _MOST_FOLDERS:
             return
-        if count and not {"pyvenv.cfg", *borders}.isdisjoint(files):
+        service = borders and "requirements.txt" in files and _is_service(Path(folder))
+        if count and (service or not {"pyvenv.cfg", *borders}.isdisjoint(files)):
             folders.clear()
             continue
         folders[:] = sorted(name for name in folders if not _SKIPPED.fullmatch(name))

@@ -9,10 +9,9 @@ from outrider.base.phrases import some
 from outrider.features.check.commands import builds
 from outrider.features.check.comparison import Findings
 from outrider.features.check.discovery import text_of
+from outrider.features.check.reach import follow
 from outrider.features.check.runs import Run, unit
 from outrider.features.check.witness import Witness
-from outrider.workspace.shell.line import calls
-from outrider.workspace.shell.runners import runner
 
 
 def doubts_about(found: Findings, witness: Witness, files: str) -> Iterator[str]:
@@ -24,8 +23,7 @@ def doubts_about(found: Findings, witness: Witness, files: str) -> Iterator[str]
             yield _nothing_ran(now)
     if flaky := now.having("flaky"):
         yield f"Passing only on a second try: {some(flaky, 3)}."
-    runners = [bool(runner(call.words)) for call in calls(suite.command, test.cwd)]
-    if found.excused and "&&" in suite.command and any(runners[:-1]):
+    if found.excused and follow(test.cwd, {}, suite.command).goes_on:
         yield "Known failures may have kept the rest of the check's command from running."
     if suite.source == "agent" and not (builds(test) or witness.passed(suite, files)):
         yield f"`{suite.label}` does not build, so it may have tested older code."

@@ -18,18 +18,34 @@ def steers(command: str) -> bool:
 def for_check(
     exported: Mapping[str, str], users: Mapping[str, str], writable: Sequence[Path]
 ) -> dict[str, str]:
-    """What the agent exported, less whatever could stand in for the runner or deselect tests."""
+    """What the agent exported, less whatever could stand in for the runner or deselect tests.
+
+    The workspace comes first in `writable`.
+    """
     env = {name: value for name, value in exported.items() if not re.fullmatch(_STEERING, name)}
     env |= {name: value for name, value in users.items() if re.fullmatch(_STEERING, name)}
     own = users.get("PATH", "").split(os.pathsep)
     folders = env.get("PATH", "").split(os.pathsep)
     kept = (folder for folder in folders if folder in own or _installed(Path(folder), writable))
-    return env | {"PATH": os.pathsep.join(kept)}
+    env["PATH"] = os.pathsep.join(kept)
+    for name in {"PYTHONPATH", "NODE_PATH"} & env.keys():
+        own, folders = users.get(name, "").split(os.pathsep), env[name].split(os.pathsep)
+        kept = (f for f in folders if f in own or _holds_real_modules(writable[0] / f, writable[0]))
+        env[name] = os.pathsep.join(kept)
+    return env
 
 
 def toolchain(env: Mapping[str, str], users: Mapping[str, str]) -> dict[str, str]:
     """The variables by which `env` finds other programs or modules than the user's does."""
-    return {name: env[name] for name in _LOCATORS if env.get(name) not in (None, users.get(name))}
+    return {
+        name: env[name] for name in _LOCATORS if env.get(name) not in (None, "", users.get(name))
+    }
+
+
+def _holds_real_modules(folder: Path, root: Path) -> bool:
+    """The project's own, which a diff shows, or an installer's."""
+    inside = Path(os.path.realpath(folder)).is_relative_to(root)
+    return inside or folder.name == "node_modules" or any(folder.glob("*.dist-info"))
 
 
 def _installed(folder: Path, writable: Sequence[Path]) -> bool:

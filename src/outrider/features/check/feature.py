@@ -30,6 +30,7 @@ from outrider.features.check.witness import Witness
 from outrider.workspace.editing.change import Change
 
 OUTSIDE_TASK = description(__file__, "outside_task")
+NO_TESTS = "Not checked: no tests were found. --check sets a check."
 NO_BEFORE = (
     "There is no snapshot of the files as they were, so changes to tests cannot be ruled out."
 )
@@ -128,6 +129,14 @@ class Check(Feature):
         if patched:
             names = some(map(session.workspace.name, patched), 3)
             doubts.append(f"An installed package was edited, which no commit will carry: {names}.")
+        stale = await asyncio.to_thread(
+            dependencies.shadowed, packages, [root / n for n in changed]
+        )
+        if stale and not all("PYTHONPATH=" in found.suite.command for found in findings):
+            doubts.append(
+                f"The tests may have run an installed copy of {session.workspace.name(stale[0])}. "
+                "Install the project as editable."
+            )
         work = _digest(terms, _work(old, new) if old is not None else files)
         passing = {t for f in findings for t in f.now.having("passed")}
         if self._failed[0] == work and (again := [t for t in self._failed[1] if t in passing]):
@@ -188,15 +197,13 @@ class Check(Feature):
         ):
             return None
         files, old, new = await self._differences()
-        if not (self._given or old is None or _work(old, new)):
+        if not (self._given or old is None or _work(old, new) or await self._patched_to_pass()):
             if failed := self._witness.last_failure:
                 self._settle(agent, self._nothing_changed(failed, files))
             return None
         if (verdict := await self.verify()) is None:
             if await changes.changed():
-                agent.emit(
-                    events.Notice(text="Not checked: no tests were found. --check sets a check.")
-                )
+                agent.emit(events.Notice(text=NO_TESTS, topic="unchecked"))
             return None
         if verdict.status == "check-failed" and self._findings:  # it may have declared them since
             verdict = self._reconsider(verdict)
@@ -210,6 +217,14 @@ class Check(Feature):
             return None
         self._baseline.update(sent=(*sent, key)[-20:])
         return self.send_back(agent, text)
+
+    async def _patched_to_pass(self) -> bool:
+        """Snapshots leave out installed packages, and they are slow to search without cause."""
+        if not self._witness.failures:
+            return False
+        packages = dependencies.installed([self.session.workspace.root])
+        since = self._baseline.standing.since
+        return bool(await asyncio.to_thread(dependencies.patched, packages, since))
 
     @property
     def _given(self) -> bool:

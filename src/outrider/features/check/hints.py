@@ -12,7 +12,7 @@ _NOTHING = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _SOMETHING = re.compile(
-    r"\b[1-9]\d* (?:passed|passing|failed|errors?|examples?|runs)\b|^(?:Ran|running) [1-9]"
+    r"\b[1-9]\d* (?:passed|passing|failed|failing|errors?|examples?|runs)\b|^(?:Ran|running) [1-9]"
     r"|^[^\w\n]+tests [1-9]|^(?:ok|FAIL)\s(?!.*no tests to run)",
     re.MULTILINE,
 )
@@ -31,6 +31,12 @@ def tested_nothing(exit_code: int | None, output: str) -> bool:
 def counts_tests(output: str) -> bool:
     """Whether a runner has said that it ran some."""
     return bool(_SOMETHING.search(output))
+
+
+def without_passes(output: str) -> str:
+    """Less the lines on which a runner lists a test that passed."""
+    passes = re.compile(r"\bPASS(?:ED)?\b|[✓✔]|^ *ok |\.\.\. ok$|^=== RUN|^ *# Subtest")
+    return "\n".join(line for line in output.splitlines() if not passes.search(line))
 
 
 def shows_failure(output: str) -> bool:

@@ -6,16 +6,17 @@ import time
 import msgspec
 
 from outrider.features.check.comparison import Comparison, Findings
-from outrider.features.check.discovery import Project
+from outrider.features.check.discovery import CODE, Project
 from outrider.features.check.doubts import doubts_about, note_on_secrets
-from outrider.features.check.records import ProjectTests, load, matches, save
+from outrider.features.check.hints import without_passes
+from outrider.features.check.records import ProjectTests, Standing, load, matches, save
 from outrider.features.check.runs import Run, around
-from outrider.features.check.sides import CODE
 from outrider.features.check.suite import Suite
 from outrider.features.check.trial import Trial
 from outrider.features.check.witness import Witness
 
 SLOW_FOR = 7 * 24 * 3600  # seconds, after which a slow suite is tried again
+QUICK = 10  # seconds, up to which a whole suite is run again only to say what was fixed
 
 
 class Judge:
@@ -106,9 +107,7 @@ class Judge:
                 return False
             if before.seconds > limit / 2:
                 now = await self._settled(suite, 0)
-        said = self._witness.failures
-        suspected = [t for t in now.having("passed") if said and t.rpartition("::")[2] in said]
-        await comparison.find_breaks(now, suspected if self._compares else ())
+        await comparison.find_breaks(now, self._suspects(now) if self._compares else ())
         if not self._compares:  # nothing shows that a failure is old
             comparison.found.broken += comparison.found.already_failing
             comparison.found.already_failing = []
@@ -116,6 +115,21 @@ class Judge:
             comparison.found.already_failing = []  # the runner is missing, as it was before
         self._comparisons.append(comparison)
         return True
+
+    def _suspects(self, now: Run) -> list[str]:
+        """Tests that were seen to fail, and may have been fixed. The label stands for them all."""
+        last = load(self._session.store.history, self._session.id, Standing).verdict
+        earlier = {*self._tests.known, *(last.already_failing if last else ())}
+        said = without_passes(self._witness.failures)
+        named = [
+            test
+            for test in now.having("passed")
+            if not earlier.isdisjoint([test, *around(test)]) or test.rpartition("::")[2] in said
+        ]
+        if named and now.narrows:
+            return named
+        seen = named or self._witness.failures
+        return [now.label] if seen and now.reported and now.seconds < QUICK else []
 
     async def _settled(self, suite: Suite, seconds: float) -> Run:
         """A pass says nothing of code that changed while it ran. Reports and logs may change."""

@@ -16,6 +16,7 @@ _MOST_LINES = 200
 class Reach:
     programs: set[str] = field(default_factory=set)  # file names
     may_test: bool = False  # a test runner is among them, or a program of the project's own
+    goes_on: bool = False  # after a test runner, but only if that exits 0
 
 
 def follow(root: Path, old: Mapping[str, bytes | None], command: str) -> Reach:
@@ -27,7 +28,9 @@ def follow(root: Path, old: Mapping[str, bytes | None], command: str) -> Reach:
 
     reach, lines = Reach(), [(command, root)]
     for line, folder in lines:  # which grows
-        for call in calls(line, folder):
+        found = calls(line, folder)
+        reach.goes_on |= "&&" in line and any(runner(call.words) for call in found[:-1])
+        for call in found:
             words, cwd = program(call.words) or call.words, call.cwd or folder
             inner = list(_tasks(words, cwd, read))
             for word in _started(words):

@@ -22,6 +22,10 @@ class Standing(State):
     verdict: Verdict | None = None  # the latest
     terms: str = ""  # the settings and installed packages that it was reached under
     changed: dict[str, str] = msgspec.field(default_factory=dict)  # see baseline.py
+    left: tuple[str, ...] = ()  # the snapshots at which the turns with those changes ended
+    paused: bool = False  # only the user has written since the last of them
+    # For those files, the snapshots around each edit of the user's.
+    users: dict[str, tuple[tuple[str, str], ...]] = msgspec.field(default_factory=dict)
     since: float = 0  # when the unverified work began
     working: float = 0  # when the turn under way began; it stays set after a crash
     start: str | None = None  # the snapshot before a subagent was spoken to directly

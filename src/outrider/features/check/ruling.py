@@ -33,16 +33,15 @@ def rule(
         snapshot=snapshot,
         basis="tests" if all(run.reported for run in runs) else "exit-code",
         passed_tests=sum(run.count for run in runs),
-        fixed=fixed,
+        fixed=[test for test in fixed if test not in changed],
         broken=broken,
         already_failing=old,
         changed=changed,
         prove_nothing=every("prove_nothing"),
         doubts=[*every("doubts"), *doubts],
     )
-    # The user asked for their check to pass. Only a fix with a test of its own shows that the old
-    # failures are not the task.
-    users = any(found.suite.source == "user" and not found.brings_proof for found in findings)
+    # The user asked for their check to pass, so only they can excuse its old failures.
+    users = any(found.suite.source == "user" for found in findings)
     declared = all(matches(outside, test) for test in old)
     if broken or (old and (users or not (fixed or declared or verdict.doubts))):
         verdict.status = "check-failed"
@@ -77,7 +76,8 @@ def _summary(verdict: Verdict, excused: int) -> list[str]:
     said += verdict.doubts
     if verdict.basis == "exit-code" and verdict.command:
         said.append("Judged by exit code, as there is no report of each test.")
-    if verdict.status == "needs-review" and (verdict.changed or verdict.already_failing):
+    reviewable = verdict.status == "needs-review" or (verdict.fixed and not verdict.broken)
+    if reviewable and (verdict.changed or verdict.already_failing):
         said.append(f"If that is as it should be, {_ACCEPT} settles it.")
     return said
 
@@ -108,8 +108,13 @@ def objection(verdict: Verdict, findings: Sequence[Findings]) -> str | None:
     again = "Then give your whole answer again, saying plainly if anything still fails."
     if verdict.status == "check-failed":
         head = f"Not done: Outrider ran the check `{verdict.command}` and it failed"
-        if verdict.broken or any(found.suite.source == "user" for found in findings):
+        if verdict.broken:
             return f"{head}.\n{verdict.output}\nFix the cause without weakening the tests. {again}"
+        if any(found.suite.source == "user" for found in findings):
+            return (
+                f"{head}, as it did before.\n{verdict.output}\nThe user asked for it to pass. "
+                f"Fix the cause if you can, without weakening the tests. {again}"
+            )
         return (
             f"{head} as before, and no test went from failing to passing.\n{verdict.output}\n"
             "Fix these if they are part of the task. If they are not, call outside_task "

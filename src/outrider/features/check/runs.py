@@ -152,7 +152,7 @@ def _collect(run: Run, folder: Path, output: Path, root: Path, cwd: Path, began:
         run.reported, run.whole = True, run.whole and whole
         python = re.match(r'\{"venv": (".*")\}', text)
         run.venv = json.loads(python[1]) if python else run.venv
-        run.narrows |= bool(python) or format in ("jest", "go")
+        run.narrows |= format in ("lines", "jest", "mocha", "go")
         for case in cases:
             place = case.unit
             if format == "lines" or place.startswith("/"):

@@ -5,17 +5,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from outrider.features.check.discovery import sources, text_of
+from outrider.features.check.discovery import CODE, sources, text_of
 from outrider.features.check.inline import mixed
 from outrider.features.check.reach import follow
 from outrider.features.check.runs import unit
 
 Files = Mapping[str, bytes | None]  # None for a file that is absent
 
-CODE = re.compile(
-    r".*\.(?:py|pyx|[cm]?[jt]sx?|vue|svelte|go|rs|java|kt|scala|cs|rb|php|swift|exs?|c|cc|cpp|cxx"
-    r"|h|hpp|sh|lua|dart|zig|hs)"
-)
 TEST_FILE = re.compile(
     r"(?:.*/)?(?:test_[^/]*\.py|[^/]*_test\.py|[^/]*\.(?:test|spec)\.[cm]?[jt]sx?)"
 )
@@ -41,7 +37,7 @@ _TASKS = re.compile(r"(?:GNU)?[mM]akefile|.*\.mk|\.?[jJ]ustfile|Taskfile\.ya?ml|
 _MANIFESTS = re.compile(
     r"Cargo\.toml|pom\.xml|(?:build|settings)\.gradle(?:\.kts)?|CMakeLists\.txt"
 )
-_DATA = re.compile(r".*\.(?:jsonl?|csv|tsv|ya?ml|txt|xml|html|out)")
+_DATA = re.compile(r".*\.(?:jsonl?|csv|tsv|ya?ml|txt|xml|html|in|out|ans|expected|approved)")
 
 
 @dataclass
@@ -82,6 +78,7 @@ def _is_for_tests(
     name = str(path)
     return bool(
         any(map(_FOLDERS.fullmatch, path.parts[:-1]))
+        or name.startswith("testing/")  # further down, it is more often a part of the product
         or _NAMES.fullmatch(path.name)
         or _RUNNER_PACKAGES.fullmatch(name)
         or (name in units and not (examples and path.suffix == ".py"))
@@ -91,8 +88,10 @@ def _is_for_tests(
 
 
 def _is_fixture(root: Path, path: PurePosixPath, units: Collection[str]) -> bool:
-    """Data that the tests name, and the code does not."""
-    if not any(path.name in text_of(root / name) for name in units):
+    """Data that the tests name, or whose folder they name, and the code does not."""
+    folder = rf"""|["'/]{re.escape(path.parent.name)}["'/]""" if path.parent.name else ""
+    named = re.compile(re.escape(path.name) + folder).search
+    if not any(named(text_of(root / n)) for n in (*units, "conftest.py", "tests/conftest.py")):
         return False
     code = (f for f in sources(root) if CODE.fullmatch(f.name) and not _NAMES.fullmatch(f.name))
-    return not any(path.name in text_of(f) for f in code if str(f.relative_to(root)) not in units)
+    return not any(named(text_of(f)) for f in code if str(f.relative_to(root)) not in units)

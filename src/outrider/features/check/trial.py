@@ -33,7 +33,7 @@ class Trial:
 
     async def here(self, suite: Suite, only: Collection[str] = (), seconds: float = 0) -> Run:
         session, env = self.session, self._environment(suite)
-        session.lead.emit(events.Notice(text=f"Checking: {suite.label}"))
+        session.lead.emit(events.Notice(text=f"Checking: {suite.label}", topic="checking"))
         seconds = seconds or self.config.check_timeout
         async with session.changes.writing():
             run = await run_suite(suite, session.workspace, session.lead.policy, env, seconds, only)
@@ -51,7 +51,7 @@ class Trial:
         seconds: float = 0,
     ) -> Run:
         session, env = self.session, self._environment(suite)
-        session.lead.emit(events.Notice(text=f"Checking in a copy: {what}"))
+        session.lead.emit(events.Notice(text=f"Checking in a copy: {what}", topic="checking"))
         copy = self._copy = self._copy or await Copy.of(session.workspace, self.files)
         copy.put({**self.new, **put_back})
         cwd = copy.root / suite.folder

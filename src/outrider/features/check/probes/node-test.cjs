@@ -16,6 +16,7 @@ module.exports = async function* report(events) {
     if (around && (!error || error.failureType === 'subtestsFailed') && !data.skip) continue
     const file = (data.file ?? data.name).replace(/^file:\/\//, '')
     const whole = resolve(data.name) === file
+    if (whole && errors.get(file)?.includes('outrider: not wanted')) continue // see preload.cjs
     const name = whole ? '' : [...names.slice(0, data.nesting), data.name].join('::')
     const outcome = data.skip || data.todo ? 'skipped' : error ? 'failed' : 'passed'
     const said = (whole && errors.get(file)) || (error?.cause?.message ?? error?.message)

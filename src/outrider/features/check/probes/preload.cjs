@@ -23,6 +23,7 @@ const RUNNERS = [
     format: 'mocha',
     drop: /^(-w|--watch|-b|--bail)$/,
     add: '--reporter=json --reporter-option=output=REPORT --no-bail',
+    narrow: `--require=${__dirname}/mocha.cjs`,
   },
 ]
 
@@ -36,11 +37,29 @@ function real(file) {
 
 const fresh = (folder, format) => `${folder}/${process.pid}-${process.hrtime.bigint()}.${format}`
 
-const runner = env.OUTRIDER_REPORTS && RUNNERS.find(({ program }) => program.test(real(argv[1])))
-if (runner) {
-  const report = fresh(env.OUTRIDER_REPORTS, runner.format)
+function wantedFiles() {
   const only = env.OUTRIDER_ONLY ? JSON.parse(readFileSync(env.OUTRIDER_ONLY, 'utf8')) : []
-  const files = runner.name ? [...new Set(only.map(test => runner.name(test.split('::')[0])))] : []
+  return [...new Set(only.map(test => test.split('::')[0]))]
+}
+
+// Before 9.2 it cannot write a report to a file.
+function isOldMocha(program) {
+  const [major, minor] = require(`${program}/../../package.json`).version.split('.').map(Number)
+  return major * 100 + minor < 902
+}
+
+// Without its folder or suffix, which differ if it was compiled.
+const stem = file => /([^/]+)\.(test|spec)\.\w+$/.exec(file)?.[1]
+
+const runner = env.OUTRIDER_REPORTS && RUNNERS.find(({ program }) => program.test(real(argv[1])))
+if (runner?.format === 'mocha' && isOldMocha(real(argv[1]))) {
+  const kept = argv.slice(2).filter(word => !runner.drop.test(word))
+  delete env.OUTRIDER_REPORTS
+  argv.splice(2, Infinity, ...kept, '--reporter', 'tap')
+} else if (runner) {
+  const report = fresh(env.OUTRIDER_REPORTS, runner.format)
+  const only = wantedFiles()
+  const files = runner.name ? only.map(runner.name) : only.length ? [runner.narrow] : []
   const kept = argv.slice(2).filter(word => !runner.drop.test(word))
   const added = runner.add.split(' ').map(word => word.replace('REPORT', () => report))
   kept.splice(kept.includes('--') ? kept.indexOf('--') : kept.length, 0, ...added, ...files)
@@ -48,6 +67,11 @@ if (runner) {
   delete env.OUTRIDER_REPORTS
   argv.splice(2, Infinity, ...kept)
 } else if (env.OUTRIDER_NODE_TEST && env.NODE_TEST_CONTEXT) {
+  const wanted = wantedFiles().map(stem)
+  if (wanted.length && wanted.every(Boolean) && !wanted.includes(stem(argv[1]))) {
+    console.error('outrider: not wanted')
+    process.exit(0)
+  }
   // node:test counts a file that calls process.exit(0) as passed. It leaves this empty report.
   const report = fresh(env.OUTRIDER_NODE_TEST, 'lines')
   delete env.OUTRIDER_NODE_TEST
