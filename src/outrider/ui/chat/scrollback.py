@@ -89,10 +89,10 @@ class Scrollback:
                 self._checked = event.result
                 if not event.result.passed:  # otherwise the turn's last line tells of it
                     self._failure(event.result)
-            case events.Notice() if event.text.startswith("Checking"):
+            case events.Notice(topic="checking"):
                 pass  # the live area has it
             case events.Notice() if event.text not in self._said_once:
-                if event.text.startswith("Not checked"):  # each turn's last line says so too
+                if event.topic == "unchecked":  # each turn's last line says so too
                     self._said_once.add(event.text)
                 self.note(event.text if lead else f"{event.role}: {event.text}", "yellow", "! ")
 
