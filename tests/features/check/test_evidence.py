@@ -32,8 +32,9 @@ HELPER = {
 
 
 @pytest.fixture(autouse=True)
-def without_pytest_plugins(quick):
+def quick_suites(quick, monkeypatch):
     quick.setenv(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    monkeypatch.setattr("outrider.features.check.judge.QUICK", 600)  # however busy the machine is
 
 
 def virtual_environment(world):

@@ -66,3 +66,7 @@ def test_only_bytecode_that_would_mislead_is_dropped(tmp_path):
     assert not drop_stale_bytecode([source, tmp_path / "absent.py"])
     os.utime(cached, (then - 1, then - 1))
     assert drop_stale_bytecode([source]) and not cached.exists()
+
+
+def test_a_run_that_stops_at_its_first_failure_tested_something():
+    assert not ran_nothing(1, "  0 passing (4ms)\n  1 failing\n")
