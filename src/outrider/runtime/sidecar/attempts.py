@@ -22,8 +22,8 @@ from outrider.features.attempts.crossing import Work, cross
 from outrider.features.attempts.records import Attempts
 from outrider.features.attempts.sharing import join
 from outrider.features.check.baseline import is_work
+from outrider.features.check.discovery import CODE
 from outrider.features.check.records import Standing, load, save
-from outrider.features.check.sides import CODE
 from outrider.workspace.copies.berth import Berth, sweep
 from outrider.workspace.editing.change import Change, counts
 from outrider.workspace.redact import redact
@@ -285,8 +285,12 @@ class Contest:
             row.doing = "" if row.status else short(doing)
         save(self._history, self._owner.id, self._record)
         if row and doing:
-            who = {"session_id": self._owner.id, "agent": row.session_id}
-            self._owner.emit(events.Notice(text=short(doing), role=f"attempt {row.number}", **who))
+            owner, role = self._owner, f"attempt {row.number}"
+            owner.emit(
+                events.Notice(
+                    text=short(doing), session_id=owner.id, agent=row.session_id, role=role
+                )
+            )
 
 
 def _size(changes: Sequence[Change]) -> tuple[int, int]:
