@@ -2,7 +2,7 @@
 
 from world import call
 
-from outrider.testing import Say
+from outrider.testing import Say, Write
 
 
 def test_leaving_the_sandbox_with_nobody_there(quick):
@@ -12,3 +12,10 @@ def test_leaving_the_sandbox_with_nobody_there(quick):
     assert 'set permission = "full-access" in config.toml' in quick.requests[-1].last
     quick.cli("run", "Again.")
     assert "rerun with --permission full-access" in quick.requests[-1].last
+
+
+def test_a_project_without_tests(quick):
+    quick.serve([Write("a.txt", "a"), Say("Wrote it.")])
+    quick.run()
+    (notice,) = (event.text for event in quick.events if event.text.startswith("Not checked"))
+    assert notice.endswith("set `check` in config.toml.")

@@ -64,4 +64,4 @@ def _why_not(attempt: Attempt) -> str:
         return "changed nothing."
     if tests := weakened(attempt):
         return f"weakened or removed {some(tests, 3)}."
-    return "was not checked, as no tests were found. --check sets a check."
+    return "was not checked, as no tests were found. The `check` setting names a command."
