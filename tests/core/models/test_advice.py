@@ -18,4 +18,4 @@ def test_a_project_without_tests(quick):
     quick.serve([Write("a.txt", "a"), Say("Wrote it.")])
     quick.run()
     (notice,) = (event.text for event in quick.events if event.text.startswith("Not checked"))
-    assert notice.endswith("set `check` in config.toml.")
+    assert "`check` setting" in notice and "--" not in notice

@@ -30,7 +30,7 @@ from outrider.features.check.witness import Witness
 from outrider.workspace.editing.change import Change
 
 OUTSIDE_TASK = description(__file__, "outside_task")
-NO_TESTS = "Not checked: no tests were found. --check sets a check."
+NO_TESTS = "Not checked: no tests were found. The `check` setting names a command."
 NO_BEFORE = (
     "There is no snapshot of the files as they were, so changes to tests cannot be ruled out."
 )
