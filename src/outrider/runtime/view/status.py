@@ -11,11 +11,9 @@ from msgspec import Struct
 
 from outrider.base.errors import OutriderError
 from outrider.core.models.advice import sentence
-from outrider.core.results import Attempt, Todo, Verdict
+from outrider.core.results import Todo, Verdict
 from outrider.core.session import Session
-from outrider.features.attempts.records import Attempts
 from outrider.features.check.feature import Check
-from outrider.features.check.records import load
 from outrider.features.plans.plan_mode import Planning
 from outrider.features.solo.task import SoloTask
 from outrider.runtime.view.activity import TurnEnding
@@ -52,7 +50,6 @@ class Status(Struct):
     check: CheckState | None
     outcome: TurnEnding
     directions: list[Direction]  # in which there is a turn to take
-    attempts: list[Attempt] = []  # that the session began with
 
 
 @dataclass(frozen=True)
@@ -82,7 +79,6 @@ class Statuses:
             check=check,
             outcome=_outcome(session, check),
             directions=[] if session.front.running else timeline.possible(),
-            attempts=load(session.store.history, session.id, Attempts).rows,
         )
 
     async def outdated(self, session: Session, shown: CheckState | None) -> None:
