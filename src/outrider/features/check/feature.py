@@ -28,6 +28,7 @@ from outrider.features.check.suite import Suite
 from outrider.features.check.trial import Trial
 from outrider.features.check.witness import Witness
 from outrider.workspace.editing.change import Change
+from outrider.workspace.workspace import PLANS
 
 OUTSIDE_TASK = description(__file__, "outside_task")
 NO_TESTS = "Not checked: no tests were found. The `check` setting names a command."
@@ -200,6 +201,8 @@ class Check(Feature):
         if not (self._given or old is None or _work(old, new) or await self._patched_to_pass()):
             if failed := self._witness.last_failure:
                 self._settle(agent, self._nothing_changed(failed, files))
+            elif carried := await self._carried(files):
+                self._settle(agent, carried)
             return None
         if (verdict := await self.verify()) is None:
             if await changes.changed():
@@ -217,6 +220,18 @@ class Check(Feature):
             return None
         self._baseline.update(sent=(*sent, key)[-20:])
         return self.send_back(agent, text)
+
+    async def _carried(self, files: str) -> Verdict | None:
+        """A turn that only ticks a plan's boxes ends as verified, if the work still stands so."""
+        last, changes, workspace = self.verdict, self.session.changes, self.session.workspace
+        ticked = any(p.is_relative_to(workspace.root / PLANS) for p in await changes.changed())
+        if last and last.status == "verified" and ticked:
+            with contextlib.suppress(OutriderError):  # it has been pruned
+                since = await changes.between(last.snapshot, files)
+                if not any(is_work(workspace.name(path), b"") for path in since):
+                    self._baseline.update(verdict=msgspec.structs.replace(last, snapshot=files))
+                    return self.verdict
+        return None
 
     async def _patched_to_pass(self) -> bool:
         """Snapshots leave out installed packages, and they are slow to search without cause."""
