@@ -35,7 +35,8 @@ def attempts(id: str | None = None, /, *, json: Json = False, directory: Directo
     ```
     outrider attempts
     outrider attempts diff 2
-    outrider undo && outrider attempts apply 2
+    outrider undo
+    outrider attempts apply 2
     ```
 
     Parameters
