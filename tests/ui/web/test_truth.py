@@ -188,3 +188,20 @@ def test_modes_and_commands_are_described_in_the_pages_language(site, browser):
         chat.page.keyboard.press("Escape")
         chat.composer.fill("/undo")
         chat.sees("撤销上一轮的改动")
+
+
+def test_an_error_from_a_lost_connection_goes_when_it_is_back(site):
+    chat, page = site.chat, site.chat.page
+    page.add_init_script(
+        """const { send } = WebSocket.prototype
+        WebSocket.prototype.send = function (data) { send.call((window.socket = this), data) }"""
+    )
+    page.reload()
+    chat.picker.wait_for()
+    page.route("**/outriderApi/call", lambda route: route.abort())
+    roles = chat.settings("Roles")
+    expect(roles.get_by_role("alert")).to_contain_text("cannot be reached")
+    page.unroute("**/outriderApi/call")
+    page.evaluate("socket.close()")
+    expect(roles).to_contain_text("sisyphus")
+    expect(roles.get_by_role("alert")).to_have_count(0)

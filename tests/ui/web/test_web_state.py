@@ -4,9 +4,9 @@ import os
 
 from page import Chat, address
 from playwright.sync_api import expect
-from world import BUG, SHOP, TEST
+from world import BUG, SHOP, TEST, call
 
-from outrider.testing import Bash, Say, Write
+from outrider.testing import Bash, HttpError, Say, Write
 
 
 def open_chat(browser, world):
@@ -16,14 +16,18 @@ def open_chat(browser, world):
 def test_a_new_sidecar_does_not_carry_on_the_turn_of_one_that_died(browser, world):
     """It has neither the turn's first snapshot nor its limits, so nothing would be checked."""
     os.mkfifo(world.project / "gate")
-    world.serve([Bash("echo > gate; sleep 600"), Say("All done.")])
+    lead = [call("task", prompt="CHILD"), Bash("echo > gate; sleep 600"), Say("All done.")]
+    world.serve({"CHILD": [HttpError(400, message="Bad weather")], "": lead})
     chat = open_chat(browser, world)
     chat.say("Work.")
     world.read("gate")
     (sidecar,) = (p for p in world.processes() if "outrider.ui.web" in p.cmdline())
     sidecar.kill()
     chat.sees("Outrider was restarted during this turn")
-    assert len(world.requests) == 1
+    expect(chat.strip).to_contain_text("Interrupted")
+    chat.open_team()
+    expect(chat.member("sisyphus-junior")).to_contain_text("Bad weather")
+    assert len(world.requests) == 3
     chat.say("Go on.")
     chat.sees("All done.")
 
