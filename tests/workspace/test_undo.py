@@ -191,6 +191,26 @@ async def test_gits_history_survives(turn, command, warned):
     assert (turn.sh(GIT_STATE), state(turn.work)) == original
 
 
+@pytest.mark.parametrize("more", [":", "echo x > new"])
+async def test_a_repository_that_a_later_turn_began_anew_gives_way(turn, more):
+    turn.sh(HISTORY)
+    original = turn.sh(GIT_STATE), state(turn.work)
+    await turn("rm -rf .git")
+    await turn(f"git init -q; git add f; git commit -qm anew; {more}")
+    while "undo" in turn.line().possible():
+        assert (await turn.undo()).left_alone == []
+    assert (turn.sh(GIT_STATE), state(turn.work)) == original
+
+
+async def test_but_not_once_the_user_has_committed_to_it(turn):
+    turn.sh(HISTORY)
+    await turn("rm -rf .git")
+    await turn("git init -q; git add f; git commit -qm anew")
+    turn.sh("git commit -q --allow-empty -m mine")
+    assert "branch main" in (await turn.undo()).left_alone
+    assert turn.sh("git log -1 --format=%s") == "mine\n"
+
+
 async def test_looking_at_git_is_no_turn_and_a_commit_is_redone(turn):
     turn.sh(HISTORY)
     outcome = await turn("touch f; git status; git diff; git fetch -q ../lib")

@@ -72,7 +72,7 @@ def packed_refs(content: bytes) -> dict[str, str]:
 
 
 class History:
-    """`keep`, `read`, `staged` and `prune` need the repository's lock."""
+    """`keep`, `save`, `read`, `staged` and `prune` need the repository's lock."""
 
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
@@ -85,7 +85,9 @@ class History:
 
     def keep(self) -> str:
         """Returns the id of the state."""
-        state = self.read()
+        return self.save(self.read())
+
+    def save(self, state: GitState) -> str:
         id = self._store(msgspec.msgpack.encode(_portable(state)))
         (self._folder / "states" / id).touch()
         return id

@@ -132,8 +132,12 @@ class Recording:
             details.git_after = await to_the_end(history.keep)
             if details.git_after == details.git_before:
                 return [], []
-            after = history.load(details.git_after)
-            found = await moves(history, history.load(details.git_before), after)
+            before, after = history.load(details.git_before), history.load(details.git_after)
+            found = await moves(history, before, after)
+            if self._log.own().busy:
+                for folder in after.folders.keys() - before.folders.keys():
+                    with contextlib.suppress(FileNotFoundError):  # earlier states were removed
+                        self._count_as_replaced(folder, after.folders[folder])
         others, own = [d for d in self._log.others() if d.busy], self._log.own()
         for move in (move for move in found if not move.only_adds):
             if any(self.quiet.last_changed_in_one([move.path])):
@@ -145,6 +149,22 @@ class Recording:
             details.others += {str(move.path) for move in found} - edited
         found = [move for move in found if str(move.path) not in details.others]
         return found, list(dict.fromkeys(destroyed(history, found, after)))
+
+    def _count_as_replaced(self, folder: str, files: dict[str, str]) -> None:
+        """A new repository, where an earlier turn deleted one, becomes that turn's to take back.
+
+        Undo removes no repository, so it would otherwise pass for the user's and be left alone.
+        """
+        history = self._snapshots.history
+        for record in self._records.recent(self._snapshots.workspace):
+            details = record.details
+            if record.kind == "turn" and record.after and details.git_before and details.git_after:
+                left = history.load(details.git_after)
+                if folder in history.load(details.git_before).folders.keys() - left.folders.keys():
+                    left.folders[folder] = files
+                    details.git_after = history.save(left)
+                    self._records.end(record.id, record.after, details)
+                    return
 
     def close(self) -> None:
         if self._log:
