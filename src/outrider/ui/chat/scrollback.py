@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -20,13 +21,19 @@ DIFF_LINES, MESSAGE_LINES, KEPT_CALLS = 30, 12, 200
 MARKS = {"verified": "✓", "done": "•", "needs-review": "!", "stopped": "■"}
 
 
+class FileDiff(NamedTuple):
+    path: str
+    text: str  # a long one is cut
+    counts: list[Piece]
+
+
 @dataclass
 class ToolCall:
     name: str
     subject: str
     role: str = ""  # of a subagent
     output: str = ""
-    diffs: list[tuple[str, str]] = field(default_factory=list)  # each file's name, and its diff
+    diffs: list[FileDiff] = field(default_factory=list)
 
 
 class Scrollback:
@@ -76,10 +83,11 @@ class Scrollback:
                     call.subject = f"{who}: {call.subject}"
                 self._open[event.agent, event.id] = call
             case events.Diff():
+                change = FileDiff(event.path, event.text, _counts(event.added, event.removed))
                 if changing := self._open.get((event.agent, event.id)):
-                    changing.diffs.append((event.path, event.text))
+                    changing.diffs.append(change)
                 else:  # an outside agent's
-                    self._call(ToolCall("edit", "", event.role, diffs=[(event.path, event.text)]))
+                    self._call(ToolCall("edit", "", event.role, diffs=[change]))
             case events.ToolEnded() if ended := self._open.pop((event.agent, event.id), None):
                 ended.output = event.text
                 self._call(ended, failed=event.failed)
@@ -111,20 +119,20 @@ class Scrollback:
         code = EXIT_CODE.search(call.output[-1000:])
         trouble = code[1] if code else one_line(call.output, 200) if failed else ""
         alone = len(call.diffs) == 1 and call.name != "bash"
-        subject = call.diffs[0][0] if alone else one_line(call.subject, 300)
+        subject = call.diffs[0].path if alone else one_line(call.subject, 300)
         name = f"{call.role} {call.name}".strip()
         after = (
             joined((f" · {trouble}", "red"))
             if trouble
-            else joined(*_counts(call.diffs[0][1]) if alone else ())
+            else joined(*call.diffs[0].counts if alone else ())
         )
         middle = joined(f" {subject}".rstrip())
         middle.truncate(
             max(width // 3, width - 4 - len(name) - after.cell_len), overflow="ellipsis"
         )
         lines = row(width, ("● ", "red" if trouble else "green"), (name, "bold"), middle, after)
-        for path, text in call.diffs:
-            lines += [] if alone else row(width, f"  {path}", *_counts(text))
+        for path, text, counts in call.diffs:
+            lines += [] if alone else row(width, f"  {path}", *counts)
             lines += diff(text, width, DIFF_LINES if len(call.diffs) < 4 else DIFF_LINES // 3)
         self._print(lines if self._listing else ["", *lines])
         self._listing = not call.diffs
@@ -132,7 +140,9 @@ class Scrollback:
     def unfold(self, call: ToolCall) -> None:
         subject = markdown.highlighted(call.subject, "bash" if call.name == "bash" else "")
         lines = verbatim(joined(("▾ ", "dim"), (f"{call.name} ", "bold"), subject))
-        self.block([*lines, *verbatim(call.output), *whole_diff("".join(d for _, d in call.diffs))])
+        self.block(
+            [*lines, *verbatim(call.output), *whole_diff("".join(d.text for d in call.diffs))]
+        )
 
     def _failure(self, verdict: Verdict) -> None:
         width, style = self._width(), "yellow" if verdict.status == "needs-review" else "red"
@@ -201,7 +211,7 @@ class Scrollback:
                 subject = events.subject_of(_arguments(said.text)).removeprefix(self._here)
                 calls[said.id] = ToolCall(said.name, subject)
             elif said.kind == "tool-result" and (call := calls.pop(said.id, None)):
-                call.output, call.diffs = said.text, [(d["path"], d["diff"]) for d in said.diffs]
+                call.output, call.diffs = said.text, [_stored(change) for change in said.diffs]
                 self._call(call, failed=said.failed)
 
 
@@ -212,6 +222,12 @@ def _arguments(text: str) -> dict[str, object]:
         return {}
 
 
-def _counts(text: str) -> list[Piece]:
-    marks = [line[:1] for line in text.split("\n")[2:]]
-    return [(f" +{marks.count('+')}", "green"), (f" −{marks.count('-')}", "red")]
+def _counts(added: int, removed: int) -> list[Piece]:
+    return [(f" +{added}", "green"), (f" −{removed}", "red")]
+
+
+def _stored(change: dict[str, str]) -> FileDiff:
+    """History gives only the text, so a diff that ends in the note of a cut is not counted."""
+    marks = [line[:1] for line in change["diff"].removesuffix("\n").split("\n")[2:]]
+    counts = [] if "[" in marks else _counts(marks.count("+"), marks.count("-"))
+    return FileDiff(change["path"], change["diff"], counts)
