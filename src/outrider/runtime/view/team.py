@@ -12,6 +12,7 @@ from outrider.core.store.history import AgentRecord
 from outrider.features.check.records import load
 from outrider.features.costs.budget import DOLLARS, TOKENS, Budget
 from outrider.runtime.view.activity import Action, Live, TurnEnding
+from outrider.runtime.view.status import CheckState
 
 NEAR = 0.8  # of a limit
 
@@ -29,7 +30,7 @@ class TeamRow(Struct):
     depth: int
     role: str
     label: str
-    status: str  # a Status, `queued`, `running`, or `interrupted` if its process was killed
+    status: str  # a Status, `queued`, `running`, `stale`, or `interrupted` if it was killed
     reason: str | None
     action: Action | None
     models: list[str]
@@ -93,6 +94,18 @@ def team(session: Session, live: Live) -> TeamView:
     total, carried = ledger.total(session.id), session.feature(Budget).carried
     whole = Usage.of([total, carried])
     return TeamView(below(None, 0), dict(roles), total, carried, whole, _allowance(session, whole))
+
+
+def follow_check(view: TeamView, check: CheckState | None) -> None:
+    """A row holds the verdict that its turn ended with, which an edit or an accept outdates."""
+    state = check.state if check else "done"
+    now = "check-failed" if state == "failing" else state
+    for row in view.agents:
+        if row.status in ("verified", "needs-review", "check-failed") and row.status != now:
+            if row.parent is None:
+                row.status, row.reason = now, None
+            elif row.status == "verified":
+                row.status = "done"
 
 
 def _standing(session: Session, record: AgentRecord) -> tuple[str, str | None]:

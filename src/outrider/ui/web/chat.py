@@ -22,7 +22,7 @@ from outrider.features.delegation.feature import Delegation
 from outrider.features.limits.stop import Stop
 from outrider.runtime.view.activity import Activity
 from outrider.runtime.view.status import CheckState, Status, Statuses
-from outrider.runtime.view.team import TeamView, team
+from outrider.runtime.view.team import TeamView, follow_check, team
 from outrider.workspace.undo import Direction
 
 PACE = 0.2  # seconds between two views, however many agents are at work
@@ -148,6 +148,7 @@ class Chat:
         role = None if session.mode.fixed_role else session.lead.role.name
         began = time.thread_time()
         members = team(session, live)
+        follow_check(members, status.check)
         live.effort = time.thread_time() - began
         return View(version, session.front.running, role, await _model(session), members, status)
 
