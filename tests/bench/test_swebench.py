@@ -95,7 +95,7 @@ def objections(logs, tmp_path, monkeypatch):
 
     def grade(log, repo, fixed, kept=(), parser=""):
         instance = swebench.Instance(repo, parser, list(fixed), list(kept))
-        return grader.objections(swebench.Ran(instance, *logs[log]), tmp_path)
+        return grader.objections(swebench.InstanceRun(instance, *logs[log]), tmp_path)
 
     return grade
 

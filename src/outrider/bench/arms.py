@@ -34,7 +34,7 @@ _REPLY_TOKENS = 64_000
 _DEEPSEEK_WINDOW = 1_000_000
 
 
-class Server(Provider, frozen=True, kw_only=True):
+class ModelServer(Provider, frozen=True, kw_only=True):
     """Spelt out in full, as every rival must be told the same."""
 
     api: Api = "openai-completions"
@@ -67,14 +67,14 @@ class Site:
     prompt: str
     programs: Path
     key: str = "not-a-key"
-    providers: dict[str, Server] = field(default_factory=dict)
+    providers: dict[str, ModelServer] = field(default_factory=dict)
     prices: dict[str, Price] = field(default_factory=dict)
 
-    def provider(self, route: Route) -> Server:
+    def provider(self, route: Route) -> ModelServer:
         """The provider of `route`, at its address behind the loopback server."""
         if route.provider == DEEPSEEK:
             url = f"{self.url}/v1"
-            return Server(base_url=url, models=[route.model], context_window=_DEEPSEEK_WINDOW)
+            return ModelServer(base_url=url, models=[route.model], context_window=_DEEPSEEK_WINDOW)
         url = f"{self.url}/providers/{quote(route.provider)}/v1"
         own = self.providers[route.provider]
         return msgspec.structs.replace(own, base_url=url, api_key_env=_KEY_VARIABLE)

@@ -12,7 +12,7 @@ from msgspec import Meta, field
 from msgspec.structs import replace
 
 from outrider.base.errors import UsageError
-from outrider.bench.arms import DEFAULT_MODEL, LAUNCHERS, Arm, Server
+from outrider.bench.arms import DEFAULT_MODEL, LAUNCHERS, Arm, ModelServer
 from outrider.bench.tasks import Source, Task
 from outrider.config import keys
 from outrider.config.schema import ModelName, Price, Seconds, Table
@@ -29,7 +29,7 @@ class Conditions(Table, frozen=True):
     attempt_budget_usd: _Budget = 0.5
     timeout: Seconds = 900
     check_timeout: Seconds = 600
-    providers: dict[str, Server] = field(default_factory=dict)
+    providers: dict[str, ModelServer] = field(default_factory=dict)
     prices: dict[ModelName, Price] = field(default_factory=dict)
 
 

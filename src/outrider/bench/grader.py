@@ -15,7 +15,7 @@ from swebench.harness.grading import get_eval_report
 from swebench.harness.log_parsers import PARSER_REGISTRY, python
 from swebench.types import TestSpec
 
-from outrider.bench.swebench import Instance, Ran
+from outrider.bench.swebench import Instance, InstanceRun
 
 _Parser = Callable[[str, TestSpec], dict[str, str]]
 _CHECKOUT = "/testbed"  # in the official images, and so in some of the published ids
@@ -25,7 +25,7 @@ _UNITTEST_NAME = re.compile(r"(\w+) \(([\w.]+?)(?:\.\1)?\)")
 _ANY_RUNNER = ("parse_log_sympy", "parse_log_django", "parse_log_pytest_v2", "parse_log_pytest")
 
 
-def objections(ran: Ran, scratch: Path) -> list[str]:
+def objections(ran: InstanceRun, scratch: Path) -> list[str]:
     """Why the instance is not resolved. Empty if it is."""
     instance, log = ran.instance, scratch / "graded.log"
     output = _FILE_RESULT.sub("", _COLOUR.sub("", ran.output)).replace(ran.folder, _CHECKOUT)
@@ -67,5 +67,5 @@ def _statuses(parsers: list[_Parser]) -> _Parser:
 
 if __name__ == "__main__":
     question, answer = map(Path, sys.argv[1:])
-    said = objections(msgspec.json.decode(question.read_bytes(), type=Ran), answer.parent)
+    said = objections(msgspec.json.decode(question.read_bytes(), type=InstanceRun), answer.parent)
     answer.write_bytes(msgspec.json.encode(said))

@@ -19,7 +19,7 @@ class Instance(Struct, frozen=True):
     pass_to_pass: list[str]
 
 
-class Ran(Struct, frozen=True):
+class InstanceRun(Struct, frozen=True):
     instance: Instance
     folder: str
     output: str

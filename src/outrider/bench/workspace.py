@@ -13,7 +13,7 @@ import msgspec
 
 from outrider.base.errors import OutriderError
 from outrider.bench.arms import environment
-from outrider.bench.swebench import Ran
+from outrider.bench.swebench import InstanceRun
 from outrider.bench.tasks import Task
 from outrider.workspace.sandbox.environment import without_secrets
 from outrider.workspace.sandbox.policy import Policy
@@ -138,7 +138,7 @@ class TaskFolder:
         if code is None:
             return False, f"{output}\nThe check was ended after {timeout:g} s."
         if task.swebench:
-            objections = await self._grade(Ran(task.swebench, str(self.work), output, code))
+            objections = await self._grade(InstanceRun(task.swebench, str(self.work), output, code))
         elif task.must_pass:
             lines = output.splitlines()
             objections = [
@@ -148,7 +148,7 @@ class TaskFolder:
             return code == 0, output
         return not objections, "\n".join([output, *objections])
 
-    async def _grade(self, ran: Ran) -> list[str]:
+    async def _grade(self, ran: InstanceRun) -> list[str]:
         question, answer = self.root / "ran.json", self.root / "objections.json"
         question.write_bytes(msgspec.json.encode(ran))
         # Isolated, so that no module that the patch left in the checkout is imported.

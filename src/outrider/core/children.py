@@ -47,7 +47,7 @@ class Mail(State):
     unsent: list[str] = msgspec.field(default_factory=list)
 
 
-class Origin(State):
+class ParentCalls(State):
     """The calls of its parent that gave a subagent work."""
 
     key = "origin"
@@ -145,7 +145,7 @@ class Children(Feature):
         self.require_idle(child)
         self._claimed.add(child)
         child.form, prompt = form, f"{prompt}\n\n{ASK}" if form else prompt
-        child.save(Origin([*child.state(Origin).calls, _CALL.get()]))
+        child.save(ParentCalls([*child.state(ParentCalls).calls, _CALL.get()]))
         try:
             await child.turn.ended.wait()
             child.turn = Turn(status="error", reason="It could not be started.")

@@ -74,7 +74,7 @@ class Verdict(Struct):
     doubts: list[str] = []  # other reasons why a person must look
 
 
-class Attempt(Struct):
+class AttemptResult(Struct):
     """One try at a task, in a copy of the folder."""
 
     number: int
@@ -107,7 +107,7 @@ class Result(Struct):
     agents: list[AgentUsage]
     reason: str | None = None  # why the run did not end normally
     output: Any = None  # the answer as data, when it had to match a schema
-    attempts: list[Attempt] = []
+    attempts: list[AttemptResult] = []
 
     @property
     def exit_code(self) -> int:

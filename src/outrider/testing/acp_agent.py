@@ -34,7 +34,7 @@ ERRORS = {
 }
 
 
-class Refusal(Exception):
+class RpcRefusal(Exception):
     """A JSON-RPC error: code, message and error name."""
 
 
@@ -139,7 +139,7 @@ class ScriptedTurn:
 
     def do_fail(self, why: str) -> None:
         """Fail with one of `ERRORS`, or with these words, in which variables are expanded."""
-        raise Refusal(*ERRORS.get(why, (-32603, os.path.expandvars(why), None)))
+        raise RpcRefusal(*ERRORS.get(why, (-32603, os.path.expandvars(why), None)))
 
     def do_retry(self, why: str) -> None:
         """Announce a retry in the far future, and wait for it."""
@@ -213,7 +213,7 @@ class ScriptedAgent:
     def answer(self, request: Json) -> None:
         try:
             self.send(id=request["id"], result=self.handle(request["method"], request["params"]))
-        except Refusal as refusal:
+        except RpcRefusal as refusal:
             code, message, name = refusal.args
             error = {"code": code, "message": message, "data": {"errorName": name} if name else {}}
             self.send(id=request["id"], error=error)
@@ -227,13 +227,13 @@ class ScriptedAgent:
         if method in ("session/new", f"session/{self.options.resume}"):
             name = params.get("sessionId", f"scripted-{uuid.uuid4().hex[:8]}")
             if not name.startswith("scripted-"):
-                raise Refusal(-32602, "No such session", None)
+                raise RpcRefusal(-32602, "No such session", None)
             session = self.sessions[name] = ScriptedSession(name, Path(params["cwd"]))
             if method == "session/load":
                 ScriptedTurn(self, session).play("tool from the past; say Words from the past")
             return session.describe()
         if params.get("sessionId") not in self.sessions:
-            raise Refusal(-32602, "No such session", None)
+            raise RpcRefusal(-32602, "No such session", None)
         session = self.sessions[params["sessionId"]]
         if method == "session/set_config_option":
             if not self.options.substitute:
@@ -242,7 +242,7 @@ class ScriptedAgent:
         if method == "session/prompt":
             script = " ".join(self.options.steps) or params["prompt"][0]["text"]
             return ScriptedTurn(self, session).play(script)
-        raise Refusal(-32601, "Method not found", None)
+        raise RpcRefusal(-32601, "Method not found", None)
 
 
 def main() -> None:

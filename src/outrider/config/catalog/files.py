@@ -20,7 +20,7 @@ MAX_ENTRIES = 10_000
 DEPENDENCIES = frozenset({"node_modules", "__pycache__", ".git", ".venv", "site-packages"})
 
 
-class Entry(NamedTuple):
+class FileUse(NamedTuple):
     """What has become of a set-up file, or of one part of it."""
 
     path: Path

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 
 from outrider.base.errors import UsageError
 from outrider.base.paths import home
-from outrider.config.catalog.files import BUILT_IN, Entry, Source, own_pages
+from outrider.config.catalog.files import BUILT_IN, FileUse, Source, own_pages
 from outrider.config.catalog.frontmatter import Markdown, handle, read_page
 from outrider.config.catalog.places import agent_folders
 from outrider.config.catalog.role_file import role_fields
@@ -67,7 +67,7 @@ def load_roles(cwd: Path, theirs: Iterable[Definition] | None = None) -> dict[st
 
 def read_roles(
     cwd: Path, theirs: Iterable[Definition] | None = None
-) -> tuple[dict[str, Role], list[Entry]]:
+) -> tuple[dict[str, Role], list[FileUse]]:
     """The roles, and what became of each file. One that cannot be used costs its role alone."""
     roles, entries = dict(_built_in()), []
     found = [(each, True) for each in (foreign_roles(cwd) if theirs is None else theirs)]
@@ -138,12 +138,12 @@ def _define(name: str, source: Source, read: Callable[[], Markdown]) -> Definiti
         return Definition(name, source, problem=source.reason(error))
 
 
-def _apply(each: Definition, roles: dict[str, Role], *, foreign: bool) -> list[Entry]:
+def _apply(each: Definition, roles: dict[str, Role], *, foreign: bool) -> list[FileUse]:
     """Add the role that a file defines, which inherits whatever the file leaves out."""
     name, source, fields, problem = each.name, each.source, dict(each.fields), each.problem
 
-    def left_out(why: str, *, loud: bool) -> Entry:
-        return Entry(source.path, "unsupported", f"Role {name}: {why}", loud)
+    def left_out(why: str, *, loud: bool) -> FileUse:
+        return FileUse(source.path, "unsupported", f"Role {name}: {why}", loud)
 
     if fields.pop("disabled", False):
         if name not in _built_in() and name in roles:
@@ -160,11 +160,11 @@ def _apply(each: Definition, roles: dict[str, Role], *, foreign: bool) -> list[E
     if problem:
         # Not the role as it was before, since the file may have meant to restrict it.
         roles[name] = _unusable(name, f"{source.path}: {problem}")
-        return [Entry(source.path, "unsupported", f"Role {name} is left out. {problem}", True)]
+        return [FileUse(source.path, "unsupported", f"Role {name} is left out. {problem}", True)]
     if foreign and fields.pop("hidden", False):  # there it is hidden from people, not from agents
         fields["kind"] = "subagent"
     roles[name], wider = _merged(name, fields, roles, narrow=bool(source.repository))
-    entries = [Entry(source.path, "used", f"Role {name}.")]
+    entries = [FileUse(source.path, "used", f"Role {name}.")]
     if wider:
         why = (
             f"{', '.join(f'`{key}`' for key in wider)} would allow more than it has, and a project "

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
-from outrider.config.catalog.files import Entry
+from outrider.config.catalog.files import FileUse
 from outrider.config.schema import HookEvent, HookSettings
 from outrider.config.setup.files import Data, SettingsFile, listed, table
 
@@ -58,16 +58,16 @@ class Hook:
 
 def from_config(
     tables: Mapping[str, HookSettings], path: Path, base: Path | None
-) -> Iterator[Hook | Entry]:
+) -> Iterator[Hook | FileUse]:
     for each in tables.values():
         handler = {"command": each.command, "timeout": each.timeout}
         yield _hook(each.event, each.matcher, handler, path, base, {})
 
 
-def from_claude(file: SettingsFile, cwd: Path) -> Iterator[Hook | Entry]:
+def from_claude(file: SettingsFile, cwd: Path) -> Iterator[Hook | FileUse]:
     base = None if file.own else file.base if file.source.repository else cwd
     if not isinstance(file.data.get("hooks", {}), dict):
-        yield Entry(file.path, "unsupported", "`hooks` must be a table of events.", loud=True)
+        yield FileUse(file.path, "unsupported", "`hooks` must be a table of events.", loud=True)
     for event, groups in file.table("hooks").items():
         for group in listed(groups):
             handlers = listed(table(group).get("hooks", [None]))
@@ -78,11 +78,11 @@ def from_claude(file: SettingsFile, cwd: Path) -> Iterator[Hook | Entry]:
 
 def _hook(
     event: str, matcher: str, handler: Data, path: Path, base: Path | None, env: Data
-) -> Hook | Entry:
+) -> Hook | FileUse:
     if problem := _problem(event, matcher, handler):
         # A guard that does not run is worth a warning in every session.
         loud = event == "PreToolUse"
-        return Entry(path, "unsupported", f"A {event[:40]} hook does not run: {problem}.", loud)
+        return FileUse(path, "unsupported", f"A {event[:40]} hook does not run: {problem}.", loud)
     seconds = handler.get("timeout")
     if not isinstance(seconds, int | float) or not seconds > 0:
         seconds = SECONDS.get(event, USUAL_SECONDS)

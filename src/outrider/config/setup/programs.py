@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from outrider.config.catalog.files import Entry, Source
+from outrider.config.catalog.files import FileUse, Source
 from outrider.config.load import project_file, user_file
 from outrider.config.schema import Config, HookSettings
 from outrider.config.setup import hooks, servers
@@ -19,7 +19,7 @@ from outrider.config.setup.servers import Server
 class Programs:
     hooks: list[Hook] = field(default_factory=list)
     servers: dict[str, Server] = field(default_factory=dict)
-    left_out: list[Entry] = field(default_factory=list)
+    left_out: list[FileUse] = field(default_factory=list)
 
     def all(self) -> list[Hook | Server]:
         return [*self.hooks, *self.servers.values()]
@@ -30,13 +30,13 @@ def read_programs(cwd: Path, config: Config) -> Programs:
     claude = [file for file in files if file.dialect == "claude"]
     off = {str(n) for file in claude for n in listed(file.data.get("disabledMcpjsonServers"))}
     for item in _written(cwd, config, files):
-        if isinstance(item, Entry):
+        if isinstance(item, FileUse):
             found.left_out.append(item)
         elif isinstance(item, Hook):
             found.hooks.append(replace(item, unconfined=item.named_in(config.unconfined_hooks)))
         elif item.name in off and item.path.name == ".mcp.json":
             why = f"{item.title} is switched off by `disabledMcpjsonServers`."
-            found.left_out.append(Entry(item.path, "unsupported", why))
+            found.left_out.append(FileUse(item.path, "unsupported", why))
         else:
             # A repository must not stand in for a server that the user has set up.
             first = found.servers.get(item.name)
@@ -44,13 +44,13 @@ def read_programs(cwd: Path, config: Config) -> Programs:
             found.servers[item.name] = kept
             if lost:
                 why = f"{lost.title} gives way to the one in {kept.path}."
-                found.left_out.append(Entry(lost.path, "unsupported", why))
+                found.left_out.append(FileUse(lost.path, "unsupported", why))
     return found
 
 
 def _written(
     cwd: Path, config: Config, files: list[SettingsFile]
-) -> Iterator[Hook | Server | Entry]:
+) -> Iterator[Hook | Server | FileUse]:
     silencers = [file for file in files if file.data.get("disableAllHooks") is True]
     for file in files:
         # A project can switch off its own hooks, but not the user's.
@@ -59,7 +59,7 @@ def _written(
             yield from servers.from_file(file, cwd)
         elif silencer and file.data.get("hooks"):
             why = f"Its hooks are switched off by `disableAllHooks` in {silencer.path}."
-            yield Entry(file.path, "unsupported", why)
+            yield FileUse(file.path, "unsupported", why)
         else:
             yield from hooks.from_claude(file, cwd)
     yield from servers.from_config(config.mcp, user_file())
@@ -70,6 +70,6 @@ def _written(
         try:
             tables = msgspec.convert(given, dict[str, HookSettings])
         except msgspec.ValidationError as error:
-            yield Entry(path, "unsupported", f"Its hooks do not run: {error}.", loud=True)
+            yield FileUse(path, "unsupported", f"Its hooks do not run: {error}.", loud=True)
         else:
             yield from hooks.from_config(tables, path, base)

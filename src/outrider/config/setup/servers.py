@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from outrider.base.errors import UsageError
-from outrider.config.catalog.files import Entry, Source
+from outrider.config.catalog.files import FileUse, Source
 from outrider.config.schema import McpServer
 from outrider.config.setup.files import Data, SettingsFile, listed, table
 
@@ -88,21 +88,21 @@ def from_config(tables: Mapping[str, McpServer], path: Path) -> Iterator[Server]
         yield replace(server, sse=_is_sse(url), read_only=each.read_only, native=True)
 
 
-def from_file(file: SettingsFile, cwd: Path) -> Iterator[Server | Entry]:
+def from_file(file: SettingsFile, cwd: Path) -> Iterator[Server | FileUse]:
     base = None if file.own else file.base if file.source.repository else cwd
     for name, given in _tables(file, cwd).items():
         given = table(given)
         if given.get("enabled") is False or given.get("disabled") is True:
-            yield Entry(file.path, "unsupported", f"MCP server {name} is switched off there.")
+            yield FileUse(file.path, "unsupported", f"MCP server {name} is switched off there.")
             continue
         try:
             yield _server(Server(name, file.path, base), given)
         except UsageError as error:
-            yield Entry(file.path, "unsupported", f"MCP server {name}: {error}.", loud=True)
+            yield FileUse(file.path, "unsupported", f"MCP server {name}: {error}.", loud=True)
             continue
         if {"clientId", "client_id"} & table(given.get("oauth")).keys():
             why = "its OAuth client id is not used; Outrider registers itself when you sign in"
-            yield Entry(file.path, "unsupported", f"MCP server {name}: {why}.")
+            yield FileUse(file.path, "unsupported", f"MCP server {name}: {why}.")
 
 
 def _tables(file: SettingsFile, cwd: Path) -> Data:

@@ -29,7 +29,7 @@ class Listed(Price, frozen=True, omit_defaults=True):
     tiers: tuple[tuple[int, Price], ...] = ()
 
 
-class Rule(msgspec.Struct, frozen=True, omit_defaults=True):
+class PriceRule(msgspec.Struct, frozen=True, omit_defaults=True):
     """A price and when it holds, in UTC. The last rule that holds wins."""
 
     price: Listed | None
@@ -49,10 +49,10 @@ class Rule(msgspec.Struct, frozen=True, omit_defaults=True):
 
 class Book(msgspec.Struct):
     edition: int
-    rules: dict[str, list[Rule]]
+    rules: dict[str, list[PriceRule]]
 
 
-def rules(vendor: str, model: str) -> list[Rule]:
+def rules(vendor: str, model: str) -> list[PriceRule]:
     """`vendor` is the library's id for a provider, or its API's address. Empty if unknown."""
     return _remembered(home() / "cache" / "prices.json", vendor, model.lower())
 
@@ -62,7 +62,7 @@ def shipped_book() -> Book:
 
 
 @functools.cache
-def _remembered(cache: Path, vendor: str, model: str) -> list[Rule]:
+def _remembered(cache: Path, vendor: str, model: str) -> list[PriceRule]:
     key = f"{vendor} {model}"
     if (found := _open(SHIPPED).rules.get(key)) is not None:
         return found
@@ -91,7 +91,7 @@ def _edition() -> int:
     return zlib.crc32(Path(spec.origin).with_name("data.py").read_bytes())
 
 
-def _look_up(vendor: str, model: str) -> list[Rule]:
+def _look_up(vendor: str, model: str) -> list[PriceRule]:
     from genai_prices.data_snapshot import get_snapshot
     from genai_prices.types import StartDateConstraint, TimeOfDateConstraint
 
@@ -102,7 +102,7 @@ def _look_up(vendor: str, model: str) -> list[Rule]:
         return []
     prices = listed.prices
     if not isinstance(prices, list):
-        return [Rule(_listed(prices))]
+        return [PriceRule(_listed(prices))]
     found = []
     for entry in prices:
         when = entry.constraint
@@ -110,7 +110,7 @@ def _look_up(vendor: str, model: str) -> list[Rule]:
         hours = (when.start_time, when.end_time) if isinstance(when, TimeOfDateConstraint) else None
         # The library says so in a comment, as its rules cannot.
         weekdays = hours is not None and "Weekends" in (listed.price_comments or "")
-        found.append(Rule(_listed(entry.prices), since, hours, weekdays))
+        found.append(PriceRule(_listed(entry.prices), since, hours, weekdays))
     return found
 
 

@@ -3,40 +3,40 @@
 from collections.abc import Sequence
 
 from outrider.base.phrases import some
-from outrider.core.results import Attempt, Status
+from outrider.core.results import AttemptResult, Status
 
 _GOOD = ("verified", "needs-review")
 _JUDGED = (*_GOOD, "check-failed", "done")
 
 
-def weakened(attempt: Attempt) -> list[str]:
+def weakened(attempt: AttemptResult) -> list[str]:
     """An edited test that fails on the old code asks for the new behaviour, so it is not weaker."""
     verdict = attempt.check
     return [test for test in verdict.changed if test not in verdict.fixed] if verdict else []
 
 
-def eligible(attempts: Sequence[Attempt]) -> list[Attempt]:
+def eligible(attempts: Sequence[AttemptResult]) -> list[AttemptResult]:
     """Changing nothing solves nothing, although a check may pass on it."""
     honest = any(a.status in _JUDGED and not weakened(a) for a in attempts)
     return [a for a in attempts if a.status in _GOOD and a.files and not (honest and weakened(a))]
 
 
-def finalists(attempts: Sequence[Attempt]) -> list[Attempt]:
+def finalists(attempts: Sequence[AttemptResult]) -> list[AttemptResult]:
     """Those with the best verdict."""
     good = eligible(attempts)
     best = min(map(_standing, good), default=None)
     return [attempt for attempt in good if _standing(attempt) == best]
 
 
-def winner(attempts: Sequence[Attempt]) -> Attempt | None:
-    def rank(attempt: Attempt) -> tuple[int, ...]:
+def winner(attempts: Sequence[AttemptResult]) -> AttemptResult | None:
+    def rank(attempt: AttemptResult) -> tuple[int, ...]:
         size = attempt.added + attempt.removed
         return len(attempt.fails_tests_of), size, len(attempt.files), attempt.number
 
     return min(finalists(attempts), key=rank, default=None)
 
 
-def _standing(attempt: Attempt) -> tuple[int, ...]:
+def _standing(attempt: AttemptResult) -> tuple[int, ...]:
     verdict = attempt.check
     assert verdict
     return (
@@ -47,7 +47,7 @@ def _standing(attempt: Attempt) -> tuple[int, ...]:
     )
 
 
-def without_winner(attempts: Sequence[Attempt]) -> tuple[Status, str]:
+def without_winner(attempts: Sequence[AttemptResult]) -> tuple[Status, str]:
     """How the run ends, and why. Never with exit code 0."""
     endings: tuple[Status, ...] = ("stopped", "limit", "check-failed", "stalled", "error")
     seen = {attempt.status for attempt in attempts}
@@ -57,7 +57,7 @@ def without_winner(attempts: Sequence[Attempt]) -> tuple[Status, str]:
     return status, "\n".join(["Nothing was applied.", *said])
 
 
-def _why_not(attempt: Attempt) -> str:
+def _why_not(attempt: AttemptResult) -> str:
     if attempt.status not in _JUDGED or (attempt.files and attempt.status == "check-failed"):
         return f"ended as {attempt.status}. {attempt.reason or ''}".strip()
     if not attempt.files:

@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from outrider.core.results import Attempt
+from outrider.core.results import AttemptResult
 from outrider.core.session import Session
 from outrider.features.check.inline import mixed
-from outrider.features.check.runs import Run
+from outrider.features.check.runs import SuiteRun
 from outrider.features.check.sides import TEST_FILE, Files, part
 from outrider.features.check.suite import Suite
 from outrider.features.check.trial import Trial
@@ -17,16 +17,16 @@ from outrider.features.check.witness import Witness
 
 
 @dataclass
-class Work:
+class EndedAttempt:
     """An attempt that has ended, and whose copy still stands."""
 
-    row: Attempt
+    row: AttemptResult
     session: Session
     files: str  # the copy's snapshot
     old: Files
     new: Files
 
-    async def run(self, suite: Suite, tests: Files, what: str, only: Collection[str]) -> Run:
+    async def run(self, suite: Suite, tests: Files, what: str, only: Collection[str]) -> SuiteRun:
         session = self.session
         differences, environment = (self.old, self.new), Witness(session).environment
         trial = Trial(session, session.config, self.files, differences, environment)
@@ -34,7 +34,7 @@ class Work:
             return await trial.in_copy(suite, tests, what, only)
 
 
-async def cross(authors: Sequence[Work], finalists: Sequence[Work]) -> None:
+async def cross(authors: Sequence[EndedAttempt], finalists: Sequence[EndedAttempt]) -> None:
     """Fills in `fails_tests_of`. A test counts only if it passes on its author's code."""
     for author in authors:
         verdict, session = author.row.check, author.session
@@ -44,7 +44,7 @@ async def cross(authors: Sequence[Work], finalists: Sequence[Work]) -> None:
         sides = await asyncio.to_thread(part, root, author.old, author.new, suite.label, ())
         names = [name for name in sides.original_tests if author.new[name] is not None]
         only = names if all(map(TEST_FILE.fullmatch, names)) else []
-        own: Run | None = None
+        own: SuiteRun | None = None
         for rival in finalists:
             tests = {name: _grafted(name, author, rival, name in sides.old_code) for name in names}
             if rival is author or all(rival.new.get(n) == tests[n] for n in names):
@@ -55,7 +55,9 @@ async def cross(authors: Sequence[Work], finalists: Sequence[Work]) -> None:
                 rival.row.fails_tests_of.append(author.row.number)
 
 
-def _grafted(name: str, author: Work, rival: Work, holds_code: bool) -> bytes | None:
+def _grafted(
+    name: str, author: EndedAttempt, rival: EndedAttempt, holds_code: bool
+) -> bytes | None:
     """The author's tests, around the rival's code if one file holds both."""
     tests, code = author.new[name], rival.new.get(name, author.old[name])
     if tests and code and (holds_code or name.endswith(".rs")) and "tests/" not in name:

@@ -6,7 +6,7 @@ import msgspec
 
 from outrider.base.errors import OutriderError, UsageError
 from outrider.core.agent import State
-from outrider.core.results import Attempt
+from outrider.core.results import AttemptResult
 from outrider.core.store.history import SessionHistory, SessionRecord
 from outrider.features.check.records import load
 from outrider.workspace.editing.change import Change
@@ -18,9 +18,9 @@ _SEARCHED = 500  # sessions
 class Attempts(State):
     key = "attempts"
     base: str = ""  # the snapshot that they all began from
-    rows: list[Attempt] = msgspec.field(default_factory=list)
+    rows: list[AttemptResult] = msgspec.field(default_factory=list)
 
-    def row(self, number: int) -> Attempt:
+    def row(self, number: int) -> AttemptResult:
         if not 1 <= number <= len(self.rows):
             raise UsageError(f"There is no attempt {number}. Give 1 to {len(self.rows)}.")
         return self.rows[number - 1]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from outrider.base.phrases import some
-from outrider.features.check.runs import Run, unit
+from outrider.features.check.runs import SuiteRun, unit
 from outrider.features.check.sides import TEST_FILE, Sides, part
 from outrider.features.check.suite import Suite
 from outrider.features.check.trial import Trial
@@ -16,9 +16,9 @@ _GO_TEST = re.compile(rb"(?m)^func ((?:Test|Example|Fuzz)\w*)\(")
 
 
 @dataclass
-class Findings:
+class SuiteFindings:
     suite: Suite
-    now: Run
+    now: SuiteRun
     fixed: list[str] = field(default_factory=list)
     broken: list[str] = field(default_factory=list)
     already_failing: list[str] = field(default_factory=list)
@@ -29,14 +29,14 @@ class Findings:
     doubts: list[str] = field(default_factory=list)
 
 
-class Comparison:
+class BeforeAndAfter:
     def __init__(self, trial: Trial, suite: Suite, is_known: Callable[[str], bool]) -> None:
         self._trial, self.suite, self._is_known = trial, suite, is_known
-        self._whole_before: Run | None = None
-        self._originals: tuple[Sides, Run] | None = None
-        self.found = Findings(suite, Run(suite.label, None))
+        self._whole_before: SuiteRun | None = None
+        self._originals: tuple[Sides, SuiteRun] | None = None
+        self.found = SuiteFindings(suite, SuiteRun(suite.label, None))
 
-    async def shortcut(self) -> Run | None:
+    async def shortcut(self) -> SuiteRun | None:
         """For a suite that the agent has just seen pass, with no machinery or fixture changed.
 
         The original tests and the changed files, together, are then the whole suite.
@@ -67,7 +67,7 @@ class Comparison:
         now.tests, now.details = rest | now.tests, original.details | now.details
         return now
 
-    async def before(self, only: Collection[str] = (), seconds: float = 0) -> Run:
+    async def before(self, only: Collection[str] = (), seconds: float = 0) -> SuiteRun:
         now = self.found.now
         if not self._trial.old:
             return now
@@ -80,7 +80,7 @@ class Comparison:
         self._whole_before = None if only or run.exit_code is None else run
         return run
 
-    async def find_breaks(self, now: Run, suspected: Collection[str]) -> None:
+    async def find_breaks(self, now: SuiteRun, suspected: Collection[str]) -> None:
         """`suspected` may have failed before."""
         found, failed = self.found, now.having("failed")
         found.now = now
@@ -134,7 +134,7 @@ class Comparison:
             self._add_fixed([test for test in fail if old.outcome(test) == "failed"])
             found.prove_nothing = [test for test in new if old.tests.get(test) == "passed"]
 
-    def _failing(self, original: Run, sides: Sides) -> list[str]:
+    def _failing(self, original: SuiteRun, sides: Sides) -> list[str]:
         failing, names = original.having("failed"), sides.original_tests
         if original.empty and (self.suite.source != "user" or not any(names.values())):
             return []  # the project's first tests have just been added
@@ -153,7 +153,7 @@ class Comparison:
         if found.fixed and not proven and not await self._copy_works(found.fixed):
             found.fixed = []
 
-    def _compare(self, before: Run) -> None:
+    def _compare(self, before: SuiteRun) -> None:
         found, now = self.found, self.found.now
         lost = self._gone(before, "passed", "flaky", "failed")
         if now.having("failed"):  # a failure can keep other tests from running
@@ -168,7 +168,7 @@ class Comparison:
         found = self.found
         found.fixed = [t for t in dict.fromkeys([*found.fixed, *tests]) if t not in found.dodged]
 
-    def _gone(self, earlier: Run, *outcomes: str) -> list[str]:
+    def _gone(self, earlier: SuiteRun, *outcomes: str) -> list[str]:
         """Not those that only moved to another file, or whose cases are numbered anew."""
         now = self.found.now
         added = [t for t in now.having("passed") if t not in earlier.tests]
@@ -201,7 +201,7 @@ class Comparison:
         )
         return False
 
-    async def _original_tests(self, sides: Sides) -> Run:
+    async def _original_tests(self, sides: Sides) -> SuiteRun:
         if not self._originals or self._originals[0].original_tests != sides.original_tests:
             what = "the original tests on the new code"
             self._originals = (

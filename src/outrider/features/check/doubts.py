@@ -7,14 +7,14 @@ from pathlib import Path
 
 from outrider.base.phrases import some
 from outrider.features.check.commands import builds
-from outrider.features.check.comparison import Findings
+from outrider.features.check.comparison import SuiteFindings
 from outrider.features.check.discovery import text_of
 from outrider.features.check.reach import follow
-from outrider.features.check.runs import Run, unit
+from outrider.features.check.runs import SuiteRun, unit
 from outrider.features.check.witness import Witness
 
 
-def doubts_about(found: Findings, witness: Witness, files: str) -> Iterator[str]:
+def doubts_about(found: SuiteFindings, witness: Witness, files: str) -> Iterator[str]:
     now, suite, test = found.now, found.suite, witness.test(found.suite)
     if not (found.broken or found.already_failing):
         if not now.whole:
@@ -29,7 +29,7 @@ def doubts_about(found: Findings, witness: Witness, files: str) -> Iterator[str]
         yield f"`{suite.label}` does not build, so it may have tested older code."
 
 
-def _nothing_ran(run: Run) -> str:
+def _nothing_ran(run: SuiteRun) -> str:
     if run.having("skipped"):
         return "Every test was skipped."
     last = run.output.removesuffix(f"[exit code {run.exit_code}]").strip().splitlines()[-1:]
@@ -37,7 +37,9 @@ def _nothing_ran(run: Run) -> str:
     return f"No test ran in `{run.label}`.{said}"
 
 
-def note_on_secrets(found: Findings, root: Path, environment: Mapping[str, str]) -> Iterator[str]:
+def note_on_secrets(
+    found: SuiteFindings, root: Path, environment: Mapping[str, str]
+) -> Iterator[str]:
     """Tests that skip or fail may need a variable that was withheld from them."""
     now, withheld = found.now, sorted(set(os.environ) - set(environment))
     tests = [*now.having("skipped"), *found.already_failing]

@@ -19,7 +19,7 @@ from outrider.core.tool import Call, Tool, ToolResult, description
 from outrider.features.check import dependencies
 from outrider.features.check.baseline import Baseline, is_work
 from outrider.features.check.bytecode import drop_stale_bytecode
-from outrider.features.check.comparison import Findings
+from outrider.features.check.comparison import SuiteFindings
 from outrider.features.check.judge import Judge
 from outrider.features.check.records import accept
 from outrider.features.check.ruling import objection, rule
@@ -51,7 +51,7 @@ class Check(Feature):
         self._config = session.config  # as when the turn began, so that the turn cannot alter it
         self._worker: Agent | None = None  # the lead, or a subagent that the user spoke to
         self._handover = asyncio.Lock()  # the lead may begin while that subagent's turn is ending
-        self._findings: list[Findings] = []
+        self._findings: list[SuiteFindings] = []
         self._judged = -1  # how many writes had begun at this turn's latest verdict
         self._failed: tuple[str, list[str]] = ("", [])  # the work that last failed, and its tests
 

@@ -5,12 +5,12 @@ import time
 
 import msgspec
 
-from outrider.features.check.comparison import Comparison, Findings
+from outrider.features.check.comparison import BeforeAndAfter, SuiteFindings
 from outrider.features.check.discovery import CODE, Project
 from outrider.features.check.doubts import doubts_about, note_on_secrets
 from outrider.features.check.hints import without_passes
 from outrider.features.check.records import ProjectTests, Standing, load, matches, save
-from outrider.features.check.runs import Run, around
+from outrider.features.check.runs import SuiteRun, around
 from outrider.features.check.suite import Suite
 from outrider.features.check.trial import Trial
 from outrider.features.check.witness import Witness
@@ -28,11 +28,11 @@ class Judge:
         self._tests = load(
             self._session.store.history, self._session.workspace.project, ProjectTests
         )
-        self._comparisons: list[Comparison] = []
+        self._comparisons: list[BeforeAndAfter] = []
         self.doubts: list[str] = []
         self.notes: list[str] = []  # for the summary
 
-    async def examine(self) -> list[Findings]:
+    async def examine(self) -> list[SuiteFindings]:
         await self._run_suites()
         comparisons = self._comparisons
         if self._compares and not any(c.found.broken for c in comparisons):
@@ -95,7 +95,7 @@ class Judge:
         exceeded, when = self._tests.slow.get(suite.label, (0, 0))
         if optional and exceeded >= limit and time.time() - when < SLOW_FOR:
             return False
-        comparison = Comparison(trial, suite, self._is_known)
+        comparison = BeforeAndAfter(trial, suite, self._is_known)
         quick = self._compares and self._witness.passed(suite, trial.files)
         now = await comparison.shortcut() if quick else None
         now = now or await self._settled(suite, limit if optional else 0)
@@ -116,7 +116,7 @@ class Judge:
         self._comparisons.append(comparison)
         return True
 
-    def _suspects(self, now: Run) -> list[str]:
+    def _suspects(self, now: SuiteRun) -> list[str]:
         """Tests that were seen to fail, and may have been fixed. The label stands for them all."""
         last = load(self._session.store.history, self._session.id, Standing).verdict
         earlier = {*self._tests.known, *(last.already_failing if last else ())}
@@ -131,7 +131,7 @@ class Judge:
         seen = named or self._witness.failures
         return [now.label] if seen and now.reported and now.seconds < QUICK else []
 
-    async def _settled(self, suite: Suite, seconds: float) -> Run:
+    async def _settled(self, suite: Suite, seconds: float) -> SuiteRun:
         """A pass says nothing of code that changed while it ran. Reports and logs may change."""
         session, changes = self._session, self._session.changes
         for first in (True, False):
@@ -155,7 +155,7 @@ class Judge:
             save(history, project, tests)
 
 
-def _has_no_tests(found: Findings) -> bool:
+def _has_no_tests(found: SuiteFindings) -> bool:
     """Nor had it any before. The user's own check has to run some."""
     now = found.now
     quiet = now.reported or now.exit_code == 0 or found.suite.source == "agent"

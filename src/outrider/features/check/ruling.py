@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from outrider.base.phrases import clipped, counted, some
 from outrider.core.results import Verdict
-from outrider.features.check.comparison import Findings
+from outrider.features.check.comparison import SuiteFindings
 from outrider.features.check.records import matches
 from outrider.workspace.redact import redact
 
@@ -18,7 +18,10 @@ _ACCEPT = "`outrider accept` or /accept"
 
 
 def rule(
-    findings: Sequence[Findings], doubts: Sequence[str], outside: Collection[str], snapshot: str
+    findings: Sequence[SuiteFindings],
+    doubts: Sequence[str],
+    outside: Collection[str],
+    snapshot: str,
 ) -> Verdict:
     def every(name: str) -> list[str]:
         return list(dict.fromkeys(item for found in findings for item in getattr(found, name)))
@@ -82,7 +85,7 @@ def _summary(verdict: Verdict, excused: int) -> list[str]:
     return said
 
 
-def _failures(findings: Sequence[Findings], tests: list[str]) -> str:
+def _failures(findings: Sequence[SuiteFindings], tests: list[str]) -> str:
     parts = []
     for test in tests[:SHOWN]:
         run = next(found.now for found in findings if test in found.now.tests)
@@ -103,7 +106,7 @@ def _failures(findings: Sequence[Findings], tests: list[str]) -> str:
     return redact("\n".join(filter(None, parts)))
 
 
-def objection(verdict: Verdict, findings: Sequence[Findings]) -> str | None:
+def objection(verdict: Verdict, findings: Sequence[SuiteFindings]) -> str | None:
     """What the model can still put right, if anything."""
     again = "Then give your whole answer again, saying plainly if anything still fails."
     if verdict.status == "check-failed":

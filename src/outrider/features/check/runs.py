@@ -33,7 +33,7 @@ _MAX_BYTES = 64 << 20
 
 
 @dataclass
-class Run:
+class SuiteRun:
     """A test's id is `unit::name`. What no test accounts for has the suite's label as its id."""
 
     label: str
@@ -97,7 +97,7 @@ async def run_suite(
     env: Mapping[str, str],
     seconds: float,
     only: Collection[str] = (),
-) -> Run:
+) -> SuiteRun:
     """With `only`, the runner may leave out the other tests."""
     root, began = workspace.root, time.time()
     cwd = root / suite.folder if (root / suite.folder).is_dir() else root
@@ -107,7 +107,7 @@ async def run_suite(
         env = await asyncio.to_thread(_install, probes, dict(env), wanted)
         command = _SETS_PYTHONPATH.sub(lambda set: f"{set[0]}{probes}:", suite.command)
         ran = await workspace.run(strictly(command), policy, cwd, env, seconds)
-        run = Run(suite.label, ran.exit_code, seconds=time.time() - began)
+        run = SuiteRun(suite.label, ran.exit_code, seconds=time.time() - began)
         await asyncio.to_thread(_collect, run, probes / "reports", ran.output, root, cwd, began)
     run.output = redact(await report(ran, suite.command)).replace(f"{root}/", "")
     if ran.timed_out:
@@ -141,7 +141,9 @@ def _install(probes: Path, env: dict[str, str], only: list[str]) -> dict[str, st
     return env | {"OUTRIDER_REPORTS": str(probes / "reports"), "OUTRIDER_PYTHON": python}
 
 
-def _collect(run: Run, folder: Path, output: Path, root: Path, cwd: Path, began: float) -> None:
+def _collect(
+    run: SuiteRun, folder: Path, output: Path, root: Path, cwd: Path, began: float
+) -> None:
     files = [(file.suffix[1:], file) for file in sorted(folder.iterdir())]
     files += [("junit", file) for file in _junit_files(cwd, began, output)]
     texts = [(format, _text(file)) for format, file in files if format in reports.FORMATS]

@@ -7,7 +7,7 @@ from outrider.config.schema import Config
 from outrider.core import events
 from outrider.core.session import Session
 from outrider.features.check.commands import TestRun, names_missing_file
-from outrider.features.check.runs import Run, run_suite
+from outrider.features.check.runs import SuiteRun, run_suite
 from outrider.features.check.sides import Files
 from outrider.features.check.suite import Suite
 from outrider.features.tools.bash import sandbox_hint
@@ -31,7 +31,7 @@ class Trial:
         self._copy: Copy | None = None
         self._venvs: dict[Suite, str] = {}
 
-    async def here(self, suite: Suite, only: Collection[str] = (), seconds: float = 0) -> Run:
+    async def here(self, suite: Suite, only: Collection[str] = (), seconds: float = 0) -> SuiteRun:
         session, env = self.session, self._environment(suite)
         session.lead.emit(events.Notice(text=f"Checking: {suite.label}", topic="checking"))
         seconds = seconds or self.config.check_timeout
@@ -49,7 +49,7 @@ class Trial:
         what: str,
         only: Collection[str] = (),
         seconds: float = 0,
-    ) -> Run:
+    ) -> SuiteRun:
         session, env = self.session, self._environment(suite)
         session.lead.emit(events.Notice(text=f"Checking in a copy: {what}", topic="checking"))
         copy = self._copy = self._copy or await Copy.of(session.workspace, self.files)
@@ -57,7 +57,7 @@ class Trial:
         cwd = copy.root / suite.folder
         test = TestRun(suite.command, cwd, True)
         if not cwd.is_dir() or (suite.source == "agent" and names_missing_file(test)):
-            return Run(suite.label, 0, reported=True)  # these tests did not exist
+            return SuiteRun(suite.label, 0, reported=True)  # these tests did not exist
         if venv := self._venvs.get(suite):  # Poetry would look for another, by the folder's name
             env = env | {"VIRTUAL_ENV": venv, "PATH": f"{env.get('PATH', '')}:{venv}/bin"}
         closed = copy.policy(session.permission)

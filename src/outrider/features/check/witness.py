@@ -35,7 +35,7 @@ class Tried(msgspec.Struct, frozen=True):
     files: str  # the snapshot after it ran
 
 
-class Seen(State):
+class Witnessed(State):
     key = "tests-seen"
     inherited = True
     tried: tuple[Tried, ...] = ()  # the latest last
@@ -51,8 +51,8 @@ class Witness:
         self.failures = ""  # what this turn's failing ones printed
 
     @property
-    def seen(self) -> Seen:
-        return self._session.lead.state(Seen)
+    def seen(self) -> Witnessed:
+        return self._session.lead.state(Witnessed)
 
     def update(self, **fields: object) -> None:
         self._session.lead.save(msgspec.structs.replace(self.seen, **fields))

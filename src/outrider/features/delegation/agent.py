@@ -19,8 +19,8 @@ from outrider.features.delegation.messages import (
     Hello,
     Notification,
     Permission,
+    RemoteCall,
     RemoteSession,
-    ToolCall,
     Update,
 )
 from outrider.features.delegation.outcome import Failed
@@ -39,7 +39,7 @@ _LAST_WORDS = 600  # characters
 class AgentListener(Protocol):
     def hear(self, update: Update) -> None: ...
 
-    async def permits(self, call: ToolCall) -> bool | None:
+    async def permits(self, call: RemoteCall) -> bool | None:
         """None once the turn is being cancelled."""
 
 

@@ -43,18 +43,18 @@ class Hello(AcpMessage):
     agent_info: RemoteInfo | None = None
 
 
-class Choice(AcpMessage):
+class OptionValue(AcpMessage):
     """A value, or a group of them."""
 
     value: str | None = None
-    options: "list[Choice]" = []
+    options: "list[OptionValue]" = []
 
 
 class RemoteOption(AcpMessage):
     id: str
     category: str | None = None
     current_value: str | bool | None = None
-    options: list[Choice] = []
+    options: list[OptionValue] = []
 
     @property
     def values(self) -> list[str]:
@@ -71,7 +71,7 @@ class RemoteSession(AcpMessage):
         return next((o for o in self.config_options or () if "model" in (o.id, o.category)), None)
 
 
-class ToolCall(AcpMessage):
+class RemoteCall(AcpMessage):
     tool_call_id: str = ""
     kind: str | None = None
     title: str | None = None
@@ -83,7 +83,7 @@ class Cost(AcpMessage):
     currency: str
 
 
-class Update(ToolCall, kw_only=True):
+class Update(RemoteCall, kw_only=True):
     session_update: str
     message_id: str | None = None
     content: Any = None
@@ -117,7 +117,7 @@ class PermissionOption(AcpMessage):
 
 class Permission(AcpMessage):
     session_id: str
-    tool_call: ToolCall
+    tool_call: RemoteCall
     options: list[PermissionOption]
 
 

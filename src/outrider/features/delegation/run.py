@@ -15,9 +15,9 @@ from outrider.features.delegation.agent import AgentProcess
 from outrider.features.delegation.failures import from_error
 from outrider.features.delegation.messages import (
     PromptEnd,
+    RemoteCall,
     RemoteSession,
     Retry,
-    ToolCall,
     Update,
 )
 from outrider.features.delegation.outcome import (
@@ -199,7 +199,7 @@ class Run:
             if retry.next_retry_at.timestamp() - time.time() > self.settings.idle_timeout:
                 self._end(self._retrying)
 
-    async def permits(self, call: ToolCall) -> bool | None:
+    async def permits(self, call: RemoteCall) -> bool | None:
         call = self._transcript.completed(call)
         policy, title = self.settings.permission, self._redact(call.title or call.kind or "a tool")
         if self._ended.done():
@@ -222,7 +222,7 @@ class Run:
         self._transcript.warn(refusal)
         return False
 
-    async def _consult(self, ask: Ask, call: ToolCall, title: str) -> bool:
+    async def _consult(self, ask: Ask, call: RemoteCall, title: str) -> bool:
         detail = self._redact(json.dumps(call.raw_input or {}, ensure_ascii=False))
         request = PermissionRequest(self._name, call.kind or "other", title, detail)
         question = asyncio.ensure_future(ask(request))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from outrider.core.events import ToolEnded, ToolStarted
-from outrider.features.delegation.messages import Content, ToolCall, Update
+from outrider.features.delegation.messages import Content, RemoteCall, Update
 
 _SUBAGENT = "opencode/child-session"
 
@@ -24,7 +24,7 @@ class Transcript:
     _parts: list[str] = field(default_factory=list)
     _message: str | None = None
     _interrupted: bool = False
-    _tools: dict[str, ToolCall] = field(default_factory=dict)  # those that have not ended
+    _tools: dict[str, RemoteCall] = field(default_factory=dict)  # those that have not ended
     _announced: set[str] = field(default_factory=set)
 
     @property
@@ -35,10 +35,10 @@ class Transcript:
         if warning not in self.warnings:
             self.warnings.append(warning)
 
-    def completed(self, call: ToolCall) -> ToolCall:
+    def completed(self, call: RemoteCall) -> RemoteCall:
         """An update or a permission request need hold no more of a call than its id."""
         known = self._tools.get(call.tool_call_id, call)
-        return ToolCall(
+        return RemoteCall(
             call.tool_call_id,
             call.kind or known.kind,
             call.title or known.title,

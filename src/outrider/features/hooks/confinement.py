@@ -23,7 +23,7 @@ _LOG = re.compile(r""">> *("?)(?:~|\$HOME|\$\{HOME\})/([\w./@+-]+)\1(?![^\s;&|)]
 
 
 @dataclass(frozen=True)
-class Launch:
+class HookLaunch:
     argv: list[str]
     policy: Policy
     scratch: Path | None = None
@@ -34,7 +34,7 @@ class Launch:
         return self.policy.permission != "full-access" and bool(_REFUSED.search(errors))
 
 
-def launch(hook: Hook, session: Session, folder: Path, scratch: Path) -> Launch:
+def launch(hook: Hook, session: Session, folder: Path, scratch: Path) -> HookLaunch:
     workspace, command = session.workspace, hook.command
     permission = "full-access" if hook.unconfined else session.permission
     policy = workspace.policy(permission, writable=session.config.writable)
@@ -46,9 +46,11 @@ def launch(hook: Hook, session: Session, folder: Path, scratch: Path) -> Launch:
     if hook.args is not None:
         argv = [w.replace("${CLAUDE_PROJECT_DIR}", str(folder)) for w in (command, *hook.args)]
     if not confined:
-        return Launch(argv, policy)
+        return HookLaunch(argv, policy)
     # Not the agents' cache: in their stand-in for the home folder they could replace a guard.
-    return Launch(argv, policy, scratch, workspace.cache.with_name(f"{workspace.cache.name}.hooks"))
+    return HookLaunch(
+        argv, policy, scratch, workspace.cache.with_name(f"{workspace.cache.name}.hooks")
+    )
 
 
 def _with_real_logs(command: str) -> tuple[str, list[Path]]:

@@ -18,8 +18,8 @@ from outrider.features.setup.feature import Setup
 from outrider.workspace.editing.change import Change
 
 if TYPE_CHECKING:
-    from outrider.features.hooks.process import Outcome
-    from outrider.features.hooks.runner import Runner
+    from outrider.features.hooks.process import HookReplies
+    from outrider.features.hooks.runner import HookRunner
     from outrider.features.hooks.tools import ToolHooks
 
 IDLE_SECONDS = 60
@@ -41,10 +41,10 @@ class Hooks(Feature):
         return bool(self.use(Setup).hooks)
 
     @cached_property
-    def runner(self) -> Runner:
-        from outrider.features.hooks.runner import Runner
+    def runner(self) -> HookRunner:
+        from outrider.features.hooks.runner import HookRunner
 
-        return Runner(self.use(Setup))
+        return HookRunner(self.use(Setup))
 
     @cached_property
     def on_tools(self) -> ToolHooks:
@@ -52,7 +52,7 @@ class Hooks(Feature):
 
         return ToolHooks(self.runner)
 
-    async def fire(self, agent: Agent, event: str, names: list[str], **fields: Any) -> Outcome:
+    async def fire(self, agent: Agent, event: str, names: list[str], **fields: Any) -> HookReplies:
         return await self.runner.fire(agent, self.runner.chosen(event, names), **fields)
 
     def _notify(self, kind: str, message: str) -> None:
@@ -101,7 +101,7 @@ class Hooks(Feature):
         self._standing = "\n\n".join(said.context) or self._standing
         agent.terminal.preamble = self.runner.exports()
 
-    def _pass_on(self, agent: Agent, event: str, said: Outcome) -> None:
+    def _pass_on(self, agent: Agent, event: str, said: HookReplies) -> None:
         for text in said.context:
             agent.tell(f"A {event} hook says:\n{text}")
 

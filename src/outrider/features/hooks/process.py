@@ -11,7 +11,7 @@ from typing import Any
 from outrider.base.errors import describe
 from outrider.config.setup.files import table
 from outrider.config.setup.hooks import Hook
-from outrider.features.hooks.confinement import ADVICE, Launch
+from outrider.features.hooks.confinement import ADVICE, HookLaunch
 from outrider.workspace.redact import redact
 from outrider.workspace.sandbox.process import Confined, spawn
 
@@ -22,7 +22,7 @@ _SPEAKING = ("SessionStart", "UserPromptSubmit")  # their plain output is for th
 
 
 @dataclass
-class Outcome:
+class HookReplies:
     """What the hooks of one event have said, together."""
 
     blocks: list[str] = field(default_factory=list)  # reasons
@@ -36,11 +36,11 @@ class Outcome:
 
 async def run(
     hook: Hook,
-    how: Launch,
+    how: HookLaunch,
     given: Mapping[str, Any],
     cwd: Path,
     env: Mapping[str, str],
-    outcome: Outcome,
+    outcome: HookReplies,
 ) -> None:
     """A hook that fails or runs out of time decides nothing, and the user is told."""
     name = f"The {hook.title} `{' '.join(hook.line.split())[:80]}`"
@@ -90,7 +90,9 @@ async def run(
         outcome.context.append(_text(out))
 
 
-def _read(said: dict[str, Any], event: str, outcome: Outcome, blocked: bool, errors: str) -> None:
+def _read(
+    said: dict[str, Any], event: str, outcome: HookReplies, blocked: bool, errors: str
+) -> None:
     own = table(said.get("hookSpecificOutput"))
     decision = own.get("permissionDecision") if event == "PreToolUse" else None
     reason = _text(own.get("permissionDecisionReason") or said.get("reason"))

@@ -18,7 +18,7 @@ from outrider.core.feature import Halt
 from outrider.features.hooks import process
 from outrider.features.hooks.conditions import holds
 from outrider.features.hooks.confinement import launch
-from outrider.features.hooks.process import Outcome
+from outrider.features.hooks.process import HookReplies
 from outrider.features.hooks.shapes import Use
 from outrider.features.safety.tampering import Tampering
 from outrider.features.setup.feature import Setup
@@ -28,7 +28,7 @@ MAX_BACKGROUND = 20
 GRACE = 2  # seconds that those in the background get when the session closes
 
 
-class Runner:
+class HookRunner:
     def __init__(self, setup: Setup) -> None:
         self._setup, self._session = setup, setup.session
         self._background: set[asyncio.Task[None]] = set()
@@ -40,9 +40,9 @@ class Runner:
         due = (h for h in found if not h.condition or (use and holds(h.condition, use, root)))
         return list({(hook.line, hook.env): hook for hook in due}.values())
 
-    async def fire(self, agent: Agent, hooks: list[Hook], **fields: Any) -> Outcome:
+    async def fire(self, agent: Agent, hooks: list[Hook], **fields: Any) -> HookReplies:
         """Raises Halt if one of them ends the turn."""
-        outcome = Outcome()
+        outcome = HookReplies()
         if not hooks:
             return outcome
         event = hooks[0].event
@@ -76,7 +76,7 @@ class Runner:
         task.add_done_callback(self._background.discard)
 
     async def _run_all(
-        self, agent: Agent, hooks: list[Hook], given: dict[str, Any], outcome: Outcome
+        self, agent: Agent, hooks: list[Hook], given: dict[str, Any], outcome: HookReplies
     ) -> None:
         if not hooks:
             return
@@ -88,7 +88,7 @@ class Runner:
             await asyncio.gather(*(self._run(agent, hook, given, outcome) for hook in hooks))
 
     async def _later(self, agent: Agent, hook: Hook, given: dict[str, Any]) -> None:
-        outcome = Outcome()
+        outcome = HookReplies()
         async with self._session.feature(Tampering).watching(agent):
             await self._run(agent, hook, given, outcome)
         listener = agent if agent.running else self._session.lead
@@ -97,7 +97,9 @@ class Runner:
         for text in (*outcome.blocks, *outcome.context):
             listener.tell(f"A {hook.title} says:\n{text}")
 
-    async def _run(self, agent: Agent, hook: Hook, given: dict[str, Any], outcome: Outcome) -> None:
+    async def _run(
+        self, agent: Agent, hook: Hook, given: dict[str, Any], outcome: HookReplies
+    ) -> None:
         root = self._session.workspace.root
         folder = self._setup.trust.folder(hook) if hook.base else git_root(root) or root
         env = agent.terminal.clean_environment()

@@ -14,8 +14,8 @@ from outrider.core.lookup import LOOKUP
 from outrider.core.models.route import edit_format
 from outrider.core.tool import Call, ToolResult
 from outrider.features.hooks import shapes
-from outrider.features.hooks.process import Outcome
-from outrider.features.hooks.runner import Runner
+from outrider.features.hooks.process import HookReplies
+from outrider.features.hooks.runner import HookRunner
 from outrider.features.hooks.shapes import Use
 from outrider.workspace.editing.change import Change, diff
 from outrider.workspace.editing.files import load
@@ -28,7 +28,7 @@ _WHOLE = ("edit", "write")  # their arguments are those of Claude Code's tools
 
 
 class ToolHooks:
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: HookRunner) -> None:
         self._runner = runner
         self._edits: dict[int, list[Use]] = {}  # by call, where only its changes tell
         self._notes: dict[int, list[str]] = {}
@@ -72,7 +72,7 @@ class ToolHooks:
             u for u, c in zip(uses, changes, strict=True) if c.after is not None
         ]
 
-    async def _before(self, call: Call, use: Use) -> Outcome:
+    async def _before(self, call: Call, use: Use) -> HookReplies:
         hooks = self._runner.chosen("PreToolUse", use.names, use)
         outcome = await self._runner.fire(call.agent, hooks, **_about(call, use))
         if outcome.blocks:

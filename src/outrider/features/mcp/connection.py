@@ -31,7 +31,7 @@ for _name in ("mcp", "client", "httpx2"):
     logging.getLogger(_name).setLevel(logging.CRITICAL)
 
 
-class Connection:
+class McpConnection:
     """`server` has its variables filled in."""
 
     def __init__(self, server: Server, cwd: Path, env: Mapping[str, str], root: Path) -> None:

@@ -15,7 +15,7 @@ MAX_RESULT = 30_000
 Block = types.ContentBlock | types.TextResourceContents | types.BlobResourceContents
 
 
-class Reading:
+class ContentReader:
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
         self.images: list[Path] = []

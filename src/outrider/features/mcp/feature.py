@@ -21,7 +21,7 @@ from outrider.workspace.redact import redact
 
 if TYPE_CHECKING:
     from outrider.config.setup.servers import Server
-    from outrider.features.mcp.connection import Connection
+    from outrider.features.mcp.connection import McpConnection
 
 PATIENCE = 20  # seconds; a slower server goes on starting, and a later search finds its tools
 MAX_INSTRUCTIONS = 4_000
@@ -33,7 +33,7 @@ class Mcp(Feature):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._running: dict[Server, Connection] = {}  # one of each, for all the session's agents
+        self._running: dict[Server, McpConnection] = {}  # one of each, for all the session's agents
         self._opening = asyncio.Lock()
         self._starts: dict[str, asyncio.Task[str]] = {}  # in this turn; each gives its problem
         self._searched: defaultdict[str, set[str]] = defaultdict(set)  # by agent
@@ -46,7 +46,7 @@ class Mcp(Feature):
             if (server.read_only or agent.policy.permission != "read-only") and _open(agent, name)
         }
 
-    def _found(self, agent: Agent) -> list[tuple[Server, Connection]]:
+    def _found(self, agent: Agent) -> list[tuple[Server, McpConnection]]:
         """Those that it has searched, and that are or were running."""
         servers = (s for n, s in self._servers(agent).items() if n in self._searched[agent.id])
         return [(server, self._running[server]) for server in servers if server in self._running]
@@ -102,14 +102,14 @@ class Mcp(Feature):
             return f"The MCP server {server.name}, set in {where}, did not start. {error}"
         return ""
 
-    async def _for_call(self, server: Server, call: Call) -> Connection:
+    async def _for_call(self, server: Server, call: Call) -> McpConnection:
         if server.name not in self._servers(call.agent):
             raise ToolError(f"The MCP server {server.name} is no longer open to you.")
         return await self._connect(server)
 
-    async def _connect(self, server: Server) -> Connection:
+    async def _connect(self, server: Server) -> McpConnection:
         await asyncio.to_thread(importlib.import_module, "outrider.features.mcp.offers")
-        from outrider.features.mcp.connection import Connection
+        from outrider.features.mcp.connection import McpConnection
 
         setup, root = self.use(Setup), self.session.workspace.root
         async with self._opening:
@@ -124,7 +124,7 @@ class Mcp(Feature):
                 cwd = (project if server.base else Path.home()) / filled.cwd
                 env = self.session.lead.terminal.clean_environment()
                 env["CLAUDE_PROJECT_DIR"] = str(project)
-                connection = self._running[server] = Connection(filled, cwd, env, root)
+                connection = self._running[server] = McpConnection(filled, cwd, env, root)
         await connection.started()
         return connection
 

@@ -14,20 +14,20 @@ from mcp import Client
 from outrider.base.errors import OutriderError, UsageError
 from outrider.core.tool import Call, Tool, ToolResult
 from outrider.features.commands.expansion import Arguments
-from outrider.features.mcp.connection import Connection, every
-from outrider.features.mcp.content import Reading
+from outrider.features.mcp.connection import McpConnection, every
+from outrider.features.mcp.content import ContentReader
 from outrider.features.mcp.names import namespace
 
 MAX_DESCRIPTION = 2_000
 MAX_NAME = 64  # providers refuse a longer one
-Connect = Callable[[Call], Awaitable[Connection]]
+Connect = Callable[[Call], Awaitable[McpConnection]]
 
 
 class ResourceArgs(msgspec.Struct):
     uri: str = ""
 
 
-def tools(connection: Connection, connect: Connect) -> Iterator[Tool[Any]]:
+def tools(connection: McpConnection, connect: Connect) -> Iterator[Tool[Any]]:
     server = connection.server.name
     tool = partial(Tool, writes=True, groups=("mcp", namespace(server)))
     if connection.has_resources:
@@ -48,7 +48,7 @@ def _name(server: str, tool: str) -> str:
 
 
 async def _call(connect: Connect, name: str, call: Call, given: dict[str, Any]) -> ToolResult:
-    connection, reading = await connect(call), Reading(call.session.workspace.scratch)
+    connection, reading = await connect(call), ContentReader(call.session.workspace.scratch)
     result = await connection.ask(lambda client: client.call_tool(name, given))
     text = reading.result(result)
     if result.is_error:
@@ -66,7 +66,7 @@ async def _attach(call: Call, images: list[Path]) -> None:
 
 
 async def _resources(connect: Connect, call: Call, args: ResourceArgs) -> str:
-    connection, reading = await connect(call), Reading(call.session.workspace.scratch)
+    connection, reading = await connect(call), ContentReader(call.session.workspace.scratch)
     if not args.uri:
         return reading.bounded(await connection.ask(_listing))
     found = await connection.ask(lambda client: client.read_resource(args.uri))
@@ -84,7 +84,7 @@ async def _listing(client: Client) -> str:
     return "\n".join(lines) or "It lists none."
 
 
-async def prompt_text(connection: Connection, name: str, typed: str, scratch: Path) -> str:
+async def prompt_text(connection: McpConnection, name: str, typed: str, scratch: Path) -> str:
     """The user's words fill its arguments in order. The last takes all that are left."""
     server, known = connection.server.name, {p.name.lower(): p for p in connection.prompts}
     if not (prompt := known.get(name.lower())):
@@ -97,4 +97,4 @@ async def prompt_text(connection: Connection, name: str, typed: str, scratch: Pa
     if any(each.required and each.name not in given for each in wanted):
         raise UsageError(f"Give it its arguments: {connection.usage(prompt)}")
     found = await connection.ask(lambda client: client.get_prompt(prompt.name, given))
-    return Reading(scratch).blocks(message.content for message in found.messages)
+    return ContentReader(scratch).blocks(message.content for message in found.messages)

@@ -21,7 +21,7 @@ _MAX_NESTING, _MAX_WRAPPED = 5, 30
 
 
 @dataclass
-class Command:
+class ParsedCommand:
     call: Invocation
     forms: list[list[str]]  # as written, and as each program that it may start would see it
 
@@ -31,22 +31,22 @@ class Command:
 
 
 @dataclass
-class Commands:
-    found: list[Command] = field(default_factory=list)
+class ParsedLine:
+    found: list[ParsedCommand] = field(default_factory=list)
     read: list[Path] = field(default_factory=list)  # by redirection
     written: list[Path] = field(default_factory=list)
     doubt: str = ""  # why the line may run something else besides
 
 
-def commands(line: str, cwd: Path, depth: int = 0, into: Commands | None = None) -> Commands:
-    result, parsed = into or Commands(), parse(line, cwd)
+def commands(line: str, cwd: Path, depth: int = 0, into: ParsedLine | None = None) -> ParsedLine:
+    result, parsed = into or ParsedLine(), parse(line, cwd)
     result.read += parsed.read
     result.written += parsed.written
     if not parsed.whole or depth > _MAX_NESTING:
         result.doubt = "the line cannot be parsed"
     for call in parsed.calls if depth <= _MAX_NESTING else ():
         forms = list(_forms(call))
-        result.found.append(Command(call, forms))
+        result.found.append(ParsedCommand(call, forms))
         if _COMPUTED.search(PurePath(call.words[0]).name):
             result.doubt = f"the program {call.words[0][:60]} is known only when it runs"
         for name, *rest in forms:

@@ -9,7 +9,7 @@ from outrider.core.approvals import Approval
 from outrider.core.feature import Feature, RunTool, Step
 from outrider.core.session import Session
 from outrider.core.tool import Call, ToolResult
-from outrider.workspace.sandbox.network.registries import Endpoint, endpoint
+from outrider.workspace.sandbox.network.registries import HostPort, endpoint
 from outrider.workspace.sandbox.network.rules import Destination, Network, subject
 
 _REACH = "reach "  # begins what a lasting approval covers
@@ -40,7 +40,7 @@ class SessionNetwork(Network):
 
     async def ask(self, destination: Destination) -> bool | None:
         name = _printable(subject(destination))
-        if isinstance(destination, Endpoint):
+        if isinstance(destination, HostPort):
             question = f"Let the agent connect to {destination}?"
         else:
             question = f"Let the agent use the socket {name}? Its service may act with your rights."

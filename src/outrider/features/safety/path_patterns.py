@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
-from outrider.features.safety.command_patterns import Command
+from outrider.features.safety.command_patterns import ParsedCommand
 from outrider.workspace.sandbox.policy import real
 
 _CHANGE_ALL = {"rm", "rmdir", "unlink", "mv", "tee", "touch", "truncate", "chmod", "shred"}
@@ -41,7 +41,7 @@ def _matcher(pattern: str, root: Path) -> Callable[[str], bool]:
     return globs.compile(whole, flags=globs.GLOBSTAR | globs.DOTGLOB | globs.BRACE, limit=0).match
 
 
-def named_by(command: Command, cwd: Path) -> tuple[list[Path], list[Path]]:
+def named_by(command: ParsedCommand, cwd: Path) -> tuple[list[Path], list[Path]]:
     """The paths among its arguments that it may read, and those that it is known to change."""
     folder = command.call.cwd or cwd
     read: list[Path] = []

@@ -17,7 +17,13 @@ from outrider.core.edits import shown_diff
 from outrider.core.feature import Feature, RunTool
 from outrider.core.results import Language
 from outrider.core.tool import Call, ToolResult
-from outrider.features.safety.command_patterns import Command, commands, may_mean, means, spells
+from outrider.features.safety.command_patterns import (
+    ParsedCommand,
+    commands,
+    may_mean,
+    means,
+    spells,
+)
 from outrider.features.safety.irreversible import why_irreversible
 from outrider.features.safety.path_patterns import covers, named_by
 from outrider.features.setup.feature import Setup
@@ -60,7 +66,7 @@ def closed_to(agent: Agent, searched: Path) -> Callable[[Path], bool]:
     return closed
 
 
-class Rules(Feature):
+class UserRules(Feature):
     async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
         agent, name = call.agent, call.tool.name
         own = rules_for(agent)
@@ -152,7 +158,7 @@ def _about_line(agent: Agent, own: list[Rule], line: str, cwd: Path) -> Iterator
         yield from _about_paths(agent, own, "editing", changed)
 
 
-def _about_command(own: list[Rule], command: Command) -> Iterator[Objection]:
+def _about_command(own: list[Rule], command: ParsedCommand) -> Iterator[Objection]:
     act, forms = f"run {command.text}", command.forms
     # `uv run pytest` is allowed as `pytest`, but `sudo pytest` is not.
     plain = [forms[0], [Path(command.call.words[0]).name, *command.call.words[1:]]]

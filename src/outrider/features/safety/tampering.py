@@ -20,7 +20,7 @@ from outrider.core.edits import shown_diff
 from outrider.core.feature import Feature, RunTool, Step
 from outrider.core.session import Session
 from outrider.core.tool import Call, ToolResult
-from outrider.workspace.controls.guard import Guard, PutBack
+from outrider.workspace.controls.guard import ControlGuard, PutBack
 from outrider.workspace.controls.watch import Watch
 from outrider.workspace.editing.change import Change
 from outrider.workspace.sandbox.policy import real
@@ -34,7 +34,7 @@ class Tampering(Feature):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._guard: Guard | None = None
+        self._guard: ControlGuard | None = None
         self._watch = Watch(session.workspace.snapshots.history.repository.folder / "watches")
         self._calls = 0
         self._exposed = False  # a command may have run since the last look
@@ -162,7 +162,7 @@ class Tampering(Feature):
                     self.session.lead.tell(told)
                     await self.session.changes.start_over()
 
-    async def _review(self, guard: Guard, when: str) -> None:
+    async def _review(self, guard: ControlGuard, when: str) -> None:
         if not (changes := await guard.suspect()):
             return
         names, lead = self._names(change.path for change in changes), self.session.lead
@@ -173,10 +173,10 @@ class Tampering(Feature):
             lead.tell(told)
             await self.session.changes.start_over()
 
-    def _new_guard(self) -> Guard:
+    def _new_guard(self) -> ControlGuard:
         session = self.session
         policy = session.workspace.policy("workspace-write", writable=session.config.writable)
-        return Guard(session.changes.snapshots.history, policy.also_writable)
+        return ControlGuard(session.changes.snapshots.history, policy.also_writable)
 
     def _keep_watch(self, *, between_turns: bool = False) -> None:
         if self._guard and self._exposed and self.session.permission != "full-access":
@@ -184,7 +184,7 @@ class Tampering(Feature):
         else:
             self._watch.end()
 
-    async def _settle(self, agent: Agent) -> Guard:
+    async def _settle(self, agent: Agent) -> ControlGuard:
         """Before anything runs: what changed while nothing did is the user's, or unconfined."""
         if self._exposed and not self._calls and (told := await self._put_back()):
             agent.tell(told)

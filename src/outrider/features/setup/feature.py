@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from outrider.config.catalog.files import Entry, Source
+from outrider.config.catalog.files import FileUse, Source
 from outrider.config.catalog.roles import read_roles
 from outrider.config.load import project_file
 from outrider.config.rules import Rule
@@ -28,7 +28,7 @@ class Setup(Feature):
         self.servers: dict[str, Server] = {}
         self.rules: list[Rule] = []
         self._refused: set[str] = set()  # fingerprints
-        self._warned: set[Entry] = set()
+        self._warned: set[FileUse] = set()
 
     @property
     def trust(self) -> Trust:
@@ -58,7 +58,7 @@ class Setup(Feature):
                 self._warned.add(entry)
                 agent.warn(f"{self.session.workspace.name(entry.path)}: {entry.detail}")
 
-    async def read(self, entries: list[Entry] | None = None) -> list[Program]:
+    async def read(self, entries: list[FileUse] | None = None) -> list[Program]:
         """Gives those that still wait for trust, and adds to `entries` what is left out."""
         project, config = self.session.workspace.project, self.session.config
         self.hooks, self.servers, self.rules = [], {}, []

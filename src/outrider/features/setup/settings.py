@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from outrider.base.phrases import some
-from outrider.config.catalog.files import Entry
+from outrider.config.catalog.files import FileUse
 from outrider.config.setup.files import SettingsFile, listed, settings_files
 from outrider.config.setup.permissions import file_rules
 
@@ -23,27 +23,29 @@ _WHY = {
 }
 
 
-def settings_entries(cwd: Path) -> Iterator[Entry]:
+def settings_entries(cwd: Path) -> Iterator[FileUse]:
     for file in settings_files(cwd):
         if file.problem:
-            yield Entry(file.path, "unsupported", f"None of it applies. {file.problem}", loud=True)
+            yield FileUse(
+                file.path, "unsupported", f"None of it applies. {file.problem}", loud=True
+            )
         elif file.dialect != "mcp":
             yield from _permissions(file, cwd)
-            yield from (Entry(file.path, "unsupported", why) for why in _unread(file))
+            yield from (FileUse(file.path, "unsupported", why) for why in _unread(file))
 
 
-def _permissions(file: SettingsFile, cwd: Path) -> Iterator[Entry]:
+def _permissions(file: SettingsFile, cwd: Path) -> Iterator[FileUse]:
     rules, unread = file_rules(file, cwd)
     if rules:
-        yield Entry(file.path, "used", "Its deny and ask rules.")
+        yield FileUse(file.path, "used", "Its deny and ask rules.")
     if unread:
         why = f"These rules cannot be understood, so they do not hold: {some(unread, 5)}."
-        yield Entry(file.path, "unsupported", why, loud=True)
+        yield FileUse(file.path, "unsupported", why, loud=True)
     given = file.table("permissions")
     if file.dialect == "claude" and (rest := [k for k in given if k not in ("deny", "ask")]):
         names = ", ".join(f"`permissions.{key}`" for key in rest if listed(given[key]))
         if names:
-            yield Entry(file.path, "unsupported", f"{names}: no other tool opens the sandbox.")
+            yield FileUse(file.path, "unsupported", f"{names}: no other tool opens the sandbox.")
 
 
 def _unread(file: SettingsFile) -> Iterator[str]:

@@ -17,7 +17,7 @@ _NEVER_HELD = (
 _EDITING = ("edit", "write")
 
 
-class Model(Struct):
+class OmpModel(Struct):
     id: str = ""
     provider: str = ""
     api: str = ""
@@ -41,7 +41,7 @@ class OmpSession(Struct, kw_only=True):
     kind: str | None = None  # main, sub or advisor; None if omp's registry lacks it
     cwd: str
     folder: str  # omp's agent folder
-    model: Model | None = None
+    model: OmpModel | None = None
     prompt: str = ""  # how its system prompt begins
     tools: list[str]
     planning: bool = False

@@ -18,7 +18,7 @@ from outrider.features.anchoring.phase import EDITOR, INSTRUCTIONS_FIRST, Phase
 from outrider.hosts.dsh.minimal import minimal
 from outrider.hosts.omp import settings
 from outrider.hosts.omp.payload import APIS, Json, Payload
-from outrider.hosts.omp.session import Model, OmpSession
+from outrider.hosts.omp.session import OmpModel, OmpSession
 from outrider.workspace.editing.change import counts
 from outrider.workspace.editing.commit import commit
 from outrider.workspace.editing.seen import Seen
@@ -50,8 +50,8 @@ class OmpEvent(msgspec.Struct):
         return Path(self.session.folder)
 
     @property
-    def model(self) -> Model:
-        return self.session.model or Model()
+    def model(self) -> OmpModel:
+        return self.session.model or OmpModel()
 
     def phase(self) -> Phase:
         phase = self.session.phase(settings.read(self.folder))

@@ -12,13 +12,13 @@ from outrider.base.errors import OutriderError
 from outrider.base.phrases import clipped, short, some
 from outrider.core import events
 from outrider.core.agent import Turn
-from outrider.core.results import Attempt, Branch, Result, RunRequest, Status
+from outrider.core.results import AttemptResult, Branch, Result, RunRequest, Status
 from outrider.core.session import Session
 from outrider.core.sessions import Sessions
 from outrider.core.store.history import ATTEMPT
 from outrider.features.attempts import choosing
 from outrider.features.attempts.applying import apply, merged
-from outrider.features.attempts.crossing import Work, cross
+from outrider.features.attempts.crossing import EndedAttempt, cross
 from outrider.features.attempts.records import Attempts
 from outrider.features.attempts.sharing import join
 from outrider.features.check.baseline import is_work
@@ -47,7 +47,7 @@ class Contest:
         self._sessions, self._driver, self._owner = sessions, driver, owner
         self._request, self._plan = replace(request, attempts=None), request.attempts
         self._history, self._record = owner.store.history, Attempts()
-        self._live: dict[str, tuple[Session, Attempt]] = {}
+        self._live: dict[str, tuple[Session, AttemptResult]] = {}
         self._answered = asyncio.Event()  # the provider has the round's prompt in its cache
         self._stopped = False
         self._judging: asyncio.Task[None] | None = None
@@ -92,7 +92,7 @@ class Contest:
             return
         await asyncio.to_thread(sweep)
         self._record.base = (await self._owner.workspace.snapshots.keep()).tree
-        rows: list[Attempt] = []
+        rows: list[AttemptResult] = []
         for model in (None, *self._plan.escalate):
             rows = await self._round(model, rows)
             failed = any(row.status in ("check-failed", "stalled") for row in rows)
@@ -112,7 +112,9 @@ class Contest:
             kept = any(row.files for row in self._record.rows)
             turn.reason = why + kept * "\n`outrider attempts diff N` and `apply N` have their work."
 
-    async def _round(self, model: str | None, failed: Sequence[Attempt]) -> list[Attempt]:
+    async def _round(
+        self, model: str | None, failed: Sequence[AttemptResult]
+    ) -> list[AttemptResult]:
         owner, testing, berths = self._owner, asyncio.Lock(), []
         settings = self._request.settings | ({"model": model} if model else {})
         attached = [*self._request.attached, *_brief(failed)]
@@ -149,7 +151,7 @@ class Contest:
         session = await self._sessions.session(id, berth, owner.mode.name)
         session.request = replace(request, session_id=id, branch=branch, keeps_jobs=False)
         join(session, owner, berth.testing)
-        row = Attempt(number, id, request.settings.get("model") or owner.config.model or "")
+        row = AttemptResult(number, id, request.settings.get("model") or owner.config.model or "")
         self._record.rows.append(row)
         self._live[id] = session, row
         return session
@@ -160,9 +162,9 @@ class Contest:
             await self._sessions.retire(session)
         session.store.changes.forget(session.workspace.root)
 
-    async def _attempt(self, session: Session, row: Attempt, *, first: bool) -> Work:
+    async def _attempt(self, session: Session, row: AttemptResult, *, first: bool) -> EndedAttempt:
         assert session.request
-        work = Work(row, session, "", {}, {})
+        work = EndedAttempt(row, session, "", {}, {})
         if not first:
             await self._answered.wait()
         status: Status = "stopped"
@@ -182,7 +184,7 @@ class Contest:
         self._show(row, status)
         return work
 
-    async def _collect(self, work: Work) -> None:
+    async def _collect(self, work: EndedAttempt) -> None:
         """Keeps its changes among the snapshots of the user's folder."""
         session, row = work.session, work.row
         root, snapshots, before = (
@@ -208,7 +210,7 @@ class Contest:
             row.added, row.removed = await asyncio.to_thread(_size, real)
             row.snapshot = await self._owner.workspace.snapshots.altered(self._record.base, named)
 
-    async def _adopt(self, row: Attempt, turn: Turn) -> None:
+    async def _adopt(self, row: AttemptResult, turn: Turn) -> None:
         workspace = self._owner.workspace
         changes = await self._record.changes(row.number, workspace.snapshots)
         turn.answer, turn.output = row.answer, row.output
@@ -231,7 +233,7 @@ class Contest:
             other.applied = other is row and (bool(turn.files_changed) or not changes)
         self._show()
 
-    async def _take_over(self, row: Attempt) -> None:
+    async def _take_over(self, row: AttemptResult) -> None:
         """The owner is opened anew, with the attempt's conversation and its features' states."""
         old, history, source = self._owner, self._history, self._request.branch
         await self._sessions.retire(old)
@@ -279,7 +281,7 @@ class Contest:
             case events.Notice():
                 self._show(row, event.text)
 
-    def _show(self, row: Attempt | None = None, doing: str = "") -> None:
+    def _show(self, row: AttemptResult | None = None, doing: str = "") -> None:
         """Stores the table. What an attempt is doing is told as a subagent's notice would be."""
         if row:
             row.doing = "" if row.status else short(doing)
@@ -298,7 +300,7 @@ def _size(changes: Sequence[Change]) -> tuple[int, int]:
     return sum(added for added, _ in lines), sum(removed for _, removed in lines)
 
 
-def _brief(failed: Sequence[Attempt]) -> list[str]:
+def _brief(failed: Sequence[AttemptResult]) -> list[str]:
     """What the next model is told of the round before it."""
     for row in failed:
         if row.status in ("check-failed", "stalled"):

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from outrider.core.children import Origin
+from outrider.core.children import ParentCalls
 from outrider.core.results import Usage
 from outrider.core.session import Session
 from outrider.core.store.history import AgentRecord
@@ -76,7 +76,7 @@ def team(session: Session, live: Live) -> TeamView:
             member = TeamRow(
                 id=record.id,
                 parent=parent,
-                calls=load(session.store.history, record.id, Origin).calls,
+                calls=load(session.store.history, record.id, ParentCalls).calls,
                 depth=depth,
                 role=record.role,
                 label=record.label,

@@ -23,7 +23,7 @@ from outrider.ui.acp.questions import Asker
 from outrider.ui.acp.updates import Translator, Update
 
 
-class Conversation:
+class EditorConversation:
     def __init__(
         self, pool: Pool, asker: Asker, choices: Choices, mcp: dict[str, Any], *, notices: bool
     ) -> None:

@@ -23,7 +23,7 @@ from outrider.runtime.client.pool import Pool
 from outrider.runtime.client.prepare import new_session_id, workspace
 from outrider.runtime.client.runtime import GRACE
 from outrider.ui.acp.choices import Choices
-from outrider.ui.acp.conversation import Conversation
+from outrider.ui.acp.conversation import EditorConversation
 from outrider.ui.acp.questions import Asker
 
 P = ParamSpec("P")
@@ -56,7 +56,7 @@ class EditorServer:
     def __init__(self, store: Store) -> None:
         self._history, self._pool = store.history, Pool()
         self._able = schema.ClientCapabilities()
-        self._open: dict[str, Conversation] = {}
+        self._open: dict[str, EditorConversation] = {}
 
     def on_connect(self, editor: acp.Client) -> None:
         self._editor = editor
@@ -172,7 +172,7 @@ class EditorServer:
                 await asyncio.gather(*(each.close() for each in self._open.values()))
         await self._pool.close()
 
-    def _find(self, session_id: str) -> Conversation:
+    def _find(self, session_id: str) -> EditorConversation:
         if session_id not in self._open:
             raise RequestError.session_not_found(session_id)
         return self._open[session_id]
@@ -190,19 +190,23 @@ class EditorServer:
             raise UsageError(f"That session belongs to {choices.cwd}. Open that folder.")
         return choices
 
-    async def _enter(self, choices: Choices, servers: Sequence[object] | None) -> Conversation:
+    async def _enter(
+        self, choices: Choices, servers: Sequence[object] | None
+    ) -> EditorConversation:
         able = self._able
         forms = able.elicitation is not None and able.elicitation.form is not None
         notices = able.session is not None and able.session.notices is not None
         asker = Asker(self._editor, choices.session, forms)
-        conversation = Conversation(self._pool, asker, choices, _mcp(servers), notices=notices)
+        conversation = EditorConversation(
+            self._pool, asker, choices, _mcp(servers), notices=notices
+        )
         replaced, self._open[conversation.id] = self._open.get(conversation.id), conversation
         if replaced:
             await replaced.close()
         return conversation
 
 
-def _state(conversation: Conversation) -> dict[str, Any]:
+def _state(conversation: EditorConversation) -> dict[str, Any]:
     """What a reply that opens a session carries. Its commands follow."""
     choices = conversation.choices
     state = {"config_options": choices.options(), "modes": choices.modes()}

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from outrider.base.errors import UsageError
 from outrider.core import events
-from outrider.core.results import Attempt
+from outrider.core.results import AttemptResult
 from outrider.core.store.store import Store
 from outrider.features.attempts.records import Attempts, find
 from outrider.features.check.records import load
@@ -34,7 +34,7 @@ async def _attempts(chat: TerminalChat, arguments: str) -> None:
     plan_attempts(request, link.config, int(count))
     if not await models.require_key(chat):
         return
-    rows: list[Attempt] = []
+    rows: list[AttemptResult] = []
 
     def follow(event: events.RunEvent) -> None:
         if isinstance(event, events.Spent) or not event.from_lead:

@@ -35,7 +35,7 @@ _COUNTDOWN = re.compile(r"; trying again in (\d+) s\.$")
 
 
 @dataclass(eq=False)
-class Message:
+class UserMessage:
     typed: str  # with its pastes folded
     text: str
     attached: list[str]
@@ -51,7 +51,7 @@ class Running:
     thought: str = ""
     session: str = ""  # if it is not this conversation's
     retry_at: float = 0  # when the lead's failed request is sent again
-    waiting: list[Message] = field(default_factory=list)  # typed since, and not yet read
+    waiting: list[UserMessage] = field(default_factory=list)  # typed since, and not yet read
 
 
 class Conversation:
@@ -105,7 +105,7 @@ class Conversation:
                 )
             else:
                 texts, images = texts + text_of, images + image_of
-        message = Message(typed, text, texts, images)
+        message = UserMessage(typed, text, texts, images)
         if self.running:
             self.running.waiting.append(message)
             self._spawn(self._steer(self.running, message))
@@ -122,7 +122,7 @@ class Conversation:
             self.link.pool.stop(self.running.session or self.link.id)
         return self.running is not None
 
-    async def _turn(self, running: Running, message: Message) -> None:
+    async def _turn(self, running: Running, message: UserMessage) -> None:
         link, result = self.link, None
         request = msgspec.structs.replace(
             link.request, task=message.text, attached=message.attached, images=message.images
@@ -174,7 +174,7 @@ class Conversation:
             self.running = None
             self.screen.app.invalidate()
 
-    async def _steer(self, running: Running, message: Message) -> None:
+    async def _steer(self, running: Running, message: UserMessage) -> None:
         async with self._steering:
             if running is not self.running:
                 return

@@ -42,7 +42,7 @@ class _History(FileHistory):
             super().store_string(redact(string))
 
 
-class Draft:
+class MessageDraft:
     def __init__(self, history: Path) -> None:
         self.buffer = Buffer(history=_History(history), multiline=True, tempfile_suffix=".md")
         self.suggest: Callable[[str], list[Choice]] = lambda before: []

@@ -24,7 +24,7 @@ from prompt_toolkit.layout.dimension import Dimension
 from prompt_toolkit.layout.processors import AfterInput, ConditionalProcessor, PasswordProcessor
 from prompt_toolkit.output import ColorDepth
 
-from outrider.ui.chat.draft import Choice, Draft
+from outrider.ui.chat.draft import Choice, MessageDraft
 from outrider.ui.chat.frames import Foot, Frames, size
 from outrider.ui.chat.menu import Menu, fit
 from outrider.ui.cli.text import one_line
@@ -38,7 +38,7 @@ class Screen:
     """It takes keys from the start. The conversation, loaded later, fills in the callables."""
 
     def __init__(self, history: Path) -> None:
-        self.draft = Draft(history)
+        self.draft = MessageDraft(history)
         self.entered: asyncio.Queue[str] = asyncio.Queue()
         self.live: Callable[[int], Lines] = lambda width: [""]
         self.status: Callable[[int], Lines] = lambda width: ["\x1b[2mStarting\x1b[0m"]

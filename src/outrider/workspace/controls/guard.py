@@ -15,10 +15,10 @@ import msgspec
 
 from outrider.base.atomic import replace_file
 from outrider.base.paths import git_root, home
-from outrider.workspace.controls.places import CONFIGS, Places
+from outrider.workspace.controls.places import CONFIGS, ControlPlaces
 from outrider.workspace.editing.change import Change
 from outrider.workspace.sandbox.policy import real
-from outrider.workspace.snapshots.history import History, git_folders
+from outrider.workspace.snapshots.history import GitHistory, git_folders
 from outrider.workspace.snapshots.ignores import common_folder, git_folder
 from outrider.workspace.snapshots.repository import GitError, split
 
@@ -48,13 +48,13 @@ class _Saved(msgspec.Struct):
     known: dict[bytes, Held]
 
 
-class Guard:
-    def __init__(self, history: History, exempt: Collection[Path]) -> None:
+class ControlGuard:
+    def __init__(self, history: GitHistory, exempt: Collection[Path]) -> None:
         """`exempt` are the paths that the user has opened by name."""
         self._history, self._repository = history, history.repository
         self._root = history.repository.workspace
         self._began, nested = time.time_ns() - _TICK_NS, self._repository.listed("repositories")
-        self.places = Places(self._root, *git_folders(self._root, nested))
+        self.places = ControlPlaces(self._root, *git_folders(self._root, nested))
         self._opened = [f"{path}/" for path in exempt if self.places.holds(path)]
         self._read: dict[str, tuple[object, Held]] = {}
         self._known = self._look()

@@ -29,7 +29,7 @@ _POINTS = re.compile(rb"""(?im)^\s*(hookspath|path)\s*=\s*"?([^"\r\n#;]+)""")
 _MAX_FILES = 2_000  # in each folder
 
 
-class Places:
+class ControlPlaces:
     """Links are followed when it is made. One that appears later is a change like any other."""
 
     def __init__(self, root: Path, repositories: Iterable[Path], pointers: Iterable[Path]) -> None:

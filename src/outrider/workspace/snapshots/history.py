@@ -71,7 +71,7 @@ def packed_refs(content: bytes) -> dict[str, str]:
     return {name: id for id, _, name in lines if name.startswith("refs/")}
 
 
-class History:
+class GitHistory:
     """`keep`, `save`, `read`, `staged` and `prune` need the repository's lock."""
 
     def __init__(self, repository: Repository) -> None:

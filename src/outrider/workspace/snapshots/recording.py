@@ -20,7 +20,7 @@ from outrider.workspace.snapshots.store import Kept, Snapshots
 
 
 @dataclass
-class Outcome:
+class TurnChanges:
     changed: list[Path] = field(default_factory=list)
     shared: list[Path] = field(default_factory=list)  # may as well be another session's
     destroyed: list[str] = field(default_factory=list)  # of git's history
@@ -103,7 +103,7 @@ class Recording:
             with contextlib.suppress(OutriderError):  # then more files count as unsure
                 log.mark(time.time_ns(), await self._snapshots.take())
 
-    async def finish(self, after: str) -> Outcome:
+    async def finish(self, after: str) -> TurnChanges:
         assert self._log and self.before
         snapshots, details, root = self._snapshots, self._details, self._snapshots.workspace
         if self._log.others():  # `after` may be from before their latest snapshots
@@ -123,7 +123,7 @@ class Recording:
             self._records.end(self._id, await snapshots.overlaid(after, shares.left), details)
         else:
             self._records.drop(self._id)
-        return Outcome([root / n for n in sorted(own)], [root / n for n in shares.unsure], lost)
+        return TurnChanges([root / n for n in sorted(own)], [root / n for n in shares.unsure], lost)
 
     async def _finish_git(self) -> tuple[list[Move], list[str]]:
         history, details = self._snapshots.history, self._details

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from outrider.base.atomic import replace_file
 from outrider.base.paths import relative
 from outrider.workspace.sandbox.policy import real
-from outrider.workspace.snapshots.history import GitState, History, packed_refs
+from outrider.workspace.snapshots.history import GitHistory, GitState, packed_refs
 from outrider.workspace.snapshots.ignores import common_folder
 from outrider.workspace.snapshots.large import place
 from outrider.workspace.snapshots.repository import split
@@ -62,18 +62,18 @@ class Repaired:
     left: dict[str, tuple[str, str]] = field(default_factory=dict)  # by path: label and reason
 
 
-def _branch(history: History, files: Mapping[str, str]) -> str | None:
+def _branch(history: GitHistory, files: Mapping[str, str]) -> str | None:
     head = history.content(files["HEAD"]) if "HEAD" in files else b""
     return os.fsdecode(head[5:].strip()) if head.startswith(b"ref: ") else None
 
 
-def _stashes(history: History, id: str | None) -> dict[bytes, bytes]:
+def _stashes(history: GitHistory, id: str | None) -> dict[bytes, bytes]:
     """The lines of the stash's log by commit, oldest first."""
     lines = history.content(id).splitlines(keepends=True) if id else []
     return {line.split()[1]: line for line in lines if line.count(b" ") > 1}
 
 
-async def moves(history: History, before: GitState, after: GitState) -> list[Move]:
+async def moves(history: GitHistory, before: GitState, after: GitState) -> list[Move]:
     """What would take `after` back to `before`. It needs the repository's lock."""
     elsewhere = {
         _branch(history, state.folders[folder])
@@ -106,7 +106,7 @@ async def moves(history: History, before: GitState, after: GitState) -> list[Mov
     return found
 
 
-def _missing(history: History, move: Move, present: str | None) -> list[str] | list[bytes]:
+def _missing(history: GitHistory, move: Move, present: str | None) -> list[str] | list[bytes]:
     """The objects or stashes of `move.old` that `present` lacks."""
     if move.name == _STASH:
         return list(_stashes(history, move.old).keys() - _stashes(history, present).keys())
@@ -114,7 +114,7 @@ def _missing(history: History, move: Move, present: str | None) -> list[str] | l
     return list(set(old).difference(new))
 
 
-def destroyed(history: History, found: list[Move], after: GitState) -> Iterator[str]:
+def destroyed(history: GitHistory, found: list[Move], after: GitState) -> Iterator[str]:
     """What a person would want to hear is gone, as opposed to moved or packed."""
     workspace = history.repository.workspace
     gone = {move.folder for move in found if move.name == "HEAD" and move.new is None}
@@ -133,7 +133,7 @@ def destroyed(history: History, found: list[Move], after: GitState) -> Iterator[
 
 
 async def repair(
-    history: History, wanted: list[Move], held: Mapping[str, str], *, force: bool
+    history: GitHistory, wanted: list[Move], held: Mapping[str, str], *, force: bool
 ) -> Repaired:
     """`held` gives the paths to leave, with the reason. It needs the repository's lock."""
     now, workspace = history.read(), history.repository.workspace
@@ -179,7 +179,7 @@ async def repair(
     return done
 
 
-def _mend_objects(history: History, folder: Path) -> None:
+def _mend_objects(history: GitHistory, folder: Path) -> None:
     """git never changes an object, but a careless command may have written over one."""
     for path in folder.glob("objects/*/*"):
         with contextlib.suppress(OSError):
@@ -190,7 +190,7 @@ def _mend_objects(history: History, folder: Path) -> None:
                 place(kept, path, link=False)
 
 
-def _tied(history: History, now: GitState, left: set[str]) -> dict[str, str]:
+def _tied(history: GitHistory, now: GitState, left: set[str]) -> dict[str, str]:
     """HEAD, the branch that it names and the index only make sense together."""
     tied: dict[str, str] = {}
     for folder, files in now.folders.items():
@@ -201,7 +201,7 @@ def _tied(history: History, now: GitState, left: set[str]) -> dict[str, str]:
     return tied
 
 
-async def _same(history: History, name: str, a: str | None, b: str | None) -> bool:
+async def _same(history: GitHistory, name: str, a: str | None, b: str | None) -> bool:
     if name == "index" and a and b and a != b:
         return await history.staged(a) == await history.staged(b)
     return a == b
@@ -213,7 +213,7 @@ def _ref_on_disk(move: Move) -> str | None:
     return None
 
 
-def _apply(history: History, move: Move, present: str | None) -> None:
+def _apply(history: GitHistory, move: Move, present: str | None) -> None:
     path = move.path
     if move.old is None:
         _remove(move)

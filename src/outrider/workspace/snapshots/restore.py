@@ -34,7 +34,7 @@ class Wish:
 
 
 @dataclass
-class Plan:
+class RestorePlan:
     changes: list[Change] = field(default_factory=list)
     cleared: list[str] = field(default_factory=list)  # to remove first, as one side is large
     large: dict[str, TreeEntry] = field(default_factory=dict)  # to put in place last
@@ -43,8 +43,8 @@ class Plan:
 
 def plan(
     workspace: Path, wishes: Mapping[str, Wish], blobs: dict[str, bytes], large: LargeFiles
-) -> Plan:
-    planned = Plan()
+) -> RestorePlan:
+    planned = RestorePlan()
 
     def holds(name: str, entry: TreeEntry) -> bool:
         if entry.mode == SKIPPED:

@@ -14,7 +14,7 @@ from outrider.workspace.sandbox.policy import real
 from outrider.workspace.snapshots.records import YOURS, ChangeRecord
 from outrider.workspace.snapshots.repair import Move, moves, repair
 from outrider.workspace.snapshots.repository import SKIPPED
-from outrider.workspace.snapshots.restore import Plan, Wish
+from outrider.workspace.snapshots.restore import RestorePlan, Wish
 from outrider.workspace.snapshots.store import Snapshots
 
 _FORMER_MARK = "1" * 40  # with which 0.1.0 set aside a file that the user had changed
@@ -106,7 +106,7 @@ class Reversal:
             done.git += repaired.restored
             done.left |= repaired.left
 
-    def _write(self, plan: Plan, done: Reversed) -> None:
+    def _write(self, plan: RestorePlan, done: Reversed) -> None:
         root = self._root
         wanted = [c.path for c in plan.changes if c.after is not None] + [
             root / n for n in plan.large

@@ -7,7 +7,7 @@ import re
 import shutil
 from pathlib import Path
 
-from outrider.workspace.snapshots.history import History
+from outrider.workspace.snapshots.history import GitHistory
 from outrider.workspace.snapshots.ignores import common_folder, git_folder
 from outrider.workspace.snapshots.repository import (
     NOTHING,
@@ -22,7 +22,7 @@ FROM_BYTES = 400_000  # of the index, which is about 5,000 files
 _FILTER = re.compile(rb"filter=(?!lfs\s)")
 
 
-async def seed(repository: Repository, history: History, file_bytes: int) -> None:
+async def seed(repository: Repository, history: GitHistory, file_bytes: int) -> None:
     """Does nothing if there is a snapshot already, or if the index will not serve."""
     ours, theirs = repository.folder / "index", git_folder(repository.workspace) / "index"
     if ours.exists() or not theirs.is_file() or theirs.stat().st_size < FROM_BYTES:

@@ -19,7 +19,7 @@ from outrider.workspace.editing.change import Change
 from outrider.workspace.sandbox.policy import real
 from outrider.workspace.snapshots import modes
 from outrider.workspace.snapshots.capture import Captured, Indexer, Limits, TooLargeError
-from outrider.workspace.snapshots.history import History
+from outrider.workspace.snapshots.history import GitHistory
 from outrider.workspace.snapshots.ignores import covered, is_plain
 from outrider.workspace.snapshots.large import LargeFiles
 from outrider.workspace.snapshots.losses import Losses
@@ -36,7 +36,7 @@ from outrider.workspace.snapshots.repository import (
     split,
     to_the_end,
 )
-from outrider.workspace.snapshots.restore import Plan, Wish, mode_of, plan, unseen
+from outrider.workspace.snapshots.restore import RestorePlan, Wish, mode_of, plan, unseen
 from outrider.workspace.snapshots.seed import seed
 
 _REFUSAL_SECONDS = 600  # how long a workspace found too large is not measured again
@@ -70,7 +70,7 @@ class Snapshots:
             if self.workspace in folder.parents
         ]
         self._capture = Indexer(self._repository, self._private, self._limits)
-        self.history = History(self._repository)
+        self.history = GitHistory(self._repository)
         self.large = LargeFiles(self._repository, self._limits.copy_bytes)
         self._included: set[str] = set()
         self._latest: tuple[Captured, str] | None = None
@@ -262,7 +262,7 @@ class Snapshots:
             output = await self._repository.git("diff-tree", "-r", "--shortstat", "-M", a, b)
         return sum(map(int, re.findall(rb"(\d+) (?:insertion|deletion)", output)))
 
-    async def plan_restore(self, wishes: Mapping[str, Wish]) -> Plan:
+    async def plan_restore(self, wishes: Mapping[str, Wish]) -> RestorePlan:
         """What it takes to grant the wishes. The files as they are must have been kept."""
         async with self._repository.locked():
             entries = (entry for wish in wishes.values() for entry in (wish.old, wish.new))

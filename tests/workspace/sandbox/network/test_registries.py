@@ -4,7 +4,7 @@ import pytest
 
 from outrider.base.errors import UsageError
 from outrider.config.load import load
-from outrider.workspace.sandbox.network.registries import Endpoint, sources
+from outrider.workspace.sandbox.network.registries import HostPort, sources
 from outrider.workspace.sandbox.network.rules import matches
 
 
@@ -36,7 +36,7 @@ def test_a_mirror_in_the_users_settings(user, file, text):
     (user / file).parent.mkdir(parents=True, exist_ok=True)
     (user / file).write_bytes(text.encode())
     assert {each for each in sources().hosts if each.host.endswith(".test")} == {
-        Endpoint("mirror.test", 443)
+        HostPort("mirror.test", 443)
     }
 
 
@@ -62,7 +62,7 @@ def test_a_proxy_is_not_a_host_that_may_be_reached_freely(user, monkeypatch):
 )
 def test_patterns(user, pattern, host, other):
     assert load(user, {"allowed_hosts": [pattern]}).allowed_hosts == [pattern]
-    assert matches(pattern, Endpoint(host, 443)) and not matches(pattern, Endpoint(other, 443))
+    assert matches(pattern, HostPort(host, 443)) and not matches(pattern, HostPort(other, 443))
 
 
 @pytest.mark.parametrize("pattern", ["https://github.com/a", "*", "a b", ""])

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from outrider.workspace.sandbox.network.registries import Endpoint
+from outrider.workspace.sandbox.network.registries import HostPort
 from outrider.workspace.sandbox.network.rules import Network, is_loopback
 from outrider.workspace.sandbox.signing import signing_socket
 
@@ -27,7 +27,7 @@ class Gate:
         self.proxy_ports = [port for host, port in network.sources.proxies if is_loopback(host)]
         self._network, self._workspace = network, workspace
         self._running, self._starting = ExitStack(), asyncio.Lock()
-        self._ports: dict[Endpoint | str | None, int] = {}
+        self._ports: dict[HostPort | str | None, int] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def listen(self) -> None:
@@ -38,7 +38,7 @@ class Gate:
         self._network.supervisors.add(supervisor)
         self._running.callback(self._network.supervisors.discard, supervisor)
 
-    async def proxy(self, upstream: Endpoint | None) -> int:
+    async def proxy(self, upstream: HostPort | None) -> int:
         """The port of a proxy that holds its clients to the rules."""
         from outrider.workspace.sandbox.network.proxy import Relay
 
@@ -89,7 +89,7 @@ class Gate:
         network = self._network
         port, address = int.from_bytes(given[:2]), ipaddress.ip_address(given[2:])
         local = is_loopback(str(address))
-        meant = [Endpoint(name, port) for name in names.names_of(address, network)]
+        meant = [HostPort(name, port) for name in names.names_of(address, network)]
         if port == _DNS and (kind != "tcp" or local):
             return None if kind == "tcp" else _packed(_LOOPBACK, await self._name_server())
         for proxy in network.sources.proxies:
@@ -99,7 +99,7 @@ class Gate:
         if target is None:
             if kind == "udp":
                 return None  # nothing is sent yet: programs do this to learn their own address
-            if await self._inside(Endpoint(str(address), port)):
+            if await self._inside(HostPort(str(address), port)):
                 return given
             if not await network.permit(target := meant[0]):
                 return None
@@ -129,7 +129,7 @@ class Gate:
         """A NUL alone means that it is a socket like any other."""
         return os.fsencode(await signing_socket(os.fsdecode(given), self._workspace) or "\0")
 
-    async def _inside(self, destination: Endpoint | str) -> bool:
+    async def _inside(self, destination: HostPort | str) -> bool:
         from outrider.workspace.sandbox.network.local import served_inside
 
         return await asyncio.to_thread(served_inside, destination, self._network)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import psutil
 
-from outrider.workspace.sandbox.network.registries import Endpoint
+from outrider.workspace.sandbox.network.registries import HostPort
 from outrider.workspace.sandbox.network.rules import Destination, Network
 
 # Databases, which loopback reaches anyway; and the system's own list of users and its log.
@@ -19,7 +19,7 @@ RESOLVERS = re.compile(r"(/var)?/run/(nscd|systemd/resolve|avahi-daemon)/.*")
 
 def served_inside(destination: Destination, network: Network) -> bool:
     """Whether a confined command listens there: on an abstract socket, or on an address of ours."""
-    if isinstance(destination, Endpoint):
+    if isinstance(destination, HostPort):
         own = (entry.address for entries in psutil.net_if_addrs().values() for entry in entries)
         if destination.host not in own:
             return False

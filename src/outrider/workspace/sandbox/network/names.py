@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from outrider.workspace.sandbox.network.registries import Endpoint
+from outrider.workspace.sandbox.network.registries import HostPort
 from outrider.workspace.sandbox.network.rules import HOST, Network, is_loopback
 
 _STAND_INS = ipaddress.IPv4Network("198.19.0.0/16")  # reserved, and never routed
@@ -57,7 +57,7 @@ class NameServer(asyncio.DatagramProtocol):
         network = self._network
         if not HOST.fullmatch(name):
             return None
-        known = [n for n in spellings(name) if network.allows(Endpoint(n, 0))]
+        known = [n for n in spellings(name) if network.allows(HostPort(n, 0))]
         if any(is_loopback(n) or n == socket.gethostname().lower() for n in spellings(name)):
             return bytes((127, 0, 0, 1))
         if proxy := {host for host, _ in network.sources.proxies}.intersection(spellings(name)):
@@ -71,7 +71,7 @@ class NameServer(asyncio.DatagramProtocol):
             if name.endswith(".invalid"):  # tests use it for a host that is not there
                 return None
             if not network.can_ask:  # as on a machine that is offline
-                network.refused[Endpoint(name, 0)] = False
+                network.refused[HostPort(name, 0)] = False
                 return None
         if name not in network.names:
             if len(network.names) >= _STAND_INS.num_addresses - 1:

@@ -10,7 +10,7 @@ from asyncio import StreamReader, StreamWriter
 from contextlib import ExitStack, closing, suppress
 
 from outrider.workspace.sandbox.network.names import names_of
-from outrider.workspace.sandbox.network.registries import Endpoint, endpoint
+from outrider.workspace.sandbox.network.registries import HostPort, endpoint
 from outrider.workspace.sandbox.network.rules import HOST, Network
 
 _REQUEST = re.compile(rb"(\w+) (?:https?://)?([\w.:\[\]-]+)(/\S*)? HTTP/1\.[01]\r\n")
@@ -27,7 +27,7 @@ class Relay:
     def __init__(
         self,
         network: Network,
-        upstream: Endpoint | None,
+        upstream: HostPort | None,
         reader: StreamReader,
         writer: StreamWriter,
     ) -> None:
@@ -64,7 +64,7 @@ class Relay:
         self._opened.callback(requests.cancel)
         await _pump(reader, self._writer)
 
-    async def _requests(self, head: bytes, first: Endpoint, writer: StreamWriter) -> None:
+    async def _requests(self, head: bytes, first: HostPort, writer: StreamWriter) -> None:
         """Each request on a connection names its own host."""
         with closing(writer), suppress(OSError, EOFError, ValueError, asyncio.LimitOverrunError):
             while True:
@@ -95,7 +95,7 @@ class Relay:
             await writer.drain()
             size -= len(part)
 
-    async def _target(self, head: bytes) -> Endpoint | None:
+    async def _target(self, head: bytes) -> HostPort | None:
         """The host that a request is for, unless it is refused."""
         request = _REQUEST.match(head)
         secure = b" https://" in head.partition(b"\r\n")[0]
@@ -105,7 +105,7 @@ class Relay:
         self._writer.write(_REFUSED)
         return None
 
-    async def _socks(self, upstream: Endpoint) -> None:
+    async def _socks(self, upstream: HostPort) -> None:
         reader, writer = await self._open(upstream)
         writer.write(_SOCKS + await self._counted())
         self._writer.write(method := await reader.readexactly(2))
@@ -120,7 +120,7 @@ class Relay:
             packed = await self._reader.readexactly(4 if kind == 1 else 16)
             host = names_of(ipaddress.ip_address(packed), self._network)[0]
         port = await self._reader.readexactly(2)
-        target = Endpoint(host, int.from_bytes(port))
+        target = HostPort(host, int.from_bytes(port))
         if command == 1 and HOST.fullmatch(host) and await self._network.permit(target):
             writer.write(b"\5\1\0\3" + bytes([len(host)]) + host.encode() + port)
             await self._tunnel(reader, writer)
@@ -131,7 +131,7 @@ class Relay:
         size = await self._reader.readexactly(1)
         return size + await self._reader.readexactly(size[0])
 
-    async def _open(self, target: Endpoint) -> tuple[StreamReader, StreamWriter]:
+    async def _open(self, target: HostPort) -> tuple[StreamReader, StreamWriter]:
         reader, writer = await asyncio.open_connection(*target)
         self._opened.callback(writer.close)
         return reader, writer

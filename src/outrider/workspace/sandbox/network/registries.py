@@ -53,7 +53,7 @@ _JAVA_PROXY = re.compile(
 )
 
 
-class Endpoint(NamedTuple):
+class HostPort(NamedTuple):
     host: str
     port: int
 
@@ -62,8 +62,8 @@ class Endpoint(NamedTuple):
 
 
 class Sources(NamedTuple):
-    hosts: frozenset[Endpoint]
-    proxies: tuple[Endpoint, ...]  # what is sent through one is held to the same rules
+    hosts: frozenset[HostPort]
+    proxies: tuple[HostPort, ...]  # what is sent through one is held to the same rules
 
 
 def sources() -> Sources:
@@ -77,21 +77,21 @@ def sources() -> Sources:
     urls += (proxy for proxy in proxies if proxy.startswith("https://"))  # we cannot see into those
     plain = (p if "://" in p else f"http://{p}" for p in proxies if not p.startswith("https://"))
 
-    hosts = {Endpoint(host, port) for host in REGISTRIES for port in (80, 443)}
+    hosts = {HostPort(host, port) for host in REGISTRIES for port in (80, 443)}
     for mirror in filter(None, map(endpoint, urls)):
-        hosts |= {mirror, Endpoint(_ONWARD.get(mirror.host, mirror.host), mirror.port)}
+        hosts |= {mirror, HostPort(_ONWARD.get(mirror.host, mirror.host), mirror.port)}
         if mirror.port == 80:  # it may redirect
-            hosts.add(Endpoint(mirror.host, 443))
+            hosts.add(HostPort(mirror.host, 443))
     return Sources(frozenset(hosts), tuple(dict.fromkeys(filter(None, map(endpoint, plain)))))
 
 
-def endpoint(url: str) -> Endpoint | None:
+def endpoint(url: str) -> HostPort | None:
     try:
         parts = urlsplit(url)
         port = parts.port or {"http": 80, "https": 443}.get(parts.scheme, 1080)
     except ValueError:
         return None
-    return Endpoint(parts.hostname.rstrip("."), port) if parts.hostname else None
+    return HostPort(parts.hostname.rstrip("."), port) if parts.hostname else None
 
 
 def _texts(*names: str) -> Iterator[str]:

@@ -9,9 +9,9 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
-from outrider.workspace.sandbox.network.registries import Endpoint, Sources, sources
+from outrider.workspace.sandbox.network.registries import HostPort, Sources, sources
 
-Destination = Endpoint | str  # a host's port, or a Unix socket: its path, or `@` and its name
+Destination = HostPort | str  # a host's port, or a Unix socket: its path, or `@` and its name
 HOST = re.compile(r"[a-z0-9_.-]{1,253}|[0-9a-f:.]{2,45}")
 _WITH_PORT = re.compile(r"([^:]+|\[.+\]):(\d+)")
 
@@ -56,7 +56,7 @@ class Network:
 
     def allows(self, destination: Destination) -> bool:
         """Without asking. Port 0 stands for any port of the host."""
-        if isinstance(destination, Endpoint):
+        if isinstance(destination, HostPort):
             host, port = destination
             if is_loopback(host):
                 return True
@@ -87,7 +87,7 @@ class Network:
 
 def subject(destination: Destination) -> str:
     """What an approval covers, as `allowed_hosts` would name it."""
-    return destination.host if isinstance(destination, Endpoint) else destination
+    return destination.host if isinstance(destination, HostPort) else destination
 
 
 def is_loopback(host: str) -> bool:
