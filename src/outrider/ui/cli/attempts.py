@@ -53,7 +53,12 @@ def attempts(id: str | None = None, /, *, json: Json = False, directory: Directo
 
 @app.command
 def diff(number: int, id: str | None = None, /, *, directory: Directory = HERE) -> None:
-    """Show what one attempt changed."""
+    """Show what one attempt changed.
+
+    ```
+    outrider attempts diff 2
+    ```
+    """
     session, record = _find(directory, id)
     folder = Workspace(workspace(session.cwd))
     for each in asyncio.run(record.changes(number, folder.snapshots)):
@@ -64,7 +69,12 @@ def diff(number: int, id: str | None = None, /, *, directory: Directory = HERE) 
 def apply(
     number: int, id: str | None = None, /, *, json: Json = False, directory: Directory = HERE
 ) -> int:
-    """Apply one attempt to your folder and check it there. `--continue` then goes on with it."""
+    """Apply one attempt to your folder and check it there. `--continue` then goes on with it.
+
+    ```
+    outrider attempts apply 2
+    ```
+    """
     session, record = _find(directory, id)
     cwd = workspace(session.cwd)
     asyncio.run(record.changes(number, Workspace(cwd).snapshots))  # to refuse before starting
