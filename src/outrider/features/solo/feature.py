@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from outrider.base.errors import ToolError, UsageError
-from outrider.base.phrases import short, some
+from outrider.base.phrases import counted, short, some
 from outrider.core.agent import Agent, Identity
 from outrider.core.children import Report, require_prompt
 from outrider.core.feature import Command, Feature, Halt, RunTool, Step
@@ -153,7 +153,8 @@ class Solo(Feature):
 
     def _out_of_rounds(self) -> Halt:
         self._update(paused=True)
-        return Halt("limit", f"All {self._most} editor rounds of this task are used.")
+        used = f"This task has used its {counted(self._most, 'editor round')}."
+        return Halt("limit", f"{used} To go on with new rounds, send /new-task and what remains.")
 
     async def turn_started(self, agent: Agent) -> None:
         if agent.is_lead and self.task.finished:
