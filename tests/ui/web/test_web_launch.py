@@ -49,7 +49,9 @@ def test_a_first_run_asks_for_the_key_and_a_killed_run_goes_on(world, browser, m
     assert world.survivors() == []
     server, url = start(world, "web", port=urlsplit(url).port)
     expect(chat.member("explore")).not_to_contain_text("Working")  # with no reload
-    expect(chat.strip).to_contain_text(re.compile(r"dsh stopped.*To-do 0/1Sweep\$2.00"))
+    expect(chat.strip).to_contain_text(
+        re.compile(r"Interrupted.*was restarted.*To-do 0/1Sweep\$2.00")
+    )
     assert len(world.requests) == 2
     chat.say("Go on")
     chat.sees("Back again.")
