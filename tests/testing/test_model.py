@@ -16,10 +16,12 @@ from outrider.testing import (
     Grep,
     HttpError,
     Read,
+    Request,
     Say,
     ScriptedModel,
     Stall,
 )
+from outrider.testing.mapping import to_call
 
 PATHS = ["/v1/messages", "/v1/chat/completions", "/v1/responses"]
 
@@ -72,6 +74,13 @@ def test_abstract_actions_use_the_offered_tools(tmp_path):
     assert read == Call("Read", {"file_path": str(tmp_path / "a")})
     assert "'x y'" in grep.arguments["command"] and grep.arguments["description"]
     assert "Edit fits none" in model.problems[0]
+
+
+def test_an_edit_is_written_out_for_a_tool_that_takes_one_text():
+    schema = {"type": "object", "properties": {"input": {"type": "string"}}, "required": ["input"]}
+    tool = {"name": "edit", "description": "Start with `@@:open path`.", "input_schema": schema}
+    call = to_call(Edit("a.py", "old\n", "new\n"), Request("/v1/messages", {"tools": [tool]}), None)
+    assert call == Call("edit", {"input": "@@:open a.py\n@@:find\nold\n@@:rep\nnew"})
 
 
 def test_markers_route_on_instructions_only():

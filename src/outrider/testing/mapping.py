@@ -51,6 +51,12 @@ def to_call(action: Abstract, request: Request, cwd: Path | None) -> Call:
     for name in _TOOLS[type(action)]:
         if name in offered and (call := _bind(offered[name], values)):
             return call
+    if isinstance(action, Edit) and "@@:open" in offered.get("edit", {}).get("description", ""):
+        # Oh My Pi 19 takes the whole edit as one text.
+        lines = ("@@:open " + values["path"], "@@:find", action.old, "@@:rep", action.new)
+        text = "\n".join(line.removesuffix("\n") for line in lines)
+        required = offered["edit"]["parameters"]["required"]
+        return Call(offered["edit"]["name"], dict.fromkeys(required, "Editing") | {"input": text})
     editor, command = offered.get("str_replace_editor"), _EDITOR_COMMANDS.get(type(action))
     if editor and command and (call := _bind(editor, {"command": command, **values})):
         return call

@@ -46,7 +46,7 @@ def no_omp_settings(monkeypatch):
 
 
 def prepare(world, script, api=APIS[0], **settings):
-    model = world.serve(script)
+    model = world.serve(script, strict=False)  # omp chooses the fields of its own requests
     world.setenv(HTTP_PROXY=model.url, HTTPS_PROXY=model.url)  # a stray request ends there
     configure(agent_folder(), model.url, api, **settings)
     install()
