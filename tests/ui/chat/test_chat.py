@@ -44,16 +44,18 @@ def test_a_fix_is_shown_as_it_happens_and_the_shell_lasts(world):
         chat.press(CTRL_O)
         chat.until("Unfold a tool call")
         chat.say("export", until="▾ bash")
-        assert "AssertionError" in chat.text.partition("▾ bash")[2]
+        chat.until(lambda: "AssertionError" in chat.text.partition("▾ bash")[2])
         chat.say("Which unit?", until="Ok.")
         assert model.requests[-1].last == "cents"
         chat.until(lambda: "Esc stops" not in chat.text)
         chat.say("/diff", until="+++ b/prices.py")
+        chat.until("+Cents.")
         assert chat.cell("+Cents.").fg == "green"
         chat.say("/context", until="Tool results")
-        assert re.search(r"[\d,]+ of 1,000,000 tokens", chat.text) and "System prompt" in chat.text
+        chat.until(lambda: re.search(r"[\d,]+ of 1,000,000 tokens", chat.text))
+        chat.until("System prompt")
         chat.say("/cost", until="of the budget of $2.00")
-        assert re.search(r"explore +\$0\.\d+ ", chat.text)
+        chat.until(lambda: re.search(r"explore +\$0\.\d+ ", chat.text))
         chat.press(CTRL_D)
         assert chat.end() == 0 and "To go on: outrider chat --resume" in chat.text
     assert b"\x1b[?1049h" not in chat.raw and world.survivors() == []
@@ -138,7 +140,8 @@ def test_the_prompt_completes_pastes_remembers_and_lends_the_terminal(world):
         chat.say("/rewnd", until="There is no command /rewnd. Did you mean /rewind")
         chat.say("/undo", until="There is nothing to undo")
         chat.say("/help", until="Ctrl-G")
-        assert "/greet" in chat.text and "/undo" in chat.text and model.requests == []
+        chat.until(lambda: "/greet" in chat.text and "/undo" in chat.text)
+        assert model.requests == []
         chat.press("/gre")
         chat.until(lambda: "/greet" in chat.foot)
         assert "Greet Ann warmly." in sent(f"{TAB}Ann")

@@ -89,6 +89,7 @@ def test_a_long_plan_is_refused_and_then_allowed_with_words(site):
     chat.sees("Swept.")
     assert site.read("swept.txt") == "yes" and "yes go ahead" in site.requests[-2].last
 
+    expect(chat.button("Undo")).to_be_visible()  # the turn has ended, and dsh has folded it
     chat.unfold("Not approved")
     cards = chat.page.locator(".or-card", has=chat.page.locator(".or-plan"))
     expect(cards.locator("summary")).to_have_text(["PlanTidyNot approved", "PlanTidyApproved"])
