@@ -161,6 +161,7 @@ class _Player(Handler):
         request = Request(self.path.partition("?")[0], json.loads(raw), headers, len(raw), received)
         self._asked, self._stream = request, STREAMS[api](request)
         self._started = self._billed = False
+        self._tokens = BilledTokens(0, 0, 0)  # in case `decide` fails
         try:
             action, self._tokens = self.server.decide(request)
             self._play(action)

@@ -317,7 +317,9 @@ def test_delegation_settings_probes_and_history_keep_secrets(site):
 
 def test_the_gateway_wants_the_cookie_and_reaches_only_the_pages_methods(site):
     url = site.url.partition("/?")[0] + "/api/outriderApi/call"
-    with site.chat.page.expect_request(url) as sent:
+    with site.chat.page.expect_request(
+        lambda r: r.url == url and '"agents"' in r.post_data
+    ) as sent:
         site.chat.settings("Delegation")
     body = sent.value.post_data
     request = urllib.request.Request(url, body.encode(), {"Content-Type": "application/json"})
