@@ -196,6 +196,7 @@ def test_the_pin_is_what_is_installed_and_what_the_installer_accepts():
     version = subprocess.check_output([launch.executable(), "--version"], text=True).split()[-1]
     assert {version.replace("-rc.", "rc")} == set(pins.values())
     assert re.fullmatch(bundle.VERSIONS, version)
+    assert project["version"] == bundle.VERSION
 
 
 def test_the_packages_services_and_methods_that_we_use_exist(dsh):

@@ -7,6 +7,7 @@ import os
 import shlex
 import tempfile
 from collections.abc import Awaitable, Callable, Mapping
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -62,7 +63,7 @@ class McpConnection:
             if server.url
             else transports.local(server, cwd, env, self._errors)
         )
-        info = types.Implementation(name="outrider", version="1")
+        info = types.Implementation(name="outrider", version=version("outrider"))
         client = Client(
             way,
             client_info=info,

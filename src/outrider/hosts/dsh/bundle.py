@@ -16,6 +16,7 @@ from outrider.hosts.dsh.page_script import page_script
 from outrider.hosts.dsh.rows import Row, compaction_rows
 
 NAME = "outrider-dsh"
+VERSION = "0.2.0"  # Outrider's own; reading the package's metadata would slow every start
 SUPPORTED = ">=0.2.1-rc.2 <0.2.2-0"
 VERSIONS = r"0\.2\.1(-rc\.([2-9]|\d\d+))?"  # the same range, as a pattern
 SIDECAR = (sys.executable, "-P", "-X", "utf8", "-m", "outrider.ui.web")
@@ -54,7 +55,7 @@ def files(bridge: Mapping[str, Any], providers: Mapping[str, Provider], *, web: 
     patch = [*(_repair() if web else []), {"insert": [row.entry() for row in rows]}]
     manifest = {
         "name": NAME,
-        "version": "0.1.0",
+        "version": VERSION,
         "type": "module",
         "engines": {"dsh": SUPPORTED},
         "exports": {
@@ -67,7 +68,7 @@ def files(bridge: Mapping[str, Any], providers: Mapping[str, Provider], *, web: 
     }
     data: dict[str, object] = {"package.json": manifest, "cordis.patch.yml": patch}
     # Only one row may come from a package that has a page, so the others get their own package.
-    data["plugin/package.json"] = {"name": f"{NAME}-plugin", "version": "0.1.0"}
+    data["plugin/package.json"] = {"name": f"{NAME}-plugin", "version": VERSION}
     for language, text in _ABOUT.items():
         data[f"locale/{language}.json"] = {"meta": {"title": "Outrider", "description": text}}
     return _scripts() | {n: json.dumps(v, indent=1, ensure_ascii=False) for n, v in data.items()}
