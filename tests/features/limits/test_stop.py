@@ -69,7 +69,7 @@ def test_ctrl_c_stops_every_phase_and_the_session_resumes(world, phase):
 def test_ctrl_c_during_start_up_leaves_a_session_to_resume(world):
     world.serve([Stall()])
     process = world.start("run", "Work.")
-    while not (world.home / "dsh" / "patches").exists():  # written just before dsh is started
+    while not (world.home / "dsh" / "addons").exists():  # dsh has its rows, so the run has begun
         assert process.poll() is None
     process.send_signal(signal.SIGINT)
     assert "Traceback" not in process.communicate()[1] and process.returncode == 130

@@ -23,6 +23,7 @@ from outrider.config.schema import Config, Provider
 from outrider.core import messages as p
 from outrider.core.models.route import DEEPSEEK
 from outrider.hosts.dsh import bundle, launch, minimal, rows, web, workflows
+from outrider.hosts.dsh.headless import headless_patch, headless_rows
 from outrider.hosts.dsh.operations import DshHost
 from outrider.testing import Billed, Call, Calls, Cut, HttpError, Say
 from outrider.testing.streams import Messages
@@ -123,7 +124,9 @@ class Recorder:
 async def record(world):
     recorder, (ours, theirs) = Recorder(world), socket.socketpair()
     with theirs, (world.folder / "dsh.log").open("wb") as log:
-        process = launch.start_headless(PROVIDERS, theirs, log)
+        started = launch.Headless(theirs, log)
+    started.compose(headless_patch(PROVIDERS))
+    process = started.process
     peer = Peer("dsh", *await asyncio.open_connection(sock=ours, limit=MAX_MESSAGE_BYTES), recorder)
     serving = asyncio.create_task(peer.serve())
     host = recorder.host = DshHost(peer)
@@ -165,7 +168,7 @@ async def record(world):
 def packages():
     """Every package that a row or a script names, less those that only the web profile finds."""
     lazy = (*rows.WEB.shared, *rows.WEB.per_agent, *rows.IMAGES.per_agent, *workflows._ROWS)
-    names = {row.name for row in (*launch.headless_rows(PROVIDERS), *lazy)}
+    names = {row.name for row in (*headless_rows(PROVIDERS), *lazy)}
     for path in (*(SOURCE / "hosts/dsh").glob("*.py"), *launch.PLUGIN.glob("*.mjs")):
         names.update(re.findall(r"""["'](@deepseek-ai/[a-z-]+)["']""", path.read_text()))
     elsewhere = ("base", "web-app", "host-directory-picker", "api-workspace-controller")

@@ -1,25 +1,23 @@
-"""Composing and starting a dsh of our own, in our own home."""
+"""Starting a dsh of our own, in our own home. `outrider run` waits for these imports."""
 
-import hashlib
+import contextlib
 import json
 import os
 import socket
 import subprocess
-from collections.abc import Mapping
+import threading
 from pathlib import Path
 from typing import IO, Any
-
-from deepseek_harness_runtime import bundled_runtime_path
 
 from outrider.base.atomic import replace_file
 from outrider.base.errors import UsageError
 from outrider.base.paths import home
-from outrider.config.schema import Provider
 from outrider.core.models.credentials import key_in, saved_keys
-from outrider.hosts.dsh.rows import NO_KEY, Row, compaction_rows, dsh, idle_limits, provider_rows
 
 PLUGIN = Path(__file__).with_name("plugin")
 PROFILE = "outrider"
+NO_KEY = "OUTRIDER_NO_KEY"  # dsh wants a key even for a server that takes none
+_MANIFEST = {"name": "outrider-profile", "private": True, "dsh": {"profile": {"bundles": []}}}
 
 
 def dsh_home() -> Path:
@@ -27,6 +25,8 @@ def dsh_home() -> Path:
 
 
 def executable() -> Path:
+    from deepseek_harness_runtime import bundled_runtime_path  # the sidecar seldom needs it
+
     try:
         return Path(bundled_runtime_path())
     except FileNotFoundError as error:
@@ -50,66 +50,59 @@ def environment() -> dict[str, str]:
     }
 
 
-def addon_row() -> Row:
-    """Shortens the start of any dsh that we launch."""
-    return Row("outrider-addon", str(PLUGIN / "addon.mjs"), {"folder": str(dsh_home() / "addons")})
-
-
-def headless_rows(providers: Mapping[str, Provider]) -> list[Row]:
-    """The whole profile. It starts from nothing, so nothing that reports home can be in it."""
-    rows = [
-        addon_row(),
-        Row("timer", "@deepseek-ai/cordis-plugin-timer"),
-        *map(dsh, ("llm", "session", "session-projection", "agent", "tools", "system-prompt")),
-        dsh("agent-loop", agents=[], maxParallelToolCalls=1000),  # 10 would cap max_parallel
-        dsh("llm-retry"),
-        dsh("llm-deepseek-api-key"),
-        dsh("session-persistence-jsonl", root=str(dsh_home() / "sessions")),
-        dsh("session-checkpoint-policy"),
-        dsh("session-query-sqlite", path=":memory:", openAt="never"),
-        dsh("attachment-local"),
-        dsh("fs-local"),
-        dsh("working-directory"),
-        dsh("token-meter"),
-        *compaction_rows(providers),
-        dsh("compaction-image-offload"),
-        dsh("subagent", maxActiveSubagents=1000),  # the limits are Outrider's own
-        dsh("subagent-spawn-in-process", providerName="spawn"),
-        dsh("subagent-fork-in-process", providerName="fork"),
-    ]
-    if providers:
-        rows.append(dsh("llm-pi-ai", providers=provider_rows(providers)))
-    return rows
-
-
-def write_patch(patch: list[dict[str, Any]]) -> Path:
-    """Named by its content, so runs with other settings can share the home."""
-    text = json.dumps(patch, indent=1, ensure_ascii=False)
-    path = dsh_home() / "patches" / f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.json"
-    write_once(path, text)
-    return path
-
-
 def write_once(path: Path, text: str) -> None:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         replace_file(path, text.encode())
 
 
-def start_headless(
-    providers: Mapping[str, Provider], sidecar: socket.socket, log: IO[bytes]
-) -> subprocess.Popen[bytes]:
-    """Start dsh with the bridge talking on `sidecar`. It exits when that socket closes."""
-    manifest = {"name": "outrider-profile", "private": True, "dsh": {"profile": {"bundles": []}}}
-    write_once(dsh_home() / "profiles" / PROFILE / "package.json", json.dumps(manifest))
-    bridge = Row("outrider", str(PLUGIN / "bridge.mjs"), {"fd": 0, "idle": idle_limits(providers)})
-    patch = write_patch([{"insert": [row.entry() for row in (*headless_rows(providers), bridge)]}])
-    return subprocess.Popen(
-        [executable(), "--profile", PROFILE, "--patch", patch],
-        cwd=dsh_home(),  # dsh reads `.env` from its directory, and a repository's is not trusted
-        env=environment() | {variable: key_in(variable) for variable in saved_keys()},
-        stdin=sidecar.fileno(),
-        stdout=log,
-        stderr=log,
-        start_new_session=True,  # Ctrl-C is for the client, which stops the turn in good order
-    )
+def headless_environment() -> dict[str, str]:
+    """Node's cache of compiled code is in our home, where no agent can write to it."""
+    keys = {variable: key_in(variable) for variable in saved_keys()}
+    return environment() | keys | {"NODE_COMPILE_CACHE": str(dsh_home() / "compiled")}
+
+
+class Headless:
+    """A dsh whose bridge talks on `sidecar`. It exits when that socket closes.
+
+    It does a third of its start-up before it reads its patch. That comes through a pipe, so dsh
+    can be started before the settings have been read. It also exits if the pipe closes empty.
+    """
+
+    def __init__(self, sidecar: socket.socket, log: IO[bytes]) -> None:
+        self.environment = headless_environment()
+        home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_once(dsh_home() / "profiles" / PROFILE / "package.json", json.dumps(_MANIFEST))
+        reading, writing = os.pipe()
+        self._patch = os.fdopen(writing, "wb")
+        try:
+            self.process = subprocess.Popen(
+                [executable(), "--profile", PROFILE, "--patch", f"/dev/fd/{reading}"],
+                cwd=dsh_home(),  # dsh reads `.env` from there, and a repository's is not trusted
+                env=self.environment,
+                stdin=sidecar.fileno(),
+                stdout=log,
+                stderr=log,
+                pass_fds=[reading],
+                start_new_session=True,  # Ctrl-C is for the client, which stops the turn in order
+            )
+        except BaseException:
+            self._patch.close()
+            raise
+        finally:
+            os.close(reading)
+
+    def compose(self, patch: list[dict[str, Any]]) -> None:
+        """From a thread, as a provider with many models can fill the pipe."""
+
+        def send() -> None:
+            with contextlib.suppress(BrokenPipeError), self._patch:
+                self._patch.write(json.dumps(patch, ensure_ascii=False).encode())
+
+        threading.Thread(target=send, daemon=True).start()
+
+    def discard(self) -> None:
+        """In place of `compose`."""
+        self.process.kill()
+        self.process.wait()
+        self._patch.close()

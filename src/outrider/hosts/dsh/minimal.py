@@ -13,6 +13,7 @@ from outrider.base.errors import OutriderError
 from outrider.core.messages import Minimal, ToolSchema
 from outrider.features.anchoring.phase import BASH, EDITOR
 from outrider.hosts.dsh import launch
+from outrider.hosts.dsh.headless import addon_row
 from outrider.hosts.dsh.rows import Row, dsh
 
 PRESET = (
@@ -52,7 +53,7 @@ def _ask_runtime() -> _Found:
     with tempfile.TemporaryDirectory(prefix="outrider-") as folder:
         output, patch = Path(folder, "found.json"), Path(folder, "patch.json")
         rows = [
-            launch.addon_row(),
+            addon_row(),
             *map(dsh, (*_NEEDED, "working-directory")),
             dsh("tool-bash-persistent"),
             dsh("tool-str-replace-editor"),

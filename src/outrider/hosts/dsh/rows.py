@@ -8,8 +8,8 @@ from outrider.config.schema import Provider
 from outrider.core.models import catalogue
 from outrider.core.models.providers import Endpoint, Model
 from outrider.core.models.route import family
+from outrider.hosts.dsh.launch import NO_KEY
 
-NO_KEY = "OUTRIDER_NO_KEY"  # dsh wants a key even for a server that takes none
 # dsh shortens the reply that it asks for so as to leave this many tokens of the window unused.
 _UNUSED_TOKENS = 4096
 _PINGS_ALONE = 30 * 60 * 1000  # milliseconds that a reply may consist of nothing else

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import hashlib
 import json
 import os
 import re
@@ -25,7 +26,7 @@ from outrider.core.models.default import (
 )
 from outrider.core.models.providers import DEEPSEEK_KEY
 from outrider.hosts.dsh import bundle
-from outrider.hosts.dsh.launch import dsh_home, environment, executable, write_once, write_patch
+from outrider.hosts.dsh.launch import dsh_home, environment, executable, write_once
 from outrider.hosts.dsh.rows import Row, dsh, idle_limits, provider_rows
 from outrider.workspace.redact import redact
 
@@ -99,7 +100,7 @@ def serve(
     bridge = {"command": bundle.SIDECAR, "repair": _REPAIR, "idle": idle_limits(providers)}
     package = bundle.lay_out(bundle.files(bridge, providers, web=True), dsh_home() / "packages")
     write_once(dsh_home() / "profiles/web/cordis.patch.yml", _FIRST_SETTINGS)
-    patches = [package / "cordis.patch.yml", write_patch(_patch(directory, config, providers))]
+    patches = [package / "cordis.patch.yml", _write_patch(_patch(directory, config, providers))]
     command = [executable(), "web", *(part for patch in patches for part in ("--patch", patch))]
     permission = config.permission.replace("full-access", "danger-full-access")
     process = subprocess.Popen(
@@ -181,3 +182,11 @@ def _port(wanted: int | None) -> int:
         reason = os.strerror(error.errno or 0)
         raise UsageError(f"Cannot use port {port}: {reason}. Choose another --port.") from None
     return port
+
+
+def _write_patch(patch: list[dict[str, Any]]) -> Path:
+    """Named by its content, so runs with other settings can share the home."""
+    text = json.dumps(patch, indent=1, ensure_ascii=False)
+    path = dsh_home() / "patches" / f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.json"
+    write_once(path, text)
+    return path

@@ -21,7 +21,8 @@ from outrider.core.models.failures import classify, explain
 from outrider.core.models.prices import cost, price
 from outrider.core.models.providers import model_of
 from outrider.core.models.route import Route
-from outrider.hosts.dsh.launch import dsh_home, start_headless
+from outrider.hosts.dsh.headless import headless_patch
+from outrider.hosts.dsh.launch import Headless, dsh_home
 from outrider.hosts.dsh.operations import DshHost
 from outrider.runtime.client.prepare import require_model
 
@@ -89,7 +90,8 @@ def _cheaply(config: Config, route: Route) -> Route:
 async def _try(config: Config, trials: list[_Trial]) -> None:
     answers, (ours, theirs) = _Answers(), socket.socketpair()
     with theirs, Path(os.devnull).open("wb") as log:
-        process = start_headless(in_use(config), theirs, log)
+        dsh = Headless(theirs, log)
+    dsh.compose(headless_patch(in_use(config)))
     peer = Peer("dsh", *await asyncio.open_connection(sock=ours, limit=MAX_MESSAGE_BYTES), answers)
     serving, host = asyncio.create_task(peer.serve()), DshHost(peer)
     try:
@@ -103,7 +105,7 @@ async def _try(config: Config, trials: list[_Trial]) -> None:
     finally:
         peer.close()
         await serving
-        await asyncio.to_thread(process.wait)
+        await asyncio.to_thread(dsh.process.wait)
 
 
 def _finding(config: Config, trial: _Trial) -> Finding:

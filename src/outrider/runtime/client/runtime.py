@@ -1,12 +1,10 @@
-"""A running dsh and sidecar. Each ends when its socket closes, so neither can outlive us."""
+"""A running dsh and sidecar, as a client calls them."""
 
 import asyncio
 import contextlib
 import os
 import shutil
-import socket
 import subprocess
-import sys
 import tempfile
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +14,7 @@ from typing import Any
 import msgspec
 
 from outrider.base.errors import OutriderError, UsageError
-from outrider.base.paths import SCRATCH_PREFIX, home, journal
+from outrider.base.paths import journal
 from outrider.base.rpc import INVALID_PARAMS, MAX_MESSAGE_BYTES, Peer, RemoteError
 from outrider.config.load import load
 from outrider.config.schema import Provider
@@ -24,10 +22,10 @@ from outrider.core import events
 from outrider.core.models.advice import ADVICE, sentence
 from outrider.core.results import Image, Question, Result, RunRequest, Status
 from outrider.core.store.store import Store
-from outrider.hosts.dsh.launch import start_headless
+from outrider.hosts.dsh.headless import headless_patch
+from outrider.runtime.client import processes
 from outrider.workspace.redact import redact
 
-SIDECAR = (sys.executable, "-P", "-X", "utf8", "-m", "outrider.runtime.sidecar")
 GRACE = 5  # seconds for a process to end by itself
 
 
@@ -47,7 +45,6 @@ class Runtime:
 
     def __init__(self, providers: Mapping[str, Provider]) -> None:
         self.providers = providers
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115  closed in `close`
         self._listeners: dict[str, Listener] = {}
         self._peer: Peer | None = None
         self._stops: set[asyncio.Task[None]] = set()
@@ -55,23 +52,11 @@ class Runtime:
         self._heard = self._abandoned = False
         self._idle = asyncio.Event()
         self._idle.set()
-        self._scratch_prefix = f"outrider-{os.urandom(3).hex()}"
-        self._socket, client_end = socket.socketpair()
-        bridge_end, sidecar_end = socket.socketpair()
-        log = sys.stderr.buffer if os.environ.get("OUTRIDER_DEBUG") else self._log
-        with client_end, bridge_end, sidecar_end:
-            self._dsh = start_headless(providers, bridge_end, log)
-            self._sidecar = subprocess.Popen(
-                [*SIDECAR, str(client_end.fileno())],
-                cwd="/",
-                env=os.environ
-                | {"OUTRIDER_HOME": str(home()), SCRATCH_PREFIX: self._scratch_prefix},
-                stdin=sidecar_end.fileno(),
-                stdout=log,
-                stderr=log,
-                pass_fds=[client_end.fileno()],
-                start_new_session=True,
-            )
+        patch, started = headless_patch(providers), processes.take()
+        started.dsh.compose(patch)
+        self._dsh, self._sidecar = started.dsh.process, started.sidecar
+        self._socket, self._log = started.socket, started.log
+        self._scratch_prefix = started.scratch_prefix
 
     @property
     def alive(self) -> bool:

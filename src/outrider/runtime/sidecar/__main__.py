@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import sys
 
 from outrider.base.errors import OutriderError
@@ -14,6 +15,7 @@ def main() -> None:
             asyncio.run(serve(int(sys.argv[1]) if sys.argv[1:] else None))
         except OutriderError as error:
             sys.exit(str(error))
+    gc.freeze()  # Python would search all that it has imported for garbage as it exits
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The command line: one module per command, imported only when it is run."""
 
 import contextlib
+import gc
 import itertools
 import signal
 import sys
@@ -58,6 +59,7 @@ def main() -> None:
         code = _run()
     except KeyboardInterrupt:
         code = 130
+    gc.freeze()  # Python would search all that it has imported for garbage as it exits
     sys.exit(code)
 
 
@@ -67,14 +69,14 @@ def _run() -> int:
     launcher.use_utf8_paths()
     launcher.prepare_streams()
     launcher.leave_own_environment()
-    from outrider.ui.cli.text import plain
-
     try:
         code = _dispatch(sys.argv[1:])
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has what it wanted
         code = 1
     except (OutriderError, OSError) as error:
+        from outrider.ui.cli.text import plain
+
         print(f"outrider: {plain(describe(error))}", file=sys.stderr)
         code = 2 if isinstance(error, UsageError) else 1
         _report_as_json(describe(error), code)
@@ -83,10 +85,29 @@ def _run() -> int:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    if arguments == ["chat"]:  # nothing to parse, and loading the parser would delay the prompt
-        from outrider.ui.chat.start import run_chat
+    if arguments[:1] != ["run"] or {"--help", "-h"} & {*arguments}:
+        return _command(arguments)
+    from outrider.runtime.client.processes import head_start
 
-        return run_chat()
+    with head_start():
+        return _command(arguments)
+
+
+def _command(arguments: list[str]) -> int:
+    """The parser is slow to load, so it is left out where there is nothing to parse."""
+    match arguments:
+        case ["chat"]:
+            from outrider.ui.chat.start import run_chat
+
+            return run_chat()
+        case ["run", task] if not task.startswith("-"):
+            from pathlib import Path
+
+            from outrider.runtime.client.options import Options
+            from outrider.ui.cli.running import run_task
+            from outrider.ui.cli.task_text import whole_task
+
+            return run_task(whole_task(task), Path(), Options())
     from outrider.ui.cli.app import dispatch
 
     return dispatch(_with_worktree_named(arguments))

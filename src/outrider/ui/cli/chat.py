@@ -3,7 +3,8 @@
 from cyclopts import App
 
 from outrider.ui.cli.flags import NO_FLAGS, Flags
-from outrider.ui.cli.options import HERE, Directory, read_task
+from outrider.ui.cli.options import HERE, Directory
+from outrider.ui.cli.task_text import read_task
 
 app = App()
 

@@ -22,8 +22,9 @@ from outrider.features.delegation.pool import Delegates
 from outrider.features.delegation.recorded import Recorded
 from outrider.features.delegation.standalone import Standalone
 from outrider.runtime.client.prepare import new_session_id, workspace
-from outrider.ui.cli.options import HERE, Directory, Json, read_task
+from outrider.ui.cli.options import HERE, Directory, Json
 from outrider.ui.cli.progress import Progress, at_terminal
+from outrider.ui.cli.task_text import read_task
 from outrider.ui.cli.text import plain, print_json
 
 app = App()

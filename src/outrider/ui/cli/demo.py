@@ -10,7 +10,7 @@ from outrider.base.errors import UsageError
 from outrider.runtime.client.options import Options
 from outrider.ui.cli.demo_project import TASK, stage, team_script
 from outrider.ui.cli.options import Json
-from outrider.ui.cli.run import run_task
+from outrider.ui.cli.running import run_task
 from outrider.ui.cli.web import NoOpen, Port, run_web
 
 app = App()

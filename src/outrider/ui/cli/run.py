@@ -1,24 +1,13 @@
 """`outrider run`"""
 
-import fcntl
-import signal
-import sys
-import termios
-from pathlib import Path
 from typing import Annotated
 
-import msgspec
 from cyclopts import App, Parameter
 
-from outrider.core.events import RunEvent
-from outrider.core.models.default import Undecided
-from outrider.runtime.api import Event
-from outrider.runtime.client.blocking import BlockingClient, Interrupted
-from outrider.runtime.client.options import Options
 from outrider.ui.cli.flags import NO_FLAGS, Flags
-from outrider.ui.cli.options import HERE, Directory, Json, read_task
-from outrider.ui.cli.progress import Progress, at_terminal
-from outrider.ui.cli.text import plain, print_json
+from outrider.ui.cli.options import HERE, Directory, Json
+from outrider.ui.cli.running import run_task
+from outrider.ui.cli.task_text import whole_task
 
 app = App()
 
@@ -57,68 +46,5 @@ def run(
     events
         Print each event as a line of JSON as it happens, and the result as the last line.
     """
-    return run_task(_task(task, stdin=stdin), directory, flags.options(), json=json, events=events)
-
-
-def _task(task: str | None, *, stdin: bool) -> str | None:
-    if task == "-" or (stdin and not task):
-        return read_task("-")
-    if stdin and task:
-        return f"{read_task(task)}\n\n{read_task('-')}"
-    # Reading it unasked would hang on a pipe that stays open, and eat the input of a shell loop.
-    if _input_waits():
-        print("What was piped in is not read. Add --stdin to send it.", file=sys.stderr)
-    return task and read_task(task)
-
-
-def _input_waits() -> bool:
-    try:
-        return not sys.stdin.isatty() and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
-    except OSError:  # /dev/null
-        return False
-
-
-def run_task(
-    task: str | None, directory: Path, options: Options, *, json: bool, events: bool = False
-) -> int:
-    try:
-        return _perform(task, directory, options, json=json, events=events)
-    except Undecided as undecided:
-        from outrider.ui.cli.login import decide
-
-        decide(undecided)
-    return _perform(task, directory, options, json=json, events=events)
-
-
-def _perform(
-    task: str | None, directory: Path, options: Options, *, json: bool, events: bool
-) -> int:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # under nohup
-            signal.signal(number, signal.default_int_handler)
-    with BlockingClient(directory) as client:
-        with Progress(client.cwd, spinner=not events) as progress:
-            ask = progress.ask if at_terminal() else None
-            try:
-                result = client.perform(
-                    task, options, _print_event if events else progress.show, ask
-                )
-            except Interrupted as interrupted:
-                result = interrupted.result
-        if events:
-            print_json({"kind": "result"} | msgspec.structs.asdict(result), indent=None)
-        elif json:
-            print_json(result)
-        elif not sys.stdout.isatty():
-            print(result.answer, end="\n" if result.answer else "")
-        elif result.answer and not progress.has_shown(result.answer):
-            print(plain(result.answer))
-        sys.stdout.flush()
-        progress.summary(result)
-        if result.status == "stopped" and result.usage.requests and sys.stderr.isatty():
-            progress.line(f"To go on: outrider run --resume {result.session_id}", "dim")
-    return result.exit_code
-
-
-def _print_event(event: RunEvent) -> None:
-    print_json(Event.of(event), indent=None)
+    whole = whole_task(task, stdin=stdin)
+    return run_task(whole, directory, flags.options(), json=json, events=events)
