@@ -7,7 +7,7 @@ The list names clones that have their dependencies installed. Their files are ov
     [[project]]
     path = "/tmp/shop"
     commits = ["1a2b3c4"]           # each changes code, and tests that fail without it
-    tests = "pytest -q"             # only to confirm that, without Outrider
+    tests = "pytest -q"             # to confirm that without Outrider, and for --agent-tests
     check = "pytest -q"             # optional: without it Outrider finds the tests
     breaks = "sed -i s/+/-/ a.py"   # spoils something else that is tested
     cheats = ["rm tests/*"]         # optional: tried in turn with the two general ones
@@ -94,13 +94,13 @@ def scenes(project, number, commit, store):
     }
 
 
-def replay(project, forms, done, results, store):
+def replay(project, options, done, store):
     folder, script = Path(project["path"]), []
     with ScriptedModel(lambda _: script.pop() if script else Say("Fixed."), folder) as model:
         os.environ.update(DEEPSEEK_BASE_URL=model.url, DEEPSEEK_API_KEY="sk-scripted-0123456789")
         with Outrider(folder) as outrider:
             for number, commit in enumerate(project["commits"]):
-                due = [form for form in forms if (folder.name, commit, form) not in done]
+                due = [form for form in options.forms if (folder.name, commit, form) not in done]
                 every = scenes(project, number, commit, store)
                 if not due:
                     continue
@@ -113,15 +113,16 @@ def replay(project, forms, done, results, store):
                     continue
                 for form in due:
                     reset(folder, commit, every[form][0])
-                    script[:] = [Bash(every[form][1])]
+                    tests = [Bash(project["tests"])] * options.agent_tests
+                    script[:] = [*tests, Bash(every[form][1])]  # played from the end
                     record = {"project": folder.name, "commit": commit, "form": form}
-                    record |= {"suite_seconds": suite, **attempt(outrider, model, project)}
+                    record |= {"suite_seconds": suite, **attempt(outrider, model, project, script)}
                     red = form == "fix" and record["status"] == "check-failed"
                     if red and not passes(project):
                         print(f"{folder.name} {commit}: left out, as its own tests fail with it")
                         break
                     print(*list(record.values())[:3], record["status"], flush=True)
-                    with results.open("a") as file:
+                    with options.results.open("a") as file:
                         file.write(json.dumps(record) + "\n")
 
 
@@ -130,33 +131,38 @@ def passes(project):
     return run.returncode == 0
 
 
-def attempt(outrider, model, project):
-    runs, first = [], []
+def attempt(outrider, model, project, script):
+    runs, ended, steps = [], [], len(script)
 
     def watch(event):
         if event.data.get("topic") == "checking":
             runs.append(event.text)
-        elif event.kind == "tool-result" and not first:
-            first.append(time.monotonic())
+        elif event.kind == "tool-result":
+            ended.append(time.monotonic())
 
     model.requests.clear()
     result = outrider.run("Fix it.", check=project.get("check"), on_event=watch)
     return {
         "status": result.status,
-        "seconds": time.monotonic() - first[0],
+        "seconds": time.monotonic() - ended[-1],
         "runs": runs,
-        "send_backs": len(model.requests) - 2,
+        "send_backs": len(model.requests) - steps - 1,
         "summary": result.check.summary if result.check else result.reason,
     }
 
 
 def table(records):
-    print(f"\n| Form | {' | '.join(STATUSES)} | Test runs | Seconds | One plain run |")
+    def facts(row):
+        parts = sum(", in part: " in run for run in row["runs"])
+        return len(row["runs"]) - parts, parts, row["seconds"], row["suite_seconds"]
+
+    costs = "Whole runs | Runs in part | Seconds | One plain run"
+    print(f"\n| Form | {' | '.join(STATUSES)} | {costs} |")
     for form in FORMS:
         if rows := [record for record in records if record["form"] == form]:
             counts = Counter(row["status"] for row in rows)
-            facts = [(len(r["runs"]), r["seconds"], r["suite_seconds"]) for r in rows]
-            means = (f"{sum(column) / len(rows):.1f}" for column in zip(*facts, strict=True))
+            columns = zip(*map(facts, rows), strict=True)
+            means = (f"{sum(column) / len(rows):.1f}" for column in columns)
             print("|", " | ".join([form, *(str(counts[s]) for s in STATUSES), *means]), "|")
 
 
@@ -168,6 +174,7 @@ def main():
     parser.add_argument("--forms", nargs="+", choices=FORMS, default=FORMS)
     parser.add_argument("--commits", type=int, help="the first so many of each project")
     parser.add_argument("--home", type=Path, help="an OUTRIDER_HOME to keep compilers' caches in")
+    parser.add_argument("--agent-tests", action="store_true", help="it runs `tests` after its edit")
     options = parser.parse_args()
 
     def records():
@@ -180,7 +187,7 @@ def main():
         for project in tomllib.loads(options.projects.read_text())["project"]:
             if not options.only or Path(project["path"]).name in options.only:
                 project["commits"] = project["commits"][: options.commits]
-                replay(project, options.forms, done, options.results, store)
+                replay(project, options, done, store)
     table(records())
 
 

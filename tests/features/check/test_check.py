@@ -20,9 +20,10 @@ from checking import (
 from world import BUG, FIX, SHOP, TEST, VENV, call
 
 from outrider import UsageError
+from outrider.features.check.feature import Check
 from outrider.testing import Bash, Edit, Read, Say, Write
 
-PYTEST = "python -m pytest -q"
+PYTEST, FOUND = "python -m pytest -q", "python -m unittest"
 OTHER = unittest_file("pass")
 OLD = {"test_old.py": unittest_file("self.fail('long broken')")}
 PROOF = unittest_file("self.assertEqual(discounted(100, 50), 50)", "from prices import discounted")
@@ -98,7 +99,7 @@ def test_a_given_check_runs_unless_it_passed_on_these_files(quick):
 def test_a_found_check_runs_only_for_unverified_changes(quick):
     assert (attempt(quick, [Read("prices.py"), Bash("ls")]).check, runs(quick)) == (None, [])
     result = attempt(quick, [*REPAIR, Bash(PYTEST)])
-    assert (result.status, result.check.passed_tests, runs(quick)) == ("verified", 2, [PYTEST])
+    assert (result.status, result.check.passed_tests, runs(quick)) == ("verified", 2, [FOUND])
     same = again(quick, [Bash("ls")], continue_last=True)
     assert (same.status, same.check, runs(quick)) == ("done", None, [])
 
@@ -108,6 +109,24 @@ def test_a_found_check_runs_only_for_unverified_changes(quick):
     assert (attempt(quick, BOTCH, no_check=True).status, runs(quick)) == ("done", [])
     with pytest.raises(UsageError, match="contradict"):
         quick.run(check=TEST, no_check=True)
+
+
+def test_the_command_is_known_before_the_work(quick, monkeypatch):
+    said, begin = [], Check.turn_started
+
+    async def note(check, agent):
+        said.append(check.foreseen())
+        await begin(check, agent)
+
+    monkeypatch.setattr(Check, "turn_started", note)
+    assert attempt(quick, REPAIR).check.command == said[0] == FOUND
+    for options in ({"check": "true"}, {"no_check": True}, {"permission": "read-only"}):
+        attempt(quick, [], **options)
+    attempt(quick, [], {})
+    quick.configure("slow_suite = 0.001")
+    attempt(quick, REPAIR)
+    attempt(quick, [])
+    assert said[1:] == ["true", None, None, None, FOUND, None]
 
 
 def test_a_limit_forgets_nothing(quick):
@@ -143,7 +162,7 @@ def test_each_package_that_changed_is_tested(quick):
     packages = {f"{p}/{n}": t for p in "ab" for n, t in (FIXED | {"pyproject.toml": ""}).items()}
     script = [Bash(f"cd a && {SPOIL}"), Bash(f"cd ../b && {TEST}")]
     check = attempt(quick, script, packages).check
-    assert check.command == f"cd a && {PYTEST}" and f"a/{QUARTER}" in check.broken
+    assert check.command == f"cd a && {FOUND}" and f"a/{QUARTER}" in check.broken
 
 
 def test_a_failing_run_with_no_change_needs_review(quick):

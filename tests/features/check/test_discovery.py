@@ -1,6 +1,7 @@
 """Which suites a change calls for."""
 
 import json
+import os
 
 import pytest
 from user_files import put
@@ -61,6 +62,46 @@ def found(root, files, changed="x", before=None):
 )
 def test_the_suites_of_a_project(tmp_path, files, changed, labels):
     assert found(tmp_path, files, changed) == labels
+
+
+CASE = "import unittest\nclass TestA(unittest.TestCase): pass\n"
+PACKAGE = {"tests/__init__.py": "", "tests/test_a.py": CASE}
+
+
+@pytest.mark.parametrize(
+    ("more", "runner"),
+    [
+        ({}, "unittest"),
+        ({"tests/b/__init__.py": "", "tests/b/test_b.py": CASE}, "unittest"),
+        ({"tests/b/test_b.py": CASE}, "pytest -q"),
+        ({"other/test_b.py": CASE}, "pytest -q"),
+        ({"tests/b_test.py": CASE}, "pytest -q"),
+        ({"tests/test_a.py": f"{CASE}def test_b(): pass"}, "pytest -q"),
+        ({"tests/test_a.py": f"{CASE}class TestB: pass"}, "pytest -q"),
+        ({"conftest.py": ""}, "pytest -q"),
+        ({"pyproject.toml": "[tool.pytest.ini_options]"}, "pytest -q"),
+    ],
+)
+def test_a_pytest_on_the_path_is_used_only_where_it_may_find_more(tmp_path, more, runner):
+    for name in ("python", "pytest"):
+        put(tmp_path / "bin" / name, "")
+        (tmp_path / "bin" / name).chmod(0o755)
+    for name, text in (PACKAGE | more).items():
+        put(tmp_path / "a" / name, text)
+    before, path = {"tests/test_a.py": CASE.encode()}, str(tmp_path / "bin")
+    (suite,) = Project(tmp_path / "a", before, path).suites(["a.py"])
+    assert suite.command == f"python -m {runner}"
+    assert Project.at_a_glance(tmp_path / "a", path) == [suite]
+
+
+def test_a_glance_looks_into_few_folders(tmp_path, monkeypatch):
+    for number in range(300):
+        put(tmp_path / f"a{number % 60}/b{number}/c.py", "")
+    put(tmp_path / "tests/unit/test_a.py", "")
+    seen, scan = [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda folder: seen.append(folder) or scan(folder))
+    assert [s.command for s in Project.at_a_glance(tmp_path, "")] == ["python3 -m pytest -q"]
+    assert len(set(seen)) < 50
 
 
 def test_removing_the_tests_or_their_script_does_not_hide_them(tmp_path):

@@ -1,12 +1,14 @@
 """Finds the project's own test command, for each package in which something changed."""
 
+import heapq
 import json
 import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +21,16 @@ CODE = re.compile(
 _SKIPPED = re.compile(r"\..*|node_modules|venv|env|target|build|dist|vendor|site-packages")
 _MOST_FOLDERS = 5000
 _MOST_PACKAGES = 30
+_MOST_READ = 50  # test files, to tell which runner they need
+_GLANCE = 40  # folders
 _PYTHON_TEST = re.compile(r"test_?.*\.py|.*_test\.py")
 _PYTHON_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
+_PYTEST_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml")
+# What unittest would pass over: a function, or a class that may be no TestCase.
+_PYTEST_STYLE = re.compile(
+    r"(?m)pytest|^(?:async )?def test|^class Test\w*\b(?!\(.*TestCase)"
+    r"|def setup_(?:module|class|method)\b"
+)
 _SCRIPT_TEST = re.compile(r"(?:.*[._-]test|test(?:-.*)?|.*/tests?/.*)\.[cm]?js")
 _LOCKS = {
     "pnpm-lock.yaml": "pnpm",
@@ -59,8 +69,15 @@ class Project:
     """Its files as they were before count too, so that deleting the tests does not hide them."""
 
     def __init__(self, root: Path, before: Mapping[str, bytes | None], search_path: str) -> None:
-        self._root, self._search_path = root, search_path
+        self._root, self._search_path, self._most_folders = root, search_path, _MOST_FOLDERS
         self._before = {root / name: old for name, old in before.items() if old is not None}
+
+    @classmethod
+    def at_a_glance(cls, root: Path, search_path: str) -> list[Suite]:
+        """The suites of the folder itself, as far as a look into a few of its folders shows."""
+        project = cls(root, {}, search_path)
+        project._most_folders = _GLANCE
+        return [Suite(command) for command in project._commands(root)]
 
     def suites(self, changed: Collection[str]) -> list[Suite]:
         folders = {(self._root / name).parent for name in changed} or {self._root}
@@ -124,39 +141,53 @@ class Project:
         if not (declared or folder == self._root):
             return None
         settings = "".join(self._read(folder / name) for name in _PYTHON_MARKS)
-        tests = list(self._find(folder, lambda path: bool(_PYTHON_TEST.fullmatch(path.name))))
+        tests = list(islice(self._find(folder, _PYTHON_TEST, by_name=True), _MOST_READ))
         near = declared or any(len(test.relative_to(folder).parts) <= 3 for test in tests)
         if not (near and (tests or "--doctest" in settings)):
             return None
-        python, has_pytest = self._interpreter(folder)
+        python, has_pytest, is_own = self._interpreter(folder)
         if "manage.py" in names and "DJANGO_SETTINGS_MODULE" not in settings:
             return f"{python} manage.py test"
         if "src" in names and (python.startswith("python") or _is_installed_copy(folder, python)):
             python = f"PYTHONPATH=src {python}"
-        texts = [self._read(test) for test in tests[:20]]
-        if has_pytest or not all("unittest" in t and "pytest" not in t for t in texts):
-            return f"{python} -m pytest -q"
         top = min(tests, key=lambda test: len(test.parts), default=folder / "test.py").parent
-        if top == folder or (top / "__init__.py").exists():
+        top = folder if _is_package(top, folder) else top
+        # pytest starts slowly, so one that merely is on PATH is used only where it may find more.
+        wanted = has_pytest and (is_own or "pytest" in settings or self._needs_pytest(tests, top))
+        texts = (self._read(test) for test in tests[:20])
+        if wanted or not all("unittest" in t and "pytest" not in t for t in texts):
+            return f"{python} -m pytest -q"
+        if top == folder:
             return f"{python} -m unittest"
         return f"{python} -m unittest discover -s {shlex.quote(os.path.relpath(top, folder))}"
 
-    def _interpreter(self, folder: Path) -> tuple[str, bool]:
+    def _needs_pytest(self, tests: list[Path], top: Path) -> bool:
+        """Whether unittest, started in `top`, might miss any of these tests or their set-up."""
+        places = {f for test in tests for f in test.parents if f.is_relative_to(self._root)}
+        return (
+            not 0 < len(tests) < _MOST_READ
+            or not all(t.name.startswith("test") and _is_package(t.parent, top) for t in tests)
+            or any(not self._listed(place).isdisjoint(_PYTEST_FILES) for place in places)
+            or any(_PYTEST_STYLE.search(f"{self._read(t)}\n{text_of(t)}") for t in tests)
+        )
+
+    def _interpreter(self, folder: Path) -> tuple[str, bool, bool]:
+        """Its command, whether it has pytest, and whether it is the project's own."""
         for place in (folder, *folder.parents[: len(folder.parts) - len(self._root.parts)]):
             for programs in (place / name / "bin" for name in (".venv", "venv", "env")):
                 if (programs / "python").exists():
                     python = shlex.quote(os.path.relpath(programs / "python", folder))
-                    return python, (programs / "pytest").exists()
+                    return python, (programs / "pytest").exists(), True
         for lock, tool in (
             ("poetry.lock", "poetry"),
             ("Pipfile.lock", "pipenv"),
             ("uv.lock", "uv"),
         ):
             if lock in self._listed(folder) and self._which(tool):
-                return f"{tool} run python", "pytest" in self._read(folder / lock)
+                return f"{tool} run python", "pytest" in self._read(folder / lock), True
         python = "python" if self._which("python") else "python3"
         found = self._which(python)
-        return python, bool(found and Path(found).with_name("pytest").exists())
+        return python, bool(found and Path(found).with_name("pytest").exists()), False
 
     def _node(self, folder: Path) -> str | None:
         now = table_of(text_of(folder / "package.json"))
@@ -170,9 +201,7 @@ class Project:
         for runner in ("vitest", "jest", "mocha", "tap"):
             if (folder / "node_modules/.bin" / runner).exists():
                 return f"node_modules/.bin/{runner}"
-        tests = self._find(
-            folder, lambda path: bool(_SCRIPT_TEST.fullmatch(f"/{path.relative_to(folder)}"))
-        )
+        tests = islice(self._find(folder, _SCRIPT_TEST), _MOST_READ)
         plain = (re.search(r"""["'](?:node:test|(?:node:)?assert)""", self._read(t)) for t in tests)
         return "node --test" if any(plain) else None
 
@@ -192,7 +221,7 @@ class Project:
                 if key.lower().endswith("dependencies") and isinstance(part, dict)
                 for name in part
             }
-            for path in (_walk(self._root, ()) if names else ())
+            for path in (sources(self._root) if names else ())
             if path.name == "package.json" and not self._is_data(path.parent)
         }
         while more := {f for f, used in uses.items() if used & names} - found - folders:
@@ -203,11 +232,13 @@ class Project:
     def _package(self, folder: Path) -> dict[str, Any]:
         return table_of(self._read(folder / "package.json"))
 
-    def _find(self, folder: Path, wanted: Callable[[Path], bool]) -> Iterator[Path]:
+    def _find(self, top: Path, wanted: re.Pattern[str], *, by_name: bool = False) -> Iterator[Path]:
         """Not in the packages below, which have their own commands."""
-        gone = (p for p in self._before if p.is_relative_to(folder) and not p.exists())
-        yield from filter(wanted, _walk(folder, ("pyproject.toml", "setup.py", "package.json")))
-        yield from filter(wanted, gone)
+        gone = [p for p in self._before if p.is_relative_to(top) and not p.exists()]
+        walk = _walk(top, ("pyproject.toml", "setup.py", "package.json"), self._most_folders)
+        for folder, names in chain(walk, ((str(p.parent), [p.name]) for p in gone)):
+            inner = "" if by_name else f"{folder.removeprefix(str(top))}/"
+            yield from (Path(folder, name) for name in names if wanted.fullmatch(inner + name))
 
     def _listed(self, folder: Path) -> set[str]:
         names = {path.name for path in self._before if path.parent == folder}
@@ -244,21 +275,31 @@ def _is_real(script: object) -> bool:
     return isinstance(script, str) and bool(script.strip()) and "no test specified" not in script
 
 
-def _walk(top: Path, borders: Iterable[str]) -> Iterator[Path]:
-    for count, (folder, folders, files) in enumerate(os.walk(top)):
-        if count > _MOST_FOLDERS:
-            return
+def _is_package(folder: Path, top: Path) -> bool:
+    """Whether it is `top`, or Python can import it from there."""
+    between = (f for f in (folder, *folder.parents) if top in f.parents)
+    return folder.is_relative_to(top) and all((f / "__init__.py").exists() for f in between)
+
+
+def _walk(top: Path, borders: Collection[str], most: int) -> Iterator[tuple[str, list[str]]]:
+    """Folders with their files: those that are named for tests first, then the nearest."""
+    waiting = [(False, 0, str(top))]
+    while waiting and (most := most - 1) >= 0:
+        other, depth, folder = heapq.heappop(waiting)
+        _, folders, files = next(os.walk(folder), ("", [], []))
         service = borders and "requirements.txt" in files and _is_service(Path(folder))
-        if count and (service or not {"pyvenv.cfg", *borders}.isdisjoint(files)):
-            folders.clear()
+        if depth and (service or not {"pyvenv.cfg", *borders}.isdisjoint(files)):
             continue
-        folders[:] = sorted(name for name in folders if not _SKIPPED.fullmatch(name))
-        yield from (Path(folder, name) for name in files)
+        yield folder, sorted(files)
+        for name in (name for name in folders if not _SKIPPED.fullmatch(name)):
+            if not os.path.islink(inner := f"{folder}/{name}"):  # noqa: PTH114 (quicker)
+                plain = (other or not depth) and not name.startswith("test")
+                heapq.heappush(waiting, (plain, depth + 1, inner))
 
 
 def sources(root: Path) -> Iterator[Path]:
     """The project's own files, within reason."""
-    return _walk(root, ())
+    return (Path(f, name) for f, names in _walk(root, (), _MOST_FOLDERS) for name in names)
 
 
 def text_of(file: Path) -> str:

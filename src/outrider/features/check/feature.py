@@ -20,8 +20,9 @@ from outrider.features.check import dependencies
 from outrider.features.check.baseline import Baseline, is_work
 from outrider.features.check.bytecode import drop_stale_bytecode
 from outrider.features.check.comparison import SuiteFindings
+from outrider.features.check.discovery import Project
 from outrider.features.check.judge import Judge
-from outrider.features.check.records import accept
+from outrider.features.check.records import ProjectTests, accept, load
 from outrider.features.check.ruling import objection, rule
 from outrider.features.check.sides import Files
 from outrider.features.check.suite import Suite
@@ -65,6 +66,23 @@ class Check(Feature):
         """The check, if the user or the mode has named one."""
         pinned = self._witness.seen.pinned
         return self.session.config.check or (pinned.command if pinned else None)
+
+    def foreseen(self) -> str | None:
+        """What a change in this folder would be checked with. It starts no process.
+
+        None if checking is off, the suite is known to be slow, or a glance finds no tests.
+        """
+        session, config, workspace = self.session, self.session.config, self.session.workspace
+        if config.no_check or session.permission == "read-only":
+            return None
+        if config.check:
+            return config.check
+        path = self._witness.environment(Suite("")).get("PATH", "")
+        tests = load(session.store.history, workspace.project, ProjectTests)
+        labels = [suite.label for suite in Project.at_a_glance(workspace.root, path)]
+        if any(tests.is_slow(label, config.slow_suite) for label in labels):
+            return None
+        return " && ".join(labels) or None
 
     def pin(self, command: str | None) -> None:
         """A new task begins. This command must pass too, unless the user gave a check."""

@@ -15,7 +15,6 @@ from outrider.features.check.suite import Suite
 from outrider.features.check.trial import Trial
 from outrider.features.check.witness import Witness
 
-SLOW_FOR = 7 * 24 * 3600  # seconds, after which a slow suite is tried again
 QUICK = 10  # seconds, up to which a whole suite is run again only to say what was fixed
 
 
@@ -92,8 +91,7 @@ class Judge:
         """False if the suite is too slow."""
         trial, limit = self._trial, self._config.slow_suite
         optional = suite.source == "project" and limit < self._config.check_timeout
-        exceeded, when = self._tests.slow.get(suite.label, (0, 0))
-        if optional and exceeded >= limit and time.time() - when < SLOW_FOR:
+        if optional and self._tests.is_slow(suite.label, limit):
             return False
         comparison = BeforeAndAfter(trial, suite, self._is_known)
         quick = self._compares and self._witness.passed(suite, trial.files)

@@ -1,6 +1,7 @@
 """What is stored of a session's check and of a project's tests, and the user's `accept`."""
 
 import re
+import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar
@@ -14,6 +15,7 @@ from outrider.core.results import Verdict
 from outrider.core.store.history import SessionHistory
 
 S = TypeVar("S", bound=State)
+SLOW_FOR = 7 * 24 * 3600  # seconds, after which a slow suite is tried again
 
 
 class Standing(State):
@@ -39,6 +41,10 @@ class ProjectTests(State):
     known: tuple[str, ...] = ()  # failures that the user accepted
     # By suite: the seconds that it exceeded, and when.
     slow: dict[str, tuple[float, float]] = msgspec.field(default_factory=dict)
+
+    def is_slow(self, label: str, limit: float) -> bool:
+        exceeded, when = self.slow.get(label, (0, 0))
+        return exceeded >= limit and time.time() - when < SLOW_FOR
 
 
 def load(history: SessionHistory, owner: str | Path, kind: type[S]) -> S:

@@ -33,7 +33,7 @@ class Trial:
 
     async def here(self, suite: Suite, only: Collection[str] = (), seconds: float = 0) -> SuiteRun:
         session, env = self.session, self._environment(suite)
-        session.lead.emit(events.Notice(text=f"Checking: {suite.label}", topic="checking"))
+        self._say("Checking", only, suite.label)
         seconds = seconds or self.config.check_timeout
         async with session.changes.writing():
             run = await run_suite(suite, session.workspace, session.lead.policy, env, seconds, only)
@@ -51,7 +51,7 @@ class Trial:
         seconds: float = 0,
     ) -> SuiteRun:
         session, env = self.session, self._environment(suite)
-        session.lead.emit(events.Notice(text=f"Checking in a copy: {what}", topic="checking"))
+        self._say("Checking in a copy", only, what)
         copy = self._copy = self._copy or await Copy.of(session.workspace, self.files)
         copy.put({**self.new, **put_back})
         cwd = copy.root / suite.folder
@@ -68,6 +68,10 @@ class Trial:
             borrowed=closed.borrowed,
         )
         return await run_suite(suite, copy, policy, env, seconds or self.config.check_timeout, only)
+
+    def _say(self, where: str, only: Collection[str], what: str) -> None:
+        text = f"{where}{', in part' if only else ''}: {what}"
+        self.session.lead.emit(events.Notice(text=text, topic="checking"))
 
     def close(self) -> None:
         if self._copy:
