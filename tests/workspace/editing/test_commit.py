@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -87,6 +88,29 @@ def test_a_kill_at_any_point_leaves_all_or_nothing(tmp_path, journal):
         if not died:
             break
     assert outcomes.count(BEFORE) > 5 < outcomes.count(AFTER)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="syncfs is Linux's")
+def test_many_files_are_flushed_together_and_before_any_is_replaced(work, journal, monkeypatch):
+    names = [str(number) for number in range(50)]
+    for name in names:
+        (work / name).write_bytes(b"old")
+    changes, flushes = [Change(work / name, b"old", b"new") for name in names], []
+
+    def syncfs(descriptor):
+        flushes.append(tree(work))
+        return -1 if len(flushes) == 1 else 0
+
+    monkeypatch.setattr(os, "fsync", flushes.append)
+    monkeypatch.setattr("ctypes.CDLL", lambda *_, **__: SimpleNamespace(syncfs=syncfs))
+    with pytest.raises(ToolError, match="Nothing was changed"):
+        commit(changes, anywhere, journal)
+    assert tree(work) == dict.fromkeys(names, b"old")
+    commit(changes, anywhere, journal)
+    assert tree(work) == dict.fromkeys(names, b"new")
+    _, flushed = flushes
+    assert {flushed[name] for name in names} == {b"old"}
+    assert list(flushed.values()).count(b"new") == len(names)
 
 
 @pytest.mark.parametrize(("name", "rest"), [("a", AFTER), ("b", BEFORE)])

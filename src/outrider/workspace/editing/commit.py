@@ -7,8 +7,9 @@ text, and an edit cannot reach a package cache or anything else outside the poli
 import os
 import shutil
 import stat
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from outrider.base.errors import ToolError
@@ -22,6 +23,9 @@ from outrider.workspace.editing.journal import (
     fingerprint,
     state_of,
 )
+from outrider.workspace.sandbox.private import require_public
+
+_MANY = 32  # files; from here on, flushing the file system once is quicker than flushing each
 
 
 class Denied(ToolError):
@@ -45,12 +49,14 @@ def commit(changes: Sequence[Change], allows_write: Callable[[Path], bool], jour
         raise Denied(denied)
     if len({step.path for step in steps}) < len(steps):
         raise ToolError("Two of these paths are the same file. Change it once.")
+    require_public(*(step.path for step in steps if not link_target(step.path)))
     try:
         with exclusive(journal):
             for change, step in zip(changes, steps, strict=True):
                 _require_unchanged(step)
                 _require_writable(change, step.path)
-            folders = {f for step in steps for f in step.path.parents if not f.exists()}
+            parents = {step.path.parent for step in steps}
+            folders = {f for parent in parents for f in (parent, *parent.parents) if not f.exists()}
             _write(JournalEntry(journal / f"edit-{token}.staging", steps, sorted(folders)), changes)
     except OSError as error:
         names = ", ".join(str(change.path) for change in changes[:3])
@@ -92,8 +98,10 @@ def _write(entry: JournalEntry, changes: Sequence[Change]) -> None:
         entry.save()
         for folder in entry.folders:
             folder.mkdir(exist_ok=True)
-        for change, step in zip(changes, entry.steps, strict=True):
-            _stage(change, step)
+        at_once = sys.platform == "linux" and len(changes) >= _MANY
+        with _flushed(entry) if at_once else nullcontext():
+            for change, step in zip(changes, entry.steps, strict=True):
+                _stage(change, step, flush=not at_once)
         entry.advance(".ready")
         for step in entry.steps:
             _require_unchanged(step)  # staging a large change takes a while
@@ -106,14 +114,31 @@ def _write(entry: JournalEntry, changes: Sequence[Change]) -> None:
         entry.clear()
 
 
-def _stage(change: Change, step: JournalStep) -> None:
+@contextmanager
+def _flushed(entry: JournalEntry) -> Iterator[None]:
+    """What is staged meanwhile is on the disk afterwards, before any of it replaces a file."""
+    import ctypes
+
+    folders = {entry.file.parent, *(step.path.parent for step in entry.steps)}
+    with ExitStack() as opened:
+        # Opened first, since syncfs reports only the write errors that come after that.
+        disks = []
+        for folder in {folder.stat().st_dev: folder for folder in folders}.values():
+            disks.append(os.open(folder, os.O_RDONLY))
+            opened.callback(os.close, disks[-1])
+        yield
+        if any(map(ctypes.CDLL(None, use_errno=True).syncfs, disks)):
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+def _stage(change: Change, step: JournalStep, *, flush: bool) -> None:
     if change.after is None:
         return
     if change.link:
         step.staged.symlink_to(os.fsdecode(change.after))
     else:
         replaced = step.path if change.before is not None and not change.was_link else None
-        _write_file(step.staged, change.after, change.mode, replaced)
+        _write_file(step.staged, change.after, change.mode, replaced, flush=flush)
     if change.before is not None:
         try:
             os.link(step.path, step.backup, follow_symlinks=False)
@@ -121,7 +146,9 @@ def _stage(change: Change, step: JournalStep) -> None:
             shutil.copy2(step.path, step.backup, follow_symlinks=False)
 
 
-def _write_file(path: Path, data: bytes, mode: int | None, replaced: Path | None) -> None:
+def _write_file(
+    path: Path, data: bytes, mode: int | None, replaced: Path | None, *, flush: bool
+) -> None:
     initial = 0o666 if mode is None and replaced is None else 0o600
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, initial), "wb") as file:
         if replaced:
@@ -135,7 +162,8 @@ def _write_file(path: Path, data: bytes, mode: int | None, replaced: Path | None
         file.flush()
         if mode is not None:
             os.fchmod(file.fileno(), mode)
-        os.fsync(file.fileno())
+        if flush:
+            os.fsync(file.fileno())
 
 
 def _copy_attributes(source: Path, descriptor: int) -> None:

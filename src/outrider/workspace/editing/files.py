@@ -30,6 +30,12 @@ def load(path: Path, limit: int | None = MAX_BYTES) -> bytes | None:
     """A regular file's bytes, or None if it is absent. Never blocks on a pipe or device."""
     with explained(path):
         require_public(path)
+    return contents(path, limit)
+
+
+def contents(path: Path, limit: int | None = None) -> bytes | None:
+    """Like `load`, for a path that is known to be open to agents."""
+    with explained(path):
         try:
             status = path.stat()
         except FileNotFoundError:

@@ -17,7 +17,7 @@ from xxhash import xxh3_128_hexdigest
 
 from outrider.base.errors import ToolError
 from outrider.base.locks import try_lock
-from outrider.workspace.editing.files import link_target, load, locate
+from outrider.workspace.editing.files import contents, link_target, locate
 
 LOCK_SECONDS = 60
 PHASES = (".staging", ".ready", ".done")
@@ -31,7 +31,7 @@ def state_of(path: Path) -> str:
     if locate(path, follow=False) != path:
         return "redirected"  # a folder above it has become a symlink
     target = link_target(path)
-    return fingerprint(target or load(path, limit=None), target is not None)
+    return fingerprint(target or contents(path), target is not None)
 
 
 @dataclass(frozen=True)

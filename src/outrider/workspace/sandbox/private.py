@@ -60,8 +60,9 @@ def is_private(path: Path, files: list[Path]) -> bool:
     return bool(_PROCESS.match(real)) or inside.startswith(tuple(f"{f}/".casefold() for f in files))
 
 
-def require_public(path: Path) -> None:
-    if is_private(path, private_files()):
+def require_public(*paths: Path) -> None:
+    files = private_files()
+    if path := next((path for path in paths if is_private(path, files)), None):
         raise ToolError(f"{path} may hold keys, so it is closed to agents. Ask the user about it.")
 
 
