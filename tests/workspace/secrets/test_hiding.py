@@ -1,9 +1,11 @@
 import base64
 import json
 import random
+import re
 import string
+import subprocess
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 import pytest
 
@@ -78,7 +80,10 @@ def test_cut_short_and_encoded(tmp_path):
     assert (
         vault.hide(f"Basic {base64.b64encode(f'me:{KEY}'.encode()).decode()}") == f"Basic {hidden}"
     )
-    assert vault.hide(base64.encodebytes(text.encode()).decode()).strip() == hidden
+    assert vault.hide(base64.encodebytes(text.encode()).decode()).split() == [
+        "[redacted:NOTE]",
+        hidden,
+    ]
     assert vault.hide("startswith('fake_live_')") == "startswith('fake_live_')"
     vault = knowing(tmp_path, {".env": "A_KEY=correct_horse_battery_staple"})
     assert vault.hide("correct_hors...ttery_staple") == "[redacted:A_KEY]...[redacted:A_KEY]"
@@ -129,6 +134,66 @@ def test_a_word_that_the_project_uses_is_hidden_only_where_it_is_the_password(tm
     for command in ("echo ${A_PASSWORD}", "node -p process.env.A_PASSWORD", "printenv A_PASSWORD"):
         assert vault.hide_named("basket", command) == "[redacted:A_PASSWORD]"
     assert vault.hide_named("basket", "grep -r A_PASSWORD .") == "basket"
+
+
+ENCODERS = [
+    "base64",
+    "base64 -w0 | tr +/ -_ | sed s,^,https://host/a/,",
+    "base64 | sed 's/$/\\r/' | nl -w1 -s'|'",
+    "base64 | tr '\\n' @ | sed 's/@/\\\\n/g'",
+    "base64 -w0 | cut -c2-",
+    "od",
+    "od -c",
+    "od -a",
+    "od -b",
+    "od -x",
+    "od -An -c",
+    "od -tu1",
+    "od -Ax -tx1z",
+    "od -An -tx1",
+    "od -An -tx1 | tr -d ' \\n'",
+]
+
+
+def rows(data, size, show):
+    return "\n".join(show(n, data[n : n + size]) for n in range(0, len(data), size))
+
+
+def shown(part):
+    return re.sub(r"[^ -~]", ".", part.decode())
+
+
+def test_encoded_forms_are_hidden(tmp_path):
+    password = "n0t/my p@ss!word"
+    env = f"# The shop\nPORT=8000\nSTRIPE={KEY}\nDB_PASSWORD='{password}'\nDEBUG=true\n"
+    vault, data = knowing(tmp_path, {".env": env}), env.encode()
+    forms = [
+        *(subprocess.check_output(line, shell=True, input=env, text=True) for line in ENCODERS),
+        rows(data, 16, lambda n, part: f"{n:08x}: {part.hex(' ', -2):39}  {shown(part)}"),
+        rows(data, 16, lambda n, part: f"{n:04x}: {part.hex(' '):47} {shown(part)}"),
+        rows(data, 16, lambda n, p: f"{n:08x}  {p[:8].hex(' ')}  {p[8:].hex(' ')}  |{shown(p)}|"),
+        rows(data, 30, lambda n, part: part.hex()),
+        f"<Buffer {data.hex(' ')}>",
+        str(list(data)),
+        "".join(f"\\x{byte:02x}" for byte in data),
+        "".join(f"%{byte:02x}" for byte in data),
+        quote_plus(env),
+        f"?state={quote(base64.b64encode(data))}&a=1",
+    ]
+    for form in forms:
+        hidden = vault.hide(form)
+        assert set(PLACEHOLDER.findall(hidden)) == {
+            "[redacted:STRIPE]",
+            "[redacted:DB_PASSWORD]",
+        }, form
+        assert len(re.findall(r"\w", PLACEHOLDER.sub("", hidden))) < 40, hidden
+    login = base64.b64encode(f"me:{password}".encode()).decode()
+    assert vault.hide(f"> Authorization: Basic {login}\r\n") == (
+        "> Authorization: Basic [redacted:DB_PASSWORD]\r\n"
+    )
+    for line in ENCODERS:
+        other = subprocess.check_output(line, shell=True, input=WEAK, text=True)
+        assert vault.hide(other) == other
 
 
 def test_ordinary_source_is_left_alone(tmp_path):

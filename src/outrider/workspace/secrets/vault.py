@@ -1,14 +1,13 @@
 """The secrets that are known, each with its placeholder."""
 
-import binascii
 import json
 import re
 import threading
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
+from outrider.workspace.secrets.encoded import hide_encoded
 from outrider.workspace.secrets.values import MIN_LENGTH, Secret, in_any_urls
 
 PLACEHOLDER = re.compile(r"\[redacted:[^\s\[\]]+\]")
@@ -19,7 +18,6 @@ _CUT = ("...", "…", "[…", " …", "… ", " [...")
 _SCRAMBLED = re.compile(
     r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{7}|(?:[a-z]{1,2}[A-Z]{1,3}){3}"
 )  # unlike the prefix that all of a service's keys share
-_BASE64 = re.compile(r"(?:[A-Za-z\d+/]{60,76}\n)++[A-Za-z\d+/]*+=*|[A-Za-z\d+/]{16,}+=*")
 
 
 @dataclass(frozen=True)
@@ -86,14 +84,15 @@ class Vault:
     def hide(self, text: str) -> str:
         if "://" in text and "@" in text and self._names.get("URL_PASSWORD", 0) < MAX_FROM_URLS:
             self.add(in_any_urls(text))
-        if not self._forms:
-            return text
+        return hide_encoded(text, self._within, self._hide_plain) if self._forms else text
+
+    def _hide_plain(self, text: str) -> str:
         for form in self._forms:
             if form.text in text:
                 text = _replace(text, form)
         for pieces in (_WORD, _RUN) if self._keys else ():
             text = pieces.sub(self._part, text)
-        return _BASE64.sub(self._encoded, text)
+        return text
 
     def hide_named(self, text: str, command: str) -> str:
         """Even an ordinary word is the password, when the command asked for it by name."""
@@ -112,15 +111,10 @@ class Vault:
             return next(form.placeholder for form in self._keys if word in form.text)
         return word
 
-    def _encoded(self, found: re.Match[str]) -> str:
-        """As in an Authorization header."""
-        digits = found[0].replace("\n", "").rstrip("=")
-        with suppress(binascii.Error):
-            decoded = binascii.a2b_base64(f"{digits}==").decode(errors="replace")
-            for form in self._forms if decoded.count("\ufffd") * 10 < len(decoded) else ():
-                if not form.after and form.text in decoded:
-                    return form.placeholder + "\n" * found[0].count("\n")
-        return found[0]
+    def _within(self, decoded: str) -> list[str]:
+        """Its placeholders, if it has a secret left to hide."""
+        hidden = self._hide_plain(decoded)
+        return list(dict.fromkeys(PLACEHOLDER.findall(hidden))) if hidden != decoded else []
 
 
 def _replace(text: str, form: _Form) -> str:
