@@ -150,6 +150,16 @@ class Changes(Feature):
         self.session.lead.warn(text)
         return text
 
+    async def _tell_of_outputs(self) -> str | None:
+        if not (lost := await self._recording.rescue()):
+            return None
+        text = (
+            f"Deleted, and undo does not keep all of it: {self._names(map(Path, lost), 10)}. "
+            "A build or an install makes it again, but not what was changed there by hand."
+        )
+        self.session.lead.warn(text)
+        return text
+
     async def turn_started(self, agent: Agent) -> None:
         if agent.in_charge:
             self._recording.close()
@@ -187,6 +197,8 @@ class Changes(Feature):
             result = await run()
         if lost := await self._tell_of_losses():
             result.add(f"[{lost} Tell the user.]")
+        if "edit" not in call.tool.groups and (lost := await self._tell_of_outputs()):
+            result.add(f"[{lost}]")
         return result
 
     async def before_edit(self, call: Call, changes: Sequence[Change]) -> None:
@@ -219,6 +231,7 @@ class Changes(Feature):
         after = await self.current() if self.before else None
         if after is None or self._blind:
             return sorted(self._edited)
+        await self._tell_of_outputs()
         outcome = await self._recording.finish(after)
         for warning in outcome.warnings(self.snapshots.workspace):
             lead.warn(warning)

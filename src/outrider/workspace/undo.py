@@ -217,7 +217,7 @@ class Timeline:
         if later:
             after, git = later[-1].before, later[-1].details.git_before
         else:
-            after, git, _ = await self._snapshots.keep()
+            after, git, *_ = await self._snapshots.keep()
         details = msgspec.structs.replace(record.details, git_after=git)
         if record.kind != "turn":  # it can only have changed what it set out to
             details.others = list(
@@ -277,6 +277,7 @@ class Timeline:
         turn, snapshots, done = records[0], self._snapshots, Reversed()
         with contextlib.closing(TurnLog(snapshots)) as turn_log:
             now = await snapshots.keep()
+            now = now._replace(tree=await snapshots.widened_to(now.tree, reversal.beside))
             turn_log.edit(self._cwd / name for name in reversal.wishes)
             details = Details(git_before=now.history, left=[*reversal.wishes, *reversal.moves])
             id = self._log.begin(turn.session, self._cwd, direction, now.tree, details, turn.point)
@@ -286,7 +287,8 @@ class Timeline:
             finally:
                 taken = passing or not details.left
                 if done.files or done.git or (taken and records[-1].kind != direction):
-                    after, details.git_after, _ = await snapshots.keep()
+                    after, details.git_after, *_ = await snapshots.keep()
+                    after = await snapshots.widened_to(after, reversal.beside)
                     details.others = list(
                         (await snapshots.diff(now.tree, after)).keys() - done.files.keys()
                     )

@@ -1,6 +1,7 @@
 """Files too large for a tree. It holds a stand-in, and the file is kept under the stand-in's id."""
 
 import contextlib
+import filecmp
 import hashlib
 import os
 import shutil
@@ -47,6 +48,8 @@ class LargeFiles:
             return {}
         self._folder.mkdir(exist_ok=True)
         room = min(_COPIES * self._copy_bytes, shutil.disk_usage(self._folder).free - _SPARE_BYTES)
+        copies = {entry.name for entry in os.scandir(self._folder)}
+        entries = {name: entry for name, entry in entries.items() if entry.id not in copies}
         for name, entry in entries.items():
             if self.kept(name, entry):
                 continue
@@ -68,6 +71,12 @@ class LargeFiles:
         path = self.workspace / name
         return os.path.realpath(path) == str(path) and _matches(path, name, entry)
 
+    def differs(self, name: str, entry: TreeEntry) -> bool:
+        """Whether there is a copy, and the file now holds something else."""
+        with contextlib.suppress(OSError):
+            return not filecmp.cmp(self._folder / entry.id, self.workspace / name, shallow=False)
+        return False
+
     def restore(self, name: str, entry: TreeEntry) -> None:
         if source := self.kept(name, entry):
             place(source, self.workspace / name, link=source.suffix == ".link")
@@ -80,6 +89,7 @@ class LargeFiles:
 
     async def prune(self, trees: Iterable[str]) -> None:
         unused = {file.name.removesuffix(".link") for file in self._folder.glob("*")}
+        unused -= self._repository.listed("outputs")
         for tree in trees:
             if unused:  # -d lists the stand-ins and the folders, but no files
                 lines = split(await self._repository.git("ls-tree", "-rdz", tree))

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,10 +13,11 @@ from outrider.base.paths import relative
 from outrider.base.phrases import some
 from outrider.workspace.editing.change import Change
 from outrider.workspace.snapshots.company import TurnLog
+from outrider.workspace.snapshots.outputs import Outputs
 from outrider.workspace.snapshots.quiet import QuietTimes
 from outrider.workspace.snapshots.records import SHARED, YOURS, ChangeRecords, Details
 from outrider.workspace.snapshots.repair import Move, destroyed, moves
-from outrider.workspace.snapshots.repository import to_the_end
+from outrider.workspace.snapshots.repository import TreeEntry, to_the_end
 from outrider.workspace.snapshots.store import Kept, Snapshots
 
 
@@ -55,6 +57,8 @@ class Recording:
         self._log: TurnLog | None = None
         self._id = self._commands = 0
         self._amending = asyncio.Lock()
+        self._outputs: Outputs | None = None
+        self._rescued: dict[str, TreeEntry] = {}  # of those, what the turn destroyed
 
     async def start(self) -> Kept:
         self.close()
@@ -66,7 +70,7 @@ class Recording:
 
     def begin(self, kept: Kept) -> None:
         self.before, self._details.git_before = kept.tree, kept.history
-        folder = self._snapshots.workspace
+        folder, self._outputs = self._snapshots.workspace, kept.outputs
         self._id = self._records.begin(self._session, folder, "turn", kept.tree, self._details)
 
     @contextlib.asynccontextmanager
@@ -91,8 +95,29 @@ class Recording:
         async with self._amending:
             if self.before and self._log:
                 self.before = await self._snapshots.amend(self.before, changes)
-                self._records.amend(self._id, self.before)
+                await self._record(self.before)
         self.edited(changes)
+
+    async def rescue(self) -> list[str]:
+        """Lets undo bring back what is gone from build folders. Returns what has no copy."""
+        if not (self._outputs and self.before and self._log):
+            return []
+        saved, lost = await asyncio.to_thread(self._outputs.deleted)
+        if saved.keys() - self._rescued.keys():
+            async with self._amending:
+                self._rescued |= saved
+                await self._record(self.before)
+        return lost
+
+    async def _record(self, before: str) -> None:
+        self._records.amend(self._id, await self._snapshots.widened(before, self._rescued))
+
+    async def _settle_rescued(self) -> None:
+        """What is there again has been made again, or overwritten."""
+        if self._outputs:
+            root = self._snapshots.workspace
+            gone = {n: e for n, e in self._rescued.items() if not os.path.lexists(root / n)}
+            self._rescued = gone | await asyncio.to_thread(self._outputs.overwritten)
 
     def edited(self, changes: Sequence[Change]) -> None:
         if self._log:
@@ -118,8 +143,10 @@ class Recording:
         details.unsure = dict.fromkeys(shares.unsure, SHARED)
         details.unsure |= {str(path.relative_to(root)): YOURS for path in yours}
         moved, lost = await self._finish_git()
-        if own or shares.unsure or moved:
-            self._records.amend(self._id, await snapshots.overlaid(self.before, shares.found))
+        await self._settle_rescued()
+        if own or shares.unsure or moved or self._rescued:
+            await self._record(await snapshots.overlaid(self.before, shares.found))
+            after = await snapshots.widened_to(after, self._rescued)
             self._records.end(self._id, await snapshots.overlaid(after, shares.left), details)
         else:
             self._records.drop(self._id)

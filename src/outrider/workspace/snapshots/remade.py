@@ -1,4 +1,4 @@
-"""Dependency folders, build folders and caches: what can be made again, and so is not kept."""
+"""Dependency folders, build folders and caches: what is no part of a snapshot's tree."""
 
 import os
 import re
@@ -6,13 +6,20 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 # No person keeps work under these names.
-_CACHES = (
-    "__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .venv htmlcov "
-    "*.egg-info *.pyc .coverage .coverage.* node_modules .pnpm-store .nyc_output .next .turbo "
-    ".parcel-cache .eslintcache *.tsbuildinfo .gradle .dart_tool .zig-cache .stack-work .terraform "
-    ".phpunit.cache .phpunit.result.cache .DS_Store .nuxt .svelte-kit .angular bower_components"
+_LITTER = (
+    "__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis *.egg-info *.pyc .coverage "
+    ".coverage.* .pnpm-store .nyc_output .turbo .parcel-cache .eslintcache *.tsbuildinfo .gradle "
+    ".dart_tool .zig-cache .phpunit.cache .phpunit.result.cache .DS_Store .angular"
 )
-_CACHE = re.compile("|".join(re.escape(name).replace(r"\*", ".*") for name in _CACHES.split()))
+# Under these, someone may.
+_CACHES = _LITTER + (
+    " .tox .nox .venv htmlcov node_modules .next .stack-work .terraform .nuxt .svelte-kit"
+    " bower_components"
+)
+LITTER, _CACHE = (
+    re.compile("|".join(re.escape(name).replace(r"\*", ".*") for name in names.split()))
+    for names in (_LITTER, _CACHES)
+)
 # A folder of any name that holds one of these was made by a tool.
 _MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt")
 # These names count only if git ignores them and the recipe lies beside them.
@@ -37,6 +44,11 @@ _COMPILED = (".o", ".class")  # when ignored
 RULES = "\n".join([*_CACHES.split(), "venv", "**/target/debug", "**/target/release"]).encode()
 
 
+def is_build(folder: str) -> bool:
+    """Whether a folder's name is one that people use too, unlike `.next`."""
+    return folder.rstrip("/").rpartition("/")[2] in _RECIPES
+
+
 class Remade:
     """Judges by what a folder holds, since a name such as `venv` or `build` may be source."""
 
@@ -50,6 +62,13 @@ class Remade:
         if _CACHE.fullmatch(file) or (ignored and file.endswith(_COMPILED)):
             return True
         return self._folder(folder, ignored)
+
+    def outermost(self, name: str) -> str | None:
+        """The folder for whose sake an ignored name is left out, with a closing slash."""
+        folder, found = name.rpartition("/")[0], None
+        while self._folder(folder, True):
+            folder, found = folder.rpartition("/")[0], f"{folder}/"
+        return found
 
     def _folder(self, folder: str, ignored: bool) -> bool:
         if not folder:

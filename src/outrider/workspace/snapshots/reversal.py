@@ -40,6 +40,11 @@ class Reversal:
     def has_own(self) -> bool:
         return any(self.held.get(name) != YOURS for name in (*self.wishes, *self.moves))
 
+    @property
+    def beside(self) -> list[str]:
+        """The files that are kept beside the trees, which a new snapshot may leave out."""
+        return [n for n, wish in self.wishes.items() if SKIPPED in (wish.old.mode, wish.new.mode)]
+
     def labels(self) -> list[str]:
         if any(move.name == "HEAD" and move.new is None for move in self.moves.values()):
             return ["git's history"]

@@ -21,8 +21,9 @@ from outrider.workspace.snapshots import modes
 from outrider.workspace.snapshots.capture import Captured, Indexer, Limits, TooLargeError
 from outrider.workspace.snapshots.history import GitHistory
 from outrider.workspace.snapshots.ignores import covered, is_plain
-from outrider.workspace.snapshots.large import LargeFiles
+from outrider.workspace.snapshots.large import LargeFiles, stand_in
 from outrider.workspace.snapshots.losses import Losses
+from outrider.workspace.snapshots.outputs import Outputs
 from outrider.workspace.snapshots.repository import (
     ABSENT,
     EXECUTABLE,
@@ -42,6 +43,7 @@ from outrider.workspace.snapshots.seed import seed
 _REFUSAL_SECONDS = 600  # how long a workspace found too large is not measured again
 _DAY = 24 * 3600
 _UNUSED_DAYS = 30
+_ABSENT = "//"  # in a note, before a left-out name that `widened` found free
 
 
 class Kept(NamedTuple):
@@ -50,6 +52,7 @@ class Kept(NamedTuple):
     tree: str
     history: str  # of the git repositories
     losses: Losses  # watches what it does not hold
+    outputs: Outputs
 
 
 class Snapshots:
@@ -92,7 +95,13 @@ class Snapshots:
             bulky = self._repository.listed("bulky") & captured.ignored
             losses = await asyncio.to_thread(Losses, self.large, exposed, bulky)
             losses.at_risk |= self.history.unkept
-            return Kept(tree, history, losses)
+            others = {*bulky, *self._private}
+            outputs = await to_the_end(lambda: Outputs(self.large, captured.ignored, others))
+            if (ids := {e.id for e in outputs.copied.values()}) != self._repository.listed(
+                "outputs"
+            ):
+                self._repository.save("outputs", joined(ids))
+            return Kept(tree, history, losses, outputs)
 
     @contextlib.asynccontextmanager
     async def _measuring(self) -> AsyncIterator[None]:
@@ -201,6 +210,31 @@ class Snapshots:
             if bits:
                 modes.save(self._repository, tree, modes.load(self._repository, tree) | bits)
             return tree
+
+    async def widened(self, tree: str, entries: Mapping[str, TreeEntry]) -> str:
+        """`tree` with those of the entries that it left out. `NOTHING` says that one was absent."""
+        if not entries:
+            return tree
+        async with self._repository.locked():
+            ignored = self._ignored(tree)
+        hidden = {name: entry for name, entry in entries.items() if unseen(name, ignored)}
+        tree = await self.overlaid(tree, {n: e for n, e in hidden.items() if e != NOTHING})
+        async with self._repository.locked():
+            self._note(tree, {_ABSENT + name for name in hidden if hidden[name] == NOTHING})
+        return tree
+
+    async def widened_to(self, tree: str, names: Iterable[str]) -> str:
+        """`tree`, which has just been taken, with these files even if it left them out."""
+        if not (entries := dict.fromkeys(names, NOTHING)):
+            return tree
+        async with self._repository.locked():
+            ignored = self._ignored(tree)
+            for name in entries:
+                if unseen(name, ignored) and real(path := self.workspace / name) == path:
+                    entries[name] = stand_in(name, path.stat()) if path.is_file() else NOTHING
+            present = {name: entry for name, entry in entries.items() if entry != NOTHING}
+            await to_the_end(lambda: self.large.keep(present))
+        return await self.widened(tree, entries)
 
     async def altered(self, tree: str, changes: Mapping[str, Change]) -> str:
         """`tree` as it would be after these changes, by relative name. No file is touched."""
@@ -315,7 +349,13 @@ class Snapshots:
         """A file that only came into view is no change."""
         self._require(a, b)
         diff, left_out = await self._repository.diff(a, b), self._ignored(a)
-        return {n: e for n, e in diff.items() if e[0].mode != ABSENT or not unseen(n, left_out)}
+        return {
+            name: (old, new)
+            for name, (old, new) in diff.items()
+            if old.mode != ABSENT
+            or not unseen(name, left_out)
+            or (new.mode == SKIPPED and _ABSENT + name in left_out)
+        }
 
     def _name(self, path: Path) -> str | None:
         real = Path(os.path.realpath(self.workspace / path))
