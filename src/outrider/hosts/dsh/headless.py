@@ -23,7 +23,6 @@ def headless_rows(providers: Mapping[str, Provider]) -> list[Row]:
         dsh("llm-retry"),
         dsh("llm-deepseek-api-key"),
         dsh("session-persistence-jsonl", root=str(dsh_home() / "sessions")),
-        dsh("session-checkpoint-policy"),
         dsh("session-query-sqlite", path=":memory:", openAt="never"),
         dsh("attachment-local"),
         dsh("fs-local"),

@@ -1,11 +1,11 @@
 """The command line: one module per command, imported only when it is run."""
 
 import contextlib
-import gc
 import itertools
 import signal
 import sys
 
+from outrider.base.collector import seldom_collecting
 from outrider.base.errors import OutriderError, UsageError, describe
 
 COMMANDS = {
@@ -56,10 +56,10 @@ def main() -> None:
         print(overview())
         return
     try:
-        code = _run()
+        with seldom_collecting():
+            code = _run()
     except KeyboardInterrupt:
         code = 130
-    gc.freeze()  # Python would search all that it has imported for garbage as it exits
     sys.exit(code)
 
 

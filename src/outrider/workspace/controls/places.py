@@ -62,14 +62,19 @@ class ControlPlaces:
         return any(str(place).casefold() in folded for place in (path, *path.parents))
 
     def files(self) -> Iterator[tuple[str, os.stat_result]]:
-        diverted = []
+        ends = []  # nothing lies beneath these
         for path in self.ways:
-            with suppress(OSError):
-                if not stat.S_ISDIR((status := os.lstat(path)).st_mode):
-                    diverted.append(f"{path}/")
-                    yield path, status
-        for top in self.whole:
-            pending, room = [] if top.startswith(tuple(diverted)) else [top], _MAX_FILES
+            try:
+                status = os.lstat(path)
+            except OSError:
+                ends.append(f"{path}/")
+                continue
+            if not stat.S_ISDIR(status.st_mode):
+                ends.append(f"{path}/")
+                yield path, status
+        beyond = tuple(ends)
+        for top in [top for top in self.whole if not f"{top}/".startswith(beyond)]:
+            pending, room = [top], _MAX_FILES
             while pending and (room := room - 1):
                 with suppress(OSError):
                     if not stat.S_ISDIR((status := os.lstat(path := pending.pop())).st_mode):

@@ -2,13 +2,14 @@
 
 import os
 import re
+import stat
 import tomllib
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from outrider.base.errors import ToolError
-from outrider.base.paths import home
+from outrider.base.paths import folder_in, home
 from outrider.workspace.sandbox.credentials import credential_places
 
 # A process's variables, arguments, memory and open files. File tools run outside the sandbox.
@@ -27,18 +28,22 @@ class Stored(NamedTuple):
 
 def stored() -> dict[Path, Stored]:
     """What each of the files that exist holds now, by its real path."""
-    theirs = Path(os.environ.get("DSH_HOME") or "~/.dsh").expanduser()
-    files = [home() / "config.toml"]
-    files += (d / name for d in (home() / "dsh", theirs) for name in (".credentials.yaml", ".env"))
     found = {}
-    for file in files:
+    for file in _key_files(home(), folder_in("DSH_HOME", "~/.dsh")):
         try:
             status = file.stat()
-            if file.is_file() and status.st_size <= _MAX_BYTES:
+            if stat.S_ISREG(status.st_mode) and status.st_size <= _MAX_BYTES:
                 found[file.resolve()] = _read(file, (status.st_ctime_ns, status.st_size))
         except OSError:
             continue
     return found
+
+
+@lru_cache(maxsize=4)
+def _key_files(ours: Path, theirs: Path) -> tuple[Path, ...]:
+    """They are looked at whenever a text is redacted, and making paths is most of that."""
+    saved = (d / name for d in (ours / "dsh", theirs) for name in (".credentials.yaml", ".env"))
+    return ours / "config.toml", *saved
 
 
 def private_files() -> list[Path]:

@@ -1,6 +1,7 @@
 """Counting a process's descendants. It is done at every step, so not by listing all processes."""
 
 import contextlib
+import io
 import os
 from pathlib import Path
 
@@ -11,10 +12,12 @@ def tree_size(pid: int) -> int | None:
     """None where the system does not tell."""
     if not _KNOWN:
         return None
-    size, pending = 0, [str(pid)]
+    size, pending = 0, [pid]
     while pending:
         size += 1
         with contextlib.suppress(OSError):  # it has just ended
-            for task in list(os.scandir(f"/proc/{pending.pop()}/task")):
-                pending += Path(task.path, "children").read_text().split()
+            tasks = f"/proc/{pending.pop()}/task"
+            for task in os.listdir(tasks):  # noqa: PTH208  paths would take most of the time
+                with io.FileIO(f"{tasks}/{task}/children") as children:
+                    pending += map(int, children.readall().split())
     return size

@@ -27,6 +27,7 @@ export async function apply(ctx, config) {
       createUserMessage({ content: [{ type: 'text', text }, ...images], source }),
     call: (method, params, signal) => connection().call(method, params, signal),
     notify: (method, params) => peer?.notify(method, params),
+    save: async agent => ctx.sessions.flush(agent.session),
     modeOf: agent => config.modes?.[ctx.get('agentPresets')?.composedPreset(agent.ctx)],
     owns: agent => config.modes === undefined || bridge.modeOf(agent) !== undefined,
     describe(agent) {

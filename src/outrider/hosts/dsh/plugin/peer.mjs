@@ -48,7 +48,12 @@ export class Peer {
     })
   }
 
+  /** Those of one turn of the event loop go in one write, which wakes the other side once. */
   notify(method, params) {
+    if (!this.#output.writableCorked) {
+      this.#output.cork()
+      setImmediate(() => this.#output.uncork())
+    }
     this.#send({ method, params })
   }
 
@@ -61,6 +66,7 @@ export class Peer {
   #send(message) {
     if (this.failure) return
     this.#output.write(wellFormed(JSON.stringify({ jsonrpc: '2.0', ...message })) + '\n')
+    if (message.id !== undefined) this.#output.uncork()
   }
 
   #receive({ id, method, params, result, error }) {

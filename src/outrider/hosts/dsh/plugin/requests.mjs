@@ -34,6 +34,8 @@ export async function* meter(bridge, agent, options, next) {
   if (last?.reasoningEffort && last.provider === provider && last.model === model && tools.length) {
     options.reasoningEffort ??= last.reasoningEffort
   }
+  // The log is on disk before a request is sent. It is written while the sidecar decides.
+  const unsaved = bridge.save(agent).then(() => undefined, error => error)
   const id = await bridge.call('request', {
     agent: bridge.describe(agent),
     provider,
@@ -43,6 +45,10 @@ export async function* meter(bridge, agent, options, next) {
     size: messages.reduce((sum, message) => sum + sizeOf(message), JSON.stringify(tools).length),
     rewritten: before.some((message, index) => message.id !== messages[index]?.id),
   }, signal)
+  if (await unsaved) {
+    await bridge.call('response', { id, failure: { code: 'NOT_SENT' } })
+    throw await unsaved
+  }
   const usedIds = () => messages.flatMap(m => m.content.flatMap(b => (b.type === 'tool-call' ? b.id : [])))
   const wire = new Wire({ idle: bridge.idle[provider], native: provider === 'deepseek-official', usedIds, maxTokens })
   let usage, finish, shorter
