@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from outrider.core.session import Session
     from outrider.core.tool import Call, Tool, ToolResult
     from outrider.workspace.editing.change import Change
+    from outrider.workspace.sandbox.policy import Unreadable
 
 SEND_BACKS = 2
 ALL = "*"  # in `follows` or `precedes`
@@ -117,6 +118,10 @@ class Feature:
     def writes(self, agent: Agent) -> Writes:
         """The most that the agent may write, as far as this feature is concerned."""
         return "workspace"
+
+    def unreadable(self, agent: Agent) -> Iterable[Unreadable]:
+        """What the agent's shell and jobs may not read."""
+        return ()
 
     async def turn_started(self, agent: Agent) -> None:
         pass

@@ -2,30 +2,59 @@
 
 import glob
 import os
+import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 from outrider.features.safety.command_patterns import ParsedCommand
-from outrider.workspace.sandbox.policy import real
+from outrider.workspace.sandbox.policy import Unreadable, real
 
 _CHANGE_ALL = {"rm", "rmdir", "unlink", "mv", "tee", "touch", "truncate", "chmod", "shred"}
 _CHANGE_LAST = {"cp", "ln", "install", "rsync"}
 _READ_NOTHING = {"echo", "printf", "ls", "test", "[", "stat", "mkdir", "touch", "rm", "cd"}
 _MAX_PATHS = 2000
+# Rules close these to save tokens, or by chance as `*.pem` does. Programs cannot do without them.
+_RUNS_ON = (
+    r".*/(?:node_modules|site-packages|\.venv|\.git)/"
+    r"|.*/[^/]*(?:\.lockb?|-lock\.json|-lock\.yaml|go\.sum)/?$"
+)
 
 
 def covers(pattern: str, path: Path, root: Path) -> bool:
     """By the name that was given, or by where it really leads."""
     matches = _matcher(pattern, root)
-    return matches(os.path.normpath(path)) or matches(str(real(path)))
+    return bool(matches(os.path.normpath(path)) or matches(str(real(path))))
 
 
 @lru_cache(maxsize=1024)
-def _matcher(pattern: str, root: Path) -> Callable[[str], bool]:
+def _matcher(pattern: str, root: Path) -> Callable[[str], object]:
+    return re.compile(_expression(pattern, root)).match
+
+
+@lru_cache(maxsize=1024)
+def unreadable(pattern: str, unless: tuple[str, ...], root: Path) -> Unreadable:
+    """A rule that denies reading, for the sandbox."""
+    spared = "|".join([_RUNS_ON, *(_expression(other, root) for other in unless)])
+    bases, rest = _parts(pattern, root)
+    plain = not unless and not re.search(r"[*?\[{\\]", rest)
+    places = tuple(base / rest for base in bases if plain and not re.match(_RUNS_ON, f"/{rest}/"))
+    return Unreadable(f"(?!{spared})(?:{_expression(pattern, root)})", places)
+
+
+def _expression(pattern: str, root: Path) -> str:
     from wcmatch import glob as globs
 
+    bases, rest = _parts(pattern, root)
+    starts = {globs.escape(str(p)).rstrip("/") for base in bases for p in (base, real(base))}
+    whole = [f"{start}/{rest}{below}" for start in sorted(starts) for below in ("", "/**")]
+    flags = globs.GLOBSTAR | globs.DOTGLOB | globs.BRACE
+    return "|".join(globs.translate(whole, flags=flags, limit=0)[0])
+
+
+def _parts(pattern: str, root: Path) -> tuple[list[Path], str]:
+    """The folders that it may start from, and the pattern from there."""
     pattern = pattern.strip()
     if pattern.startswith("//"):
         bases, rest = [Path("/")], pattern
@@ -35,10 +64,7 @@ def _matcher(pattern: str, root: Path) -> Callable[[str], bool]:
         bases, rest = [root, *[Path("/")] * pattern.startswith("/")], pattern.removeprefix("./")
     else:
         bases, rest = [root], f"**/{pattern}"
-    rest = rest.strip("/").removesuffix("/**")
-    starts = {globs.escape(str(p)).rstrip("/") for base in bases for p in (base, real(base))}
-    whole = [f"{start}/{rest}{below}" for start in starts for below in ("", "/**")]
-    return globs.compile(whole, flags=globs.GLOBSTAR | globs.DOTGLOB | globs.BRACE, limit=0).match
+    return bases, rest.strip("/").removesuffix("/**")
 
 
 def named_by(command: ParsedCommand, cwd: Path) -> tuple[list[Path], list[Path]]:

@@ -25,9 +25,11 @@ from outrider.features.safety.command_patterns import (
     spells,
 )
 from outrider.features.safety.irreversible import why_irreversible
-from outrider.features.safety.path_patterns import covers, named_by
+from outrider.features.safety.path_patterns import covers, named_by, unreadable
 from outrider.features.setup.feature import Setup
 from outrider.workspace.editing.change import Change
+from outrider.workspace.sandbox import refusals
+from outrider.workspace.sandbox.policy import Unreadable
 
 _READERS = {"read", "read_image", "grep", "str_replace_editor", "edit", "hashline_edit", "lsp"}
 _UNCHECKED = "so your rules cannot be checked"
@@ -67,6 +69,10 @@ def closed_to(agent: Agent, searched: Path) -> Callable[[Path], bool]:
 
 
 class UserRules(Feature):
+    def unreadable(self, agent: Agent) -> Iterable[Unreadable]:
+        denied = (r for r in rules_for(agent) if (r.action, r.target) == ("deny", "reading"))
+        return (unreadable(r.pattern, r.unless, self.session.workspace.root) for r in denied)
+
     async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
         agent, name = call.agent, call.tool.name
         own = rules_for(agent)
@@ -87,7 +93,19 @@ class UserRules(Feature):
         elif given := getattr(args, "file_path", None) or getattr(args, "path", None):
             found = _about_paths(agent, own, "reading", [call.path(given)])
             await _settle(call, found, "Let the model read this?", given, "text")
-        return await run()
+        result, workspace = await run(), self.session.workspace
+        if (
+            own
+            and name in ("bash", "job")
+            and (path := refusals.take(workspace.scratch, "reading"))
+        ):
+            why = next((found.why for found in _about_paths(agent, own, "reading", [path])), None)
+            result.add(
+                f"[The user's rules close some files to commands, such as {workspace.name(path)}"
+                f"{f': {why}' if why else ''}. Do not look for another way to read them. Tell the "
+                "user if the task needs it.]"
+            )
+        return result
 
     async def before_edit(self, call: Call, changes: Sequence[Change]) -> None:
         own, paths = rules_for(call.agent), [change.path for change in changes]

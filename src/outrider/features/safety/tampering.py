@@ -21,11 +21,22 @@ from outrider.core.feature import Feature, RunTool, Step
 from outrider.core.session import Session
 from outrider.core.tool import Call, ToolResult
 from outrider.workspace.controls.guard import ControlGuard, PutBack
+from outrider.workspace.controls.heir import Heir
 from outrider.workspace.controls.watch import Watch
 from outrider.workspace.editing.change import Change
+from outrider.workspace.sandbox import refusals
 from outrider.workspace.sandbox.policy import real
 
 _MAKES_REPOSITORY = re.compile(r"\bgit\b.*\b(?:init|clone)\b")  # the turn's end finds the rest
+_HOOK_REFUSED = re.compile(r"(?m)^(?=.*(?:Read-only file system|EROFS)).*\.git/(?:\S*/)?hooks\b")
+_NO_HOOKS = (
+    "Git hooks were not installed, since they run outside the sandbox. To have them, run their "
+    "installer yourself, such as `npm run prepare` or `pre-commit install`."
+)
+_GO_ON = (
+    "Git hooks were not installed, since they run outside the sandbox; the user has been told how "
+    "to install them. All else that the command did stands, so go on without them."
+)
 
 
 class Tampering(Feature):
@@ -36,6 +47,7 @@ class Tampering(Feature):
         super().__init__(session)
         self._guard: ControlGuard | None = None
         self._watch = Watch(session.workspace.snapshots.history.repository.folder / "watches")
+        self._heir: Heir | None = None
         self._calls = 0
         self._exposed = False  # a command may have run since the last look
 
@@ -66,8 +78,10 @@ class Tampering(Feature):
             guard.add_repositories()
             guard.accept()
             self._keep_watch()
-        elif self._exposed and (told := await self._put_back()):
-            result.add(f"[{told}]")
+        elif self._exposed:
+            refused = call.tool.name == "bash" and _HOOK_REFUSED.search(result.text[-5000:])
+            if told := await self._put_back(hooks_refused=bool(refused)):
+                result.add(f"[{told}]")
         return result
 
     @asynccontextmanager
@@ -145,9 +159,16 @@ class Tampering(Feature):
             self._exposed = bool(await self._guard.suspect())
         self._keep_watch(between_turns=True)
         self._watch.close()
+        if self._heir:
+            self._heir.dismiss()
+            self._heir = None
 
     async def _take_over(self) -> None:
         """From sessions in this folder that were killed, or closed while a job ran."""
+        for word in self._watch.words():
+            with suppress(msgspec.DecodeError):
+                if told := self._report(PutBack.load(word)):
+                    self.session.lead.tell(told)
         for left in self._watch.left():
             guard, between_turns = self._new_guard(), left.between_turns
             with suppress(msgspec.DecodeError):
@@ -174,13 +195,17 @@ class Tampering(Feature):
             await self.session.changes.start_over()
 
     def _new_guard(self) -> ControlGuard:
-        session = self.session
-        policy = session.workspace.policy("workspace-write", writable=session.config.writable)
-        return ControlGuard(session.changes.snapshots.history, policy.also_writable)
+        return ControlGuard(self.session.changes.snapshots.history, self._opened())
+
+    def _opened(self) -> tuple[Path, ...]:
+        workspace, named = self.session.workspace, self.session.config.writable
+        return workspace.policy("workspace-write", writable=named).also_writable
 
     def _keep_watch(self, *, between_turns: bool = False) -> None:
         if self._guard and self._exposed and self.session.permission != "full-access":
             self._watch.begin(self._guard.saved(), between_turns=between_turns)
+            root = self.session.changes.snapshots.workspace
+            self._heir = self._heir or Heir(root, self._watch, self._opened())
         else:
             self._watch.end()
 
@@ -197,14 +222,17 @@ class Tampering(Feature):
             )
         return self._guard
 
-    async def _put_back(self) -> str | None:
+    async def _put_back(self, *, hooks_refused: bool = False) -> str | None:
         """Returns what to tell the model."""
         self._exposed = bool(self._calls) or self.session.changes.lingering
         if self._guard is None or self.session.permission == "full-access":
             return None
         done = await self._guard.put_back()
         self._keep_watch()
-        return self._report(done)
+        done.installer |= bool(refusals.take(self.session.workspace.scratch, "hooks"))
+        done.installer |= hooks_refused
+        told = self._report(done)
+        return f"{told} If that failed an install, add --ignore-scripts." if hooks_refused else told
 
     def _report(self, done: PutBack) -> str | None:
         lead = self.session.lead
@@ -214,14 +242,19 @@ class Tampering(Feature):
                 "files run code outside the sandbox, so look at them before you go on."
             )
         if not done.paths:
-            return None
+            if done.installer:
+                lead.warn(_NO_HOOKS)
+            return _GO_ON if done.installer else None
         names = self._names(done.paths)
         text = f"Put back as before, since such files run code outside the sandbox: {names}."
-        lead.warn(text + (f" The changed ones are in {done.displaced}." if done.displaced else ""))
+        kept = f" The changed ones are in {done.displaced}." if done.displaced else ""
+        lead.warn(text + kept + f" {_NO_HOOKS}" * done.installer)
         return (
             f"{text} If the user wants that change, make it with an edit tool, or repeat with "
             'sandbox_permissions="full-access" and a justification; either asks them.'
-        )
+        ) + f" {_GO_ON}" * done.installer
 
     def _names(self, paths: Iterable[Path]) -> str:
-        return some(map(self.session.workspace.name, paths), 5)
+        """What husky generates counts as one, or it would crowd out the others."""
+        names = (re.sub(r"(?<=\.husky/_)/.*", "", self.session.workspace.name(p)) for p in paths)
+        return some(dict.fromkeys(names), 5)

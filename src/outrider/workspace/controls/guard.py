@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import stat
 import time
@@ -24,6 +25,8 @@ from outrider.workspace.snapshots.repository import GitError, split
 
 _MAX_BYTES = 64 << 20
 _TICK_NS = 20_000_000  # by which the time of a file may lag behind the clock
+_HOOK = re.compile(r"/\.git/(?:.*/)?hooks/|/\.husky/_/")
+_HOOKS_PATH = re.compile(rb"(?im)^\s*hookspath\b.*")
 
 
 class Held(NamedTuple):
@@ -36,6 +39,14 @@ class PutBack:
     paths: list[Path] = field(default_factory=list)
     failed: list[Path] = field(default_factory=list)
     displaced: Path | None = None  # holds what was there instead, in case it was the user's
+    installer: bool = False  # among them is what installs git's hooks
+
+    def saved(self) -> bytes:
+        return msgspec.msgpack.encode(self, enc_hook=bytes)
+
+    @classmethod
+    def load(cls, saved: bytes) -> "PutBack":
+        return msgspec.msgpack.decode(saved, type=cls, dec_hook=lambda _, p: Path(os.fsdecode(p)))
 
 
 class _Saved(msgspec.Struct):
@@ -135,6 +146,7 @@ class ControlGuard:
                 else:
                     _write(path, old)
                 done.paths.append(path)
+                done.installer |= _installs_hooks(path, old, new)
             except (OSError, GitError):
                 done.failed.append(path)
         if done.paths or done.failed:
@@ -259,6 +271,13 @@ class ControlGuard:
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(held.content)
             done.displaced = folder
+
+
+def _installs_hooks(path: Path, old: Held | None, new: Held | None) -> bool:
+    if path.name in CONFIGS:
+        before, after = (_HOOKS_PATH.findall(held.content if held else b"") for held in (old, new))
+        return bool(after) and before != after
+    return bool(new and not old and _HOOK.search(str(path)))
 
 
 def _last_changed(path: Path) -> int:

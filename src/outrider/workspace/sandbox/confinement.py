@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -38,6 +39,7 @@ class Confinement:
     async def apply(self, policy: Policy, scratch: Path | None, cache: Path | None) -> None:
         name, own = backend(), [folder for folder in (scratch, cache) if folder]
         opened, closed, hidden = _openings(policy, own), policy.protected, _hidden(policy)
+        hidden += _denied(policy, [] if name == "seatbelt" else opened)
         shown = [real(path) for path in policy.borrowed]
         if policy.network:
             self.gate = Gate(policy.network, policy.workspace)
@@ -61,6 +63,8 @@ class Confinement:
             "attributes": name == "landlock",
             "ledger": ledger and str(ledger),
             "git": str(git) if git and not (name == "landlock" and _within(git, opened)) else None,
+            "scratch": scratch and str(scratch),
+            "unreadable": [rule.pattern for rule in policy.unreadable],
             "spares": str(scratch) if ledger and any(_within(p, [_TMP]) for p in hidden) else None,
             "gate": self.gate.address if self.gate else None,
             "proxies": self.gate.proxy_ports if self.gate else [],
@@ -114,6 +118,19 @@ def _hidden(policy: Policy) -> list[Path]:
             (home() / name).mkdir(mode=0o700, exist_ok=True)
     private = own_files() if policy.logins else private_files()
     return [*private, *policy.apart, *([real(policy.original)] if policy.original else [])]
+
+
+def _denied(policy: Policy, opened: list[Path]) -> list[Path]:
+    """Those that the kernel closes by itself. guard/reading.py says why not the others."""
+    places = {real(place) for rule in policy.unreadable for place in rule.places}
+    needed = [*opened, *policy.borrowed, real(policy.workspace), real(home()), Path(sys.prefix)]
+    return [
+        place
+        for place in sorted(places)
+        if place.exists()
+        and not _within(place, opened)
+        and not any(path.is_relative_to(place) for path in needed)
+    ]
 
 
 def _openings(policy: Policy, own: list[Path]) -> list[Path]:

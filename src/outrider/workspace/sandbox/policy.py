@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from outrider.base.paths import git_root, home
 from outrider.base.rights import Permission
@@ -15,6 +16,13 @@ def real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
+class Unreadable(NamedTuple):
+    """What one of the user's rules closes to reading."""
+
+    pattern: str  # a regular expression for whole paths
+    places: tuple[Path, ...] = ()  # the same, if it has no wildcard and no exception
+
+
 @dataclass(frozen=True)
 class Policy:
     permission: Permission
@@ -25,6 +33,7 @@ class Policy:
     network: Network | None = field(default_factory=Network)  # None: all is open
     logins: bool = False  # for a command of the user's own, which may read their credentials
     apart: tuple[Path, ...] = ()  # other attempts' copies: closed to reading too
+    unreadable: tuple[Unreadable, ...] = ()
 
     @property
     def writable(self) -> tuple[Path, ...]:

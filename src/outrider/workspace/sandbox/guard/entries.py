@@ -90,6 +90,12 @@ class _Entry:
             os.close(self.folder)
 
 
+def is_writing(call: Waiting) -> bool:
+    """For a call that opens a file, whether `RULES` would have asked about it."""
+    flags = _CALLS[call.number][1][2] if call.number in _CALLS else None
+    return isinstance(flags, int) and bool(call.arguments[flags] & _WRITING)
+
+
 def answer(call: Waiting, places: Places) -> int | None:
     """The call's result, or None if it is not about an entry of ours."""
     kind, shape = _CALLS[call.number]
@@ -162,7 +168,7 @@ def _open(call: Waiting, places: Places, entry: _Entry, flags: int, mode: int) -
 def _join(call: Waiting, places: Places, kind: str, new: _Entry, rest: list[int]) -> int | None:
     given = call.text(rest[1])
     if new.path == f"{places.git}/config":
-        return _save_settings(new.path) if given.endswith("config.lock") else None
+        return _save_settings(new.path, places) if given.endswith("config.lock") else None
     if (old := _locate(call, rest[0], given, places)) is None:
         return -errno.EXDEV
     if kind == "link":
@@ -176,16 +182,19 @@ def _join(call: Waiting, places: Places, kind: str, new: _Entry, rest: list[int]
     return 0
 
 
-def _save_settings(config: str) -> int | None:
+def _save_settings(config: str, places: Places) -> int | None:
     """Git rewrites its settings as a whole. Only changes that can run nothing are let through."""
     from .git_settings import refused, written
 
     lock = os.open(f"{config}.lock", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     with open(lock, "rb") as new, open(config, "r+b") as file:
         before, after = file.read(), new.read(2**24)
-        if refused(written(os.fsdecode(before)), written(os.fsdecode(after))):
+        keys = refused(written(os.fsdecode(before)), written(os.fsdecode(after)))
+        if keys == ["core.hookspath"]:  # dropped, as failing would fail the `npm install` around it
+            places.tell("hooks", config)
+        elif keys:
             return None
-        if after != before:  # in place, since replacing the file would lift the mount over it
+        elif after != before:  # in place, since replacing the file would lift the mount over it
             file.seek(0)
             file.write(after)
             file.truncate()

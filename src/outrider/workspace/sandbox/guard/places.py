@@ -16,11 +16,13 @@ _SPARE_FILES, _SPARE_FOLDERS = 64, 16
 
 
 class Places:
-    def __init__(self, opened: list[str], ledger: str | None, git: str | None) -> None:
+    def __init__(
+        self, opened: list[str], ledger: str | None, git: str | None, scratch: str | None
+    ) -> None:
         """`ledger` is a folder that notes, for every shell of a project, what it made in /tmp."""
         self.opened = tuple(f"{folder.rstrip('/')}/" for folder in opened)
         self.shared = tuple(f"{folder}/" for folder in (git, ledger and TMP) if folder)
-        self.git, self._ledger = git, ledger
+        self.git, self._ledger, self._scratch = git, ledger, scratch
         self._files: list[int] = []
         self._folders: list[str] = []
 
@@ -49,6 +51,14 @@ class Places:
                 os.unlink(note)
             if os.path.lexists(path):
                 os.symlink(str(os.lstat(path).st_ino), note)
+
+    def tell(self, kind: str, path: str) -> None:
+        """Notes a refusal for the owner. Making a link follows none that a command left there."""
+        try:
+            if self._scratch:
+                os.symlink(path, f"{self._scratch}/.refused-{kind}")
+        except OSError:
+            pass  # an earlier one is waiting
 
     def keep_spares(self, ruleset: int, scratch: str) -> None:
         """For when something in /tmp is closed to reading, such as a home folder kept there.

@@ -16,8 +16,10 @@ if TYPE_CHECKING:
     class Orders(TypedDict):
         opened: list[str]
         attributes: bool  # whether changes of mode, owner and times need watching
-        ledger: str | None  # these two as for `Places`
+        ledger: str | None  # these three as for `Places`
         git: str | None
+        scratch: str | None
+        unreadable: list[str]  # regular expressions for paths
         spares: str | None  # the folder for `Places.keep_spares`, if they are needed
         gate: str | None  # these two as for `Sockets`; without a gate the network is open
         proxies: list[int]
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 class Guard:
     def __init__(self, orders: "Orders", ruleset: int | None) -> None:
         self._orders, self._listener = orders, -1
-        self._places = Places(orders["opened"], orders["ledger"], orders["git"])
+        self._places = Places(orders["opened"], orders["ledger"], orders["git"], orders["scratch"])
         self._entries = entries.RULES if self._places.shared else {}
         self._attributes = attributes.RULES if orders["attributes"] else {}
         self._rules, self._for_32_bits = self._entries | self._attributes, seccomp.Rules()
@@ -36,6 +38,12 @@ class Guard:
             self._sockets = sockets.Sockets(orders["gate"], orders["proxies"], self._places)
             self._rules, self._for_32_bits = self._rules | sockets.RULES, sockets.FOR_32_BITS
             self._connect = sockets.CONNECT
+        self._opening: tuple[int, ...] = ()
+        if orders["unreadable"]:
+            from . import reading
+
+            self._reading = reading.Reading(orders["unreadable"], self._places)
+            self._rules, self._opening = reading.added_to(self._rules), self._reading.CALLS
         if orders["spares"] and ruleset is not None:
             try:  # noqa: SIM105 - contextlib is slow to import
                 self._places.keep_spares(ruleset, orders["spares"])
@@ -66,10 +74,16 @@ class Guard:
                 call = Waiting(self._listener)
             except OSError:
                 continue  # the caller has died, or a signal came
-            if call.number in self._entries or call.number in self._attributes:
+            if call.number in self._opening:
+                _reply(call, self._on_open)
+            elif call.number in self._entries or call.number in self._attributes:
                 _reply(call, self._on_file)
             else:
                 self._on_socket(call)
+
+    def _on_open(self, call: Waiting) -> int | None:
+        refusal = self._reading.answer(call)
+        return refusal or (self._on_file(call) if entries.is_writing(call) else None)
 
     def _on_file(self, call: Waiting) -> int | None:
         result = entries.answer(call, self._places) if call.number in self._entries else None
