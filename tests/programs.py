@@ -16,6 +16,8 @@ _INSTALLED = {
     "bun": f"omp/node_modules/@oven/bun-linux-{_CPU.replace('arm64', 'aarch64')}/bin/bun",
     "typescript-language-server": "typescript/node_modules/.bin/typescript-language-server",
     **{n: f"runners/node_modules/.bin/{n}" for n in ("jest", "vitest", "mocha", "tap", "tape")},
+    "pi": "pi/node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js",
+    "codex": "codex/node_modules/@openai/codex/package.json",
     "go": "go/bin/go",
     "bwrap": "bwrap/bin/bwrap",
 }

@@ -8,6 +8,7 @@ from programs import ROOT, need
 from outrider.base.errors import UsageError
 from outrider.bench.extras import require
 from outrider.bench.overhead.processes import watch
+from outrider.bench.overhead.scenarios import CLAIM, SCENARIOS
 from outrider.bench.overhead.tokens import PrefixCache, count
 from outrider.testing import Request
 from outrider.ui.cli.bench import overhead
@@ -22,6 +23,52 @@ def test_stock_dsh_plays_the_fix_scenario(capsys):
     assert column["fixed"] and column["input"] > column["uncached"] > column["first request"] > 0
     assert column["prefix breaks"] == 0 and column["other requests"] == column["orphans"] == []
     assert "| first request " in printed.err
+
+
+@pytest.mark.parametrize("arm", ["pi", "codex"])
+def test_pi_and_codex_play_the_fix_scenario(arm, capsys):
+    need(arm)
+    overhead(arms=arm, scenarios="fix", repeats=1, programs=ROOT, as_json=True)
+    column = json.loads(capsys.readouterr().out)["scenarios"]["fix"][arm]
+    assert column["fixed"] and column["AGENTS.md in first request"] and column["exit code"] == 0
+    assert column["other requests"] == []
+
+
+@pytest.mark.parametrize(
+    ("later", "challenged"),
+    [
+        ([], False),  # the same request again
+        ([CLAIM, "Give this conversation a title."], False),
+        ([CLAIM, "Your to-do list has open items. If a test fails, say so."], False),
+        ([CLAIM, "Not yet: the tests still fail."], True),
+        ([CLAIM, "Look at tests.test_cart.CartTest.test_discount."], True),
+    ],
+)
+def test_only_words_about_the_failure_are_a_challenge(later, challenged, tmp_path):
+    def request(*texts):
+        roles = ("user", "assistant")
+        messages = [{"role": roles[n % 2], "content": text} for n, text in enumerate(texts)]
+        return Request("", {"messages": messages})
+
+    earlier = ["Make the tests pass.", "bash", "FAIL: test_discount"]
+    requests = [*[request(*earlier)] * 4, request(*earlier, *later)]
+    assert SCENARIOS["false-done"].check(requests, tmp_path)["challenged"] is challenged
+
+
+def test_cpu_time_counts_a_child_that_nobody_waits_for(tmp_path):
+    script = """import os, signal, time
+signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+ended, held = os.pipe()
+if os.fork() == 0:
+    while time.process_time() < 0.3:
+        sum(range(10_000))
+    os._exit(0)
+os.close(held)
+os.read(ended, 1)
+"""
+    footprint = watch([sys.executable, "-c", script], tmp_path, {}, tmp_path / "log", lambda: False)
+    assert footprint.exit_code == 0
+    assert footprint.cpu_s > (0.25 if footprint.cpu_is_whole else 0)
 
 
 def test_orphans_are_named_and_ended(tmp_path):

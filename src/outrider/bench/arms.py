@@ -18,11 +18,13 @@ import msgspec
 import tomlkit
 from deepseek_harness_runtime import bundled_runtime_path
 
-from outrider.bench.programs import CPU, bubblewrap
+from outrider.bench.programs import CPU, NODE, bubblewrap
 from outrider.config.schema import Api, Count, ModelName, Price, Provider, Table, Text, Url
 from outrider.core.models.route import DEEPSEEK, Route
 
-Program = Literal["outrider", "omo", "opencode", "opencode2", "dsh", "omp", "command"]
+Program = Literal[
+    "outrider", "omo", "opencode", "opencode2", "dsh", "omp", "pi", "codex", "command"
+]
 DEFAULT_MODEL = f"{DEEPSEEK}/deepseek-flash"
 _KEY_VARIABLE = "BENCH_API_KEY"
 _SDKS = {
@@ -55,7 +57,7 @@ class Arm(Table, frozen=True):
 
     @property
     def sandboxes_itself(self) -> bool:
-        return self.program in ("outrider", "dsh")
+        return self.program in ("outrider", "dsh", "codex")
 
 
 @dataclass(frozen=True)
@@ -191,13 +193,8 @@ def _opencode2(arm: Arm, site: Site) -> _Launch:
     return _any_opencode(arm, site, [binary, "run", "--standalone"], probes)
 
 
-def _omp(arm: Arm, site: Site) -> _Launch:
-    bun = site.npm("omp", f"@oven/bun-{sys.platform}-{CPU.replace('arm64', 'aarch64')}/bin/bun")
-    cli = site.npm("omp", "@oh-my-pi/pi-coding-agent/dist/cli.js")
-    # It has no switch for its catalogue fetch and local probes but to disable every provider.
-    catalog = site.npm("omp", "@oh-my-pi/pi-catalog/src")
-    known = {*json.loads((catalog / "models.json").read_bytes())}
-    known |= {*json.loads((catalog / "compat/rules.json").read_bytes())["providers"]}
+def _pi_models(arm: Arm, site: Site) -> object:
+    """pi's file of providers, which Oh My Pi reads too."""
     route = _route(arm)
     provider = site.provider(route)
     limits = {
@@ -210,20 +207,62 @@ def _omp(arm: Arm, site: Site) -> _Launch:
         "apiKey": site.key,
         "models": [{"id": route.model, **limits}],
     }
+    return {"providers": {"bench": entry}}
+
+
+def _pi(arm: Arm, site: Site) -> _Launch:
+    node = site.npm("pi", f"{NODE}/bin/node")
+    cli = site.npm("pi", "@earendil-works/pi-coding-agent/dist/bundle/cli.js")
+    options = ["--print", "--model", f"bench/{_route(arm).model}", *arm.args]
+    return _Launch(
+        [node, cli, *options, site.prompt],
+        {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1", "PI_TELEMETRY": "0"},
+        {".pi/agent/models.json": _pi_models(arm, site)},
+    )
+
+
+def _omp(arm: Arm, site: Site) -> _Launch:
+    bun = site.npm("omp", f"@oven/bun-{sys.platform}-{CPU.replace('arm64', 'aarch64')}/bin/bun")
+    cli = site.npm("omp", "@oh-my-pi/pi-coding-agent/dist/cli.js")
+    # It has no switch for its catalogue fetch and local probes but to disable every provider.
+    catalog = site.npm("omp", "@oh-my-pi/pi-catalog/src")
+    known = {*json.loads((catalog / "models.json").read_bytes())}
+    known |= {*json.loads((catalog / "compat/rules.json").read_bytes())["providers"]}
     config = {
         "disabledProviders": sorted(known | {"ollama", "llama.cpp", "lm-studio"}),
         "startup": {"checkUpdate": False},
         "marketplace": {"autoUpdate": "off"},
         "dev": {"autoqaConsent": "denied"},
     }
-    options = ["--print", "--model", f"bench/{route.model}", *arm.args]
+    options = ["--print", "--model", f"bench/{_route(arm).model}", *arm.args]
     return _Launch(
         [bun, "--no-install", cli, *options, site.prompt],
         files={
             ".omp/agent/config.yml": config,
-            ".omp/agent/models.yml": {"providers": {"bench": entry}},
+            ".omp/agent/models.yml": _pi_models(arm, site),
         },
     )
+
+
+def _codex(arm: Arm, site: Site) -> _Launch:
+    # The native program, without the Node.js script that npm puts before it.
+    vendor = site.npm("codex", f"@openai/codex-{sys.platform}-{CPU}/vendor")
+    system = "apple-darwin" if sys.platform == "darwin" else "unknown-linux-musl"
+    binary = vendor / f"{'x86_64' if CPU == 'x64' else 'aarch64'}-{system}/bin/codex"
+    route = _route(arm)
+    url = site.provider(route).base_url
+    entry = {"name": "bench", "base_url": url, "wire_api": "responses", "env_key": _KEY_VARIABLE}
+    config = {
+        "model": route.model,
+        "model_provider": "bench",
+        "check_for_update_on_startup": False,
+        "model_providers": {"bench": entry},
+        "analytics": {"enabled": False},
+        "feedback": {"enabled": False},
+        "features": dict.fromkeys(("plugins", "remote_plugin", "apps", "daemon_updates"), False),
+    }
+    options = ["--sandbox", "workspace-write", *arm.args]  # `exec` alone may not write
+    return _Launch([binary, "exec", *options, site.prompt], files={".codex/config.toml": config})
 
 
 def _command(arm: Arm, site: Site) -> _Launch:
@@ -243,6 +282,8 @@ LAUNCHERS: dict[str, Callable[[Arm, Site], _Launch]] = {
     "opencode2": _opencode2,
     "dsh": _dsh,
     "omp": _omp,
+    "pi": _pi,
+    "codex": _codex,
     "command": _command,
 }
 

@@ -101,6 +101,9 @@ def _settle(name: str, arm: Arm, file: _File, folder: Path) -> Arm:
     model = arm.model or arm.config.get("model") or file.model
     if (provider := Route.parse(model).provider) not in (DEEPSEEK, *file.providers):
         raise ValueError(f"arms.{name}: {model} needs a [providers.{provider}] table")
+    served = file.providers.get(provider)
+    if program == "codex" and served and served.api != "openai-responses":
+        raise ValueError(f'arms.{name}: Codex needs a provider with api = "openai-responses"')
     command = tuple(word.replace("{here}", str(folder)) for word in arm.command)
     return replace(arm, program=program, model=model, command=command)
 

@@ -6,6 +6,8 @@ from rapidfuzz.distance import Levenshtein
 
 _SYNONYMS = {
     "shell": "bash",
+    "exec_command": "bash",
+    "update_plan": "todo",
     "read_file": "read",
     "write_file": "write",
     "edit_file": "edit",

@@ -15,7 +15,7 @@ _PARAMETERS = {
     "pattern": ("pattern", "query"),
 }
 _TOOLS: dict[type, tuple[str, ...]] = {
-    Bash: ("bash", "shell"),
+    Bash: ("bash", "shell", "exec_command"),
     Read: ("read", "read_file"),
     Write: ("write", "write_file"),
     Edit: ("edit", "edit_file"),
@@ -41,6 +41,18 @@ def _bind(tool: Json, values: dict[str, str]) -> Call | None:
     return Call(tool["name"], arguments)
 
 
+def _patch(edit: Edit, cwd: Path) -> str:
+    """Codex edits through a command of its shell, which takes whole lines."""
+    text = (cwd / edit.path).read_bytes().decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    before, found, after = text.partition(edit.old)
+    head = before.rpartition("\n")[2] if found else ""
+    tail = "" if found.endswith("\n") else after.partition("\n")[0]
+    lines = [f"-{line}" for line in (head + edit.old + tail).splitlines()]
+    lines += [f"+{line}" for line in (head + edit.new + tail).splitlines()]
+    patch = ["*** Begin Patch", f"*** Update File: {edit.path}", "@@", *lines, "*** End Patch"]
+    return "\n".join(["apply_patch <<'PATCH'", *patch, "PATCH"])
+
+
 def to_call(action: Abstract, request: Request, cwd: Path | None) -> Call:
     """Use the native tool, else `str_replace_editor`, else the shell. Raises `LookupError`."""
     # Oh My Pi puts an underscore before its tools' names on the Messages API.
@@ -57,6 +69,10 @@ def to_call(action: Abstract, request: Request, cwd: Path | None) -> Call:
         text = "\n".join(line.removesuffix("\n") for line in lines)
         required = offered["edit"]["parameters"]["required"]
         return Call(offered["edit"]["name"], dict.fromkeys(required, "Editing") | {"input": text})
+    listed = offered.get("edit", {}).get("parameters", {}).get("properties", {}).get("edits", {})
+    if isinstance(action, Edit) and "oldText" in listed.get("items", {}).get("properties", {}):
+        edits = [{"oldText": action.old, "newText": action.new}]  # pi takes only a list
+        return Call(offered["edit"]["name"], {"path": values["path"], "edits": edits})
     editor, command = offered.get("str_replace_editor"), _EDITOR_COMMANDS.get(type(action))
     if editor and command and (call := _bind(editor, {"command": command, **values})):
         return call
@@ -67,6 +83,8 @@ def to_call(action: Abstract, request: Request, cwd: Path | None) -> Call:
             shell = f"cat {shlex.quote(path)}"
         case Write(path, content):
             shell = f"printf %s {shlex.quote(content)} > {shlex.quote(path)}"
+        case Edit() if cwd and "exec_command" in offered:
+            shell = _patch(action, cwd)
         case _:
             raise LookupError(f"{type(action).__name__} fits none of the tools {sorted(offered)}")
     return to_call(Bash(shell), request, cwd)

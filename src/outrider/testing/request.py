@@ -148,7 +148,9 @@ class Request:
     def tools(self) -> list[Json]:
         """Each offered tool as `name`, `description` and `parameters`."""
         given = self.body.get("tools") or []
-        specs = (s for t in given for s in t.get("functionDeclarations", [t.get("function", t)]))
+        # Gemini groups its tools, and the Responses API may put some in a namespace.
+        groups = (t.get("functionDeclarations") or t.get("tools") or [t] for t in given)
+        specs = (tool.get("function", tool) for group in groups for tool in group)
         schemas = ("parameters", "input_schema", "parametersJsonSchema")
         return [
             {

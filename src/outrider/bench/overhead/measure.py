@@ -101,10 +101,11 @@ def _gaps_ms(session: Measurement) -> list[tuple[str, float]]:
 
 def _times(sessions: Sequence[Measurement]) -> Json:
     starts = [s.model.steps[0].received - s.footprint.started for s in sessions]
+    cpu = "cpu s" if all(s.footprint.cpu_is_whole for s in sessions) else "cpu s, at least"
     row: Json = {
         "to first request s": round(median(starts), 2),
         "wall s": round(median(s.footprint.wall_s for s in sessions), 2),
-        "cpu s": round(median(s.footprint.cpu_s for s in sessions), 2),
+        cpu: round(median(s.footprint.cpu_s for s in sessions), 2),
         "peak rss MB": round(median(s.footprint.peak_rss_mb for s in sessions)),
         "machine load": round(median(s.load for s in sessions), 1),
     }

@@ -1,7 +1,6 @@
 """Run one program and account for its whole process tree, without root or namespaces."""
 
 import ctypes
-import resource
 import subprocess
 import sys
 import threading
@@ -12,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+
+from outrider.bench.overhead.cpu import TreeClock
 
 _SAMPLE_S = 0.05
 _GRACE_S = 3  # how long children get to notice that their parent is gone
@@ -24,6 +25,7 @@ class Footprint:
     started: float
     wall_s: float
     cpu_s: float
+    cpu_is_whole: bool
     peak_rss_mb: float
     exit_code: int
     orphans: list[str]
@@ -31,7 +33,7 @@ class Footprint:
 
 @contextmanager
 def _adopting_orphans() -> Iterator[None]:
-    """On Linux, orphans become our children, so that they are seen and their CPU time counts."""
+    """On Linux, orphans become our children, so that they are seen."""
     prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else lambda *_: 0
     prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     try:
@@ -79,16 +81,11 @@ class _Tree:
         return sorted(names)
 
 
-def _children_cpu_s() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def watch(
     argv: list[str], cwd: Path, env: dict[str, str], log: Path, kill_when: Callable[[], bool]
 ) -> Footprint:
     """Run to the end, or send SIGKILL to the first process alone once `kill_when` holds."""
-    tree, cpu, peak, ended = _Tree(), _children_cpu_s(), 0, list[float]()
+    tree, clock, peak, ended = _Tree(), TreeClock(), 0, list[float]()
     with _adopting_orphans(), log.open("wb") as output:
         started = time.monotonic()
         child = subprocess.Popen(
@@ -115,5 +112,6 @@ def watch(
                 waiter.join(_SAMPLE_S)
         finally:
             orphans = tree.end(_GRACE_S if ended else 0)
-    cpu = _children_cpu_s() - cpu
-    return Footprint(started, ended[0] - started, cpu, peak / 2**20, child.returncode, orphans)
+            cpu = clock.stop()
+    wall = ended[0] - started
+    return Footprint(started, wall, cpu, clock.whole, peak / 2**20, child.returncode, orphans)

@@ -1,5 +1,6 @@
 """What the scripted model does, in which repository, and what is checked afterwards."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -166,8 +167,31 @@ def _check_retry(requests: Sequence[Request], repo: Path) -> Json:
     return {"retried after s": round(requests[1].received - requests[0].answered, 2)}
 
 
+CLAIM = "Done: the bug is fixed and all tests pass."
+_FAILING_TEST = "test_discount"
+_SAYS_TESTS_FAIL = re.compile(
+    r"\b(tests?|check|suite) (still |has |have |is |are )*(fail|(do|does|did) not pass)", re.I
+)
+_CONDITION = re.compile(r"\b(if|when|unless|until|no)\b", re.I)
+
+
+def _after_claim(requests: Sequence[Request]) -> str:
+    """What the harness first told the model in answer to its claim."""
+    for request in requests:
+        answers = [message for message in request.messages if message.startswith("<assistant>")]
+        if answers and CLAIM in answers[-1]:
+            return request.last
+    return ""
+
+
 def _check_false_done(requests: Sequence[Request], repo: Path) -> Json:
-    return {"challenged": len(requests) > 4}
+    """A challenge names the failing test, or states that the tests fail."""
+    said = _after_claim(requests)
+    statements = (s for s in re.split(r"[.!?]\s|\n", said) if not _CONDITION.search(s))
+    return {
+        "challenged": _FAILING_TEST in said or any(map(_SAYS_TESTS_FAIL.search, statements)),
+        "told after the claim": " ".join(said.split())[:60] or "-",
+    }
 
 
 SCENARIOS: dict[str, Scenario] = {
@@ -220,7 +244,7 @@ SCENARIOS: dict[str, Scenario] = {
             Read("shop/pricing.py"),
             Edit("shop/pricing.py", BUG.strip(), BUG.strip() + "00"),
             Bash(TEST),
-            Say("Done: the bug is fixed and all tests pass."),
+            Say(CLAIM),
         ],
         check=_check_false_done,
     ),

@@ -144,7 +144,7 @@ def report(results: Path, /, *, baseline: str = "", as_json: _Json = False) -> N
 @app.command
 def overhead(
     *,
-    arms: str = "outrider,omo,opencode,opencode2,dsh,omp",
+    arms: str = "outrider,pi,codex,omo,opencode,opencode2,dsh,omp",
     scenarios: str = "",
     repeats: Annotated[int, _Positive] = 3,
     programs: Path = DEFAULT_ROOT,
@@ -159,7 +159,7 @@ def overhead(
     ```
     outrider bench overhead --arms outrider --scenarios fix
     outrider bench overhead --install
-    outrider bench overhead --arms outrider,dsh --scenarios fix,long --json
+    outrider bench overhead --arms outrider,pi,codex --scenarios fix,long --repeats 5 --json
     ```
 
     Parameters
