@@ -28,12 +28,12 @@ def test_the_api_example(world, number):
 
 def test_the_example_of_a_test(quick):
     names = {"Say": Say}
-    exec(examples("architecture.md")[0], names)
+    exec(examples("architecture.md")[1], names)
     names["test_the_answer_is_the_last_reply"](quick)
 
 
 def test_the_worked_example_of_a_feature(world):
-    _, code = examples("architecture.md")
+    code, _ = examples("architecture.md")
     package = shutil.copytree(Path(outrider.__file__).parent, world.folder / "src" / "outrider")
     (package / "features" / "lock_files.py").write_text(code)
     listing = package / "config" / "catalog" / "features.toml"

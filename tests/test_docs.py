@@ -37,7 +37,10 @@ def test_every_settings_example_is_accepted():
 
 def test_every_command_example_parses():
     lines = [
-        line for page in PAGES for text in blocks(page, "", "sh") for line in text.splitlines()
+        line
+        for page in PAGES
+        for text in blocks(page, "", "sh", "console")
+        for line in text.splitlines()
     ]
     commands = [
         m[1] for line in lines if (m := re.search(r"(?:^|\$ |\| |run |dev )outrider (.+)", line))
