@@ -1,6 +1,7 @@
 """What an agent may write and reach. The shell and the file tools obey the same policy."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,10 @@ from outrider.workspace.sandbox.network.rules import Network
 def real(path: Path) -> Path:
     """Like `Path.resolve`, which before Python 3.13 raises on a symlink loop."""
     return Path(os.path.realpath(path))
+
+
+def _as_folder(path: Path) -> str:
+    return f"{str(path).rstrip('/')}/"
 
 
 class Unreadable(NamedTuple):
@@ -55,13 +60,23 @@ class Policy:
 
     def allows_write(self, path: Path) -> bool:
         """Judged by where `path` really leads, so a symlink opens no way out."""
+        return self.write_test()(path)
+
+    def write_test(self) -> Callable[[Path], bool]:
+        """`allows_write` for many paths at once, as it finds the protected places only once."""
         if self.permission == "full-access":
-            return True
-        target = real(path)
-        opened = [len(folder.parts) for folder in self.writable if target.is_relative_to(folder)]
-        folded = Path(str(target).casefold())  # on macOS, .GIT/config is .git/config
-        closed = [len(p.parts) for p in self.protected if folded.is_relative_to(str(p).casefold())]
-        return max(opened, default=0) > max(closed, default=0)  # the innermost decides
+            return lambda _: True
+        writable = [_as_folder(folder) for folder in self.writable]
+        protected = [_as_folder(path).casefold() for path in self.protected]
+
+        def allows(path: Path) -> bool:
+            target = _as_folder(real(path))
+            folded = target.casefold()  # on macOS, .GIT/config is .git/config
+            opened = [folder.count("/") for folder in writable if target.startswith(folder)]
+            closed = [folder.count("/") for folder in protected if folded.startswith(folder)]
+            return max(opened, default=0) > max(closed, default=0)  # the innermost decides
+
+        return allows
 
     @property
     def _granted(self) -> tuple[Path, ...]:

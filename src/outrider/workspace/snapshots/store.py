@@ -238,14 +238,17 @@ class Snapshots:
 
     async def altered(self, tree: str, changes: Mapping[str, Change]) -> str:
         """`tree` as it would be after these changes, by relative name. No file is touched."""
-        entries = dict.fromkeys(changes, NOTHING)
+        entries, blobs = dict.fromkeys(changes, NOTHING), []
+        for name, change in changes.items():
+            if (content := change.after) is not None:
+                blob = hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False)
+                mode = SYMLINK if change.link else EXECUTABLE if change.mode else FILE
+                entries[name] = TreeEntry(mode, blob.hexdigest())
+                blobs.append(b"blob\ndata %d\n%b\n" % (len(content), content))
         async with self._repository.locked():
-            for name, change in changes.items():
-                if change.after is not None:
-                    hashing = ("hash-object", "-w", "--no-filters", "--stdin")
-                    blob = await self._repository.make(*hashing, stdin=[change.after])
-                    mode = SYMLINK if change.link else EXECUTABLE if change.mode else FILE
-                    entries[name] = TreeEntry(mode, blob)
+            await self._repository.git(
+                "fast-import", "--quiet", "--depth=0", stdin=[b"".join(blobs)]
+            )
         return await self.overlaid(tree, entries)
 
     def discard(self) -> None:
