@@ -8,6 +8,6 @@ from collections.abc import Iterator
 @contextlib.contextmanager
 def seldom_collecting() -> Iterator[None]:
     """Around a whole program. By default its modules are searched often, and again at exit."""
-    gc.set_threshold(50_000)
+    gc.set_threshold(100_000)
     yield
     gc.freeze()

@@ -1,8 +1,9 @@
 """What is put to the user for approval, and how their answer is read."""
 
 import re
-from dataclasses import dataclass
 from typing import Literal
+
+import msgspec
 
 from outrider.core.results import ALLOW, ALWAYS, FOR_SESSION, REFUSE, Language, Question
 
@@ -27,8 +28,7 @@ _RESERVED = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Approval:
+class Approval(msgspec.Struct, frozen=True):
     question: str  # in Outrider's words alone
     detail: str = ""  # the command, diff or plan, shown exactly
     language: Language = "text"
@@ -45,8 +45,7 @@ class Approval:
         )
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(msgspec.Struct, frozen=True):
     """True if it is allowed."""
 
     scope: Scope | None = None

@@ -1,13 +1,12 @@
 """Kinds of delegated work. A category picks the worker's models and adds a note to its task."""
 
-from dataclasses import dataclass
+import msgspec
 
 from outrider.config.catalog.files import BUILT_IN, Source
 from outrider.config.catalog.frontmatter import read_page
 
 
-@dataclass(frozen=True)
-class Category:
+class Category(msgspec.Struct, frozen=True):
     name: str
     description: str
     prompt: str

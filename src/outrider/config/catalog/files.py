@@ -3,10 +3,11 @@
 import os
 import stat
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
+
+import msgspec
 
 from outrider.base.errors import UsageError
 from outrider.base.paths import git_root, home
@@ -29,8 +30,7 @@ class FileUse(NamedTuple):
     loud: bool = False  # a session warns of it, besides listing it
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(msgspec.Struct, frozen=True):
     """A path, and the repository it must stay inside. The user's own files may link anywhere."""
 
     path: Path

@@ -6,7 +6,8 @@ nothing else. A plain one-line value is taken as it stands, without importing YA
 
 import re
 import textwrap
-from dataclasses import dataclass
+
+import msgspec
 
 from outrider.base.errors import UsageError
 from outrider.config.catalog.files import Source
@@ -23,8 +24,7 @@ _EXAMPLE = re.compile(r"\n?<example>(?:(?!<example>).)*?</example>", re.DOTALL)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
-@dataclass(frozen=True)
-class Markdown:
+class Markdown(msgspec.Struct, frozen=True):
     """A Markdown file. Values are strings, or lists and dicts of them; keys are as written."""
 
     origin: str

@@ -1,8 +1,9 @@
 """Skills: instructions for a kind of work, loaded on demand."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from outrider.base.errors import ToolError, UsageError
 from outrider.config.catalog.files import BUILT_IN, Source
@@ -15,8 +16,7 @@ MAX_BODY = 64_000
 MAX_GROUPING = 2  # folders that only group skills, as in skills/team/backend/deploy/SKILL.md
 
 
-@dataclass(frozen=True)
-class Skill:
+class Skill(msgspec.Struct, frozen=True):
     name: str
     description: str
     path: Path

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
+
+import msgspec
 
 from outrider.base.errors import UsageError
 from outrider.config.catalog.files import Source, project_folders
@@ -29,8 +30,7 @@ _IN_PROJECT: dict[str, Dialect] = {
 }
 
 
-@dataclass(frozen=True)
-class SettingsFile:
+class SettingsFile(msgspec.Struct, frozen=True):
     source: Source
     dialect: Dialect
     base: Path  # the folder that its relative paths start from

@@ -1,13 +1,13 @@
 """The next step after a failure, in the terms of the interface that the user is in."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+import msgspec
 
 Interface = Literal["command", "chat", "page", "editor", "python"]
 
 
-@dataclass(frozen=True)
-class Advice:
+class Advice(msgspec.Struct, frozen=True):
     """Phrases that start with a verb in lower case."""
 
     go_on: str

@@ -1,9 +1,10 @@
 """From a role's wishes, the user's settings and the models on offer to the routes to try."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import get_args
+
+import msgspec
 
 from outrider.config.schema import FOLLOW_SESSION, Config, Effort, RoleSettings, Ultrawork
 from outrider.core.models.prices import price
@@ -20,8 +21,7 @@ _STAND_INS = {
 _DEFAULT_CONFIG = Config()
 
 
-@dataclass(frozen=True)
-class Preference:
+class Preference(msgspec.Struct, frozen=True):
     """What a role's or category's own file asks for. No models: follow the session."""
 
     models: tuple[str, ...] = ()
@@ -29,8 +29,7 @@ class Preference:
     temperature: float | None = None
 
 
-@dataclass(frozen=True)
-class Chain:
+class Chain(msgspec.Struct, frozen=True):
     routes: list[Route]  # never empty: the first to try, then its fallbacks
     notes: list[str]  # for the user: why this is not what they might expect
 
@@ -118,13 +117,12 @@ def chain(
     return Chain([route(offer) for offer in order], catalogue.notes)
 
 
-@dataclass
-class _Catalogue:
+class _Catalogue(msgspec.Struct):
     """Finds the models that the user named, and keeps the notes on those that it cannot."""
 
     offers: Sequence[Offer]
     route: Route
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = []
 
     @property
     def session(self) -> Offer:

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from outrider.base.errors import UsageError
 from outrider.base.paths import git_root, home
@@ -31,8 +32,7 @@ _USER_FOLDERS = (".omo/rules", ".opencode/rules", ".claude/rules", ".sisyphus/ru
 _ROOT_MARKERS = ("pyproject.toml", "package.json", "Cargo.toml", "go.mod", ".venv")
 
 
-@dataclass(frozen=True)
-class _Rule:
+class _Rule(msgspec.Struct, frozen=True):
     document: Document
     patterns: tuple[str, ...]  # none: it always applies
 

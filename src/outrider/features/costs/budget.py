@@ -7,7 +7,8 @@ is never taken to be less than the dearest request so far, in case the provider 
 
 import asyncio
 import math
-from dataclasses import dataclass
+
+import msgspec
 
 from outrider.config.schema import Config
 from outrider.core.agent import Agent, State
@@ -33,8 +34,7 @@ class Raised(State):
     limits: dict[str, tuple[float, float]] = {}  # noqa: RUF012  setting -> (its value, the limit)
 
 
-@dataclass(frozen=True)
-class Meter:
+class Meter(msgspec.Struct, frozen=True):
     """Dollars, or tokens for a model with no known price."""
 
     setting: str

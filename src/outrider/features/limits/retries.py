@@ -3,7 +3,8 @@
 import asyncio
 import math
 import time
-from dataclasses import dataclass
+
+import msgspec
 
 from outrider.core import events
 from outrider.core.agent import Agent
@@ -22,8 +23,7 @@ TICK = 10  # seconds between the notices of a countdown
 SILENCE = 20  # seconds before a provider is called silent
 
 
-@dataclass
-class _Retry:
+class _Retry(msgspec.Struct):
     count: int = 0
     cause: str = ""
     pause: float = 0

@@ -3,10 +3,11 @@
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase, translate
 from functools import lru_cache
 from pathlib import Path, PurePath
+
+import msgspec
 
 from outrider.workspace.shell.line import SHELLS, Invocation, parse
 from outrider.workspace.shell.runners import program
@@ -20,8 +21,7 @@ _COMPUTED = re.compile(r"[$`*?]|\{.*,.*\}")
 _MAX_NESTING, _MAX_WRAPPED = 5, 30
 
 
-@dataclass
-class ParsedCommand:
+class ParsedCommand(msgspec.Struct):
     call: Invocation
     forms: list[list[str]]  # as written, and as each program that it may start would see it
 
@@ -30,11 +30,10 @@ class ParsedCommand:
         return shlex.join(self.forms[0])
 
 
-@dataclass
-class ParsedLine:
-    found: list[ParsedCommand] = field(default_factory=list)
-    read: list[Path] = field(default_factory=list)  # by redirection
-    written: list[Path] = field(default_factory=list)
+class ParsedLine(msgspec.Struct):
+    found: list[ParsedCommand] = []
+    read: list[Path] = []  # by redirection
+    written: list[Path] = []
     doubt: str = ""  # why the line may run something else besides
 
 

@@ -1,8 +1,9 @@
 """The dsh plugins that Outrider uses. Each costs start-up time, so most wait until needed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
+
+import msgspec
 
 from outrider.config.schema import Provider
 from outrider.core.models import catalogue
@@ -20,19 +21,17 @@ _COMPLETIONS_QUIRKS = (
 )
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(msgspec.Struct, frozen=True):
     id: str
     name: str
-    config: Mapping[str, Any] = field(default_factory=dict)
+    config: Mapping[str, Any] = {}
 
     def entry(self) -> dict[str, Any]:
         """The row as a profile patch holds it."""
         return {"id": self.id, "name": self.name, "config": self.config}
 
 
-@dataclass(frozen=True)
-class Plugins:
+class Plugins(msgspec.Struct, frozen=True):
     """Rows to load on first use. A host that has `service` already skips the shared ones."""
 
     per_agent: tuple[Row, ...] = ()

@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +28,7 @@ from outrider.workspace.redact import redact
 GRACE = 5  # seconds for a process to end by itself
 
 
-@dataclass(frozen=True)
-class Listener:
+class Listener(msgspec.Struct, frozen=True):
     on_event: Callable[[events.RunEvent], None] | None = None
     ask: Callable[[Sequence[Question]], Awaitable[list[str] | None]] | None = None
 

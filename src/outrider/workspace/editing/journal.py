@@ -10,9 +10,9 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 from xxhash import xxh3_128_hexdigest
 
 from outrider.base.errors import ToolError
@@ -34,8 +34,7 @@ def state_of(path: Path) -> str:
     return fingerprint(target or contents(path), target is not None)
 
 
-@dataclass(frozen=True)
-class JournalStep:
+class JournalStep(msgspec.Struct, frozen=True):
     """One file. Both versions wait beside it, so going either way takes only a rename."""
 
     path: Path
@@ -81,8 +80,7 @@ class JournalStep:
             self.backup.replace(self.path)
 
 
-@dataclass
-class JournalEntry:
+class JournalEntry(msgspec.Struct):
     file: Path
     steps: list[JournalStep]
     folders: list[Path]  # those the commit creates, outermost first

@@ -1,7 +1,8 @@
 """Parses the `*** Begin Patch` format."""
 
 import re
-from dataclasses import dataclass, field
+
+import msgspec
 
 from outrider.base.errors import ToolError
 from outrider.workspace.editing.nearest import clip
@@ -18,10 +19,9 @@ _SHAPE = (
 )
 
 
-@dataclass
-class Hunk:
-    anchors: list[str] = field(default_factory=list)
-    lines: list[tuple[str, str]] = field(default_factory=list)  # " ", "-" or "+", and the text
+class Hunk(msgspec.Struct):
+    anchors: list[str] = []
+    lines: list[tuple[str, str]] = []  # " ", "-" or "+", and the text
     at_end: bool = False
 
     @property
@@ -29,13 +29,12 @@ class Hunk:
         return [text for mark, text in self.lines if mark != "+"]
 
 
-@dataclass
-class Section:
+class Section(msgspec.Struct):
     action: str
     path: str
     move_to: str | None = None
     content: str = ""
-    hunks: list[Hunk] = field(default_factory=list)
+    hunks: list[Hunk] = []
 
 
 def parse(patch: str) -> list[Section]:

@@ -4,8 +4,9 @@ import json
 import re
 import threading
 from collections.abc import Iterable
-from dataclasses import dataclass
 from urllib.parse import quote, unquote
+
+import msgspec
 
 from outrider.workspace.secrets.encoded import hide_encoded
 from outrider.workspace.secrets.values import MIN_LENGTH, Secret, in_any_urls
@@ -20,8 +21,7 @@ _SCRAMBLED = re.compile(
 )  # unlike the prefix that all of a service's keys share
 
 
-@dataclass(frozen=True)
-class _Form:
+class _Form(msgspec.Struct, frozen=True):
     """One way in which a secret may be written."""
 
     text: str

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import PurePath
+
+import msgspec
 
 _UV = (
     "--with --with-requirements --with-editable --python -p --project --directory --package "
@@ -132,8 +133,7 @@ _NO_VERDICT_FOR = {
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*|py")
 
 
-@dataclass(frozen=True)
-class Runner:
+class Runner(msgspec.Struct, frozen=True):
     name: str
     part: str  # `:unit` in `npm run test:unit`
     arguments: tuple[str, ...]

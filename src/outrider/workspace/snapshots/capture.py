@@ -8,10 +8,11 @@ import stat
 import time
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import islice, takewhile
 from operator import methodcaller
 from pathlib import Path
+
+import msgspec
 
 from outrider.base.errors import OutriderError
 from outrider.base.paths import git_root
@@ -32,8 +33,7 @@ from outrider.workspace.snapshots.repository import (
 _PACK_FROM = 200  # files; from here on one pack is quicker than a file for each object
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(msgspec.Struct, frozen=True):
     file_bytes: int = 10 << 20  # a larger file is kept beside the tree: see `large`
     copy_bytes: int = 256 << 20  # and one larger than this, by a hard link
     ignored_files: int = 20_000  # new in one snapshot; an ignored folder with more is left out
@@ -51,17 +51,15 @@ class TooLargeError(OutriderError):
         )
 
 
-@dataclass
-class Survey:
-    dirty: set[str] = field(default_factory=set)
-    ignored: set[str] = field(default_factory=set)  # a folder ends in a slash
-    repositories: set[str] = field(default_factory=set)  # the folders of nested ones
-    indexed: set[str] = field(default_factory=set)  # of the dirty ones
+class Survey(msgspec.Struct):
+    dirty: set[str] = set()
+    ignored: set[str] = set()  # a folder ends in a slash
+    repositories: set[str] = set()  # the folders of nested ones
+    indexed: set[str] = set()  # of the dirty ones
     unrecorded: bool = False  # the index is ahead of HEAD, as after a crash
 
 
-@dataclass(frozen=True)
-class Captured:
+class Captured(msgspec.Struct, frozen=True):
     tree: str
     ignored: set[str]  # what exists but is left out
     skipped: dict[str, TreeEntry]

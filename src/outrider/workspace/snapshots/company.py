@@ -11,9 +11,10 @@ import json
 import os
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+
+import msgspec
 
 from outrider.base.locks import try_lock
 from outrider.base.paths import home
@@ -24,14 +25,13 @@ Owner = Literal["mine", "theirs", "unsure"]
 _NEVER = 2**63
 
 
-@dataclass
-class Doings:
+class Doings(msgspec.Struct):
     """What one log says. Times are in nanoseconds."""
 
     folder: str = ""
-    marks: list[tuple[int, int, str]] = field(default_factory=list)  # ended, begun, snapshot
-    busy: list[list[int]] = field(default_factory=list)  # from, to
-    edits: list[tuple[int, list[str]]] = field(default_factory=list)
+    marks: list[tuple[int, int, str]] = []  # ended, begun, snapshot
+    busy: list[list[int]] = []  # from, to
+    edits: list[tuple[int, list[str]]] = []
 
     @classmethod
     def read(cls, file: Path) -> "Doings":
@@ -58,13 +58,12 @@ class Doings:
         return {path for at, paths in self.edits if start <= at <= end for path in paths}
 
 
-@dataclass
-class Shares:
-    theirs: list[str] = field(default_factory=list)
-    unsure: list[str] = field(default_factory=list)
+class Shares(msgspec.Struct):
+    theirs: list[str] = []
+    unsure: list[str] = []
     # For a file that both changed in turn: what this turn found, and what it left.
-    found: dict[str, TreeEntry] = field(default_factory=dict)
-    left: dict[str, TreeEntry] = field(default_factory=dict)
+    found: dict[str, TreeEntry] = {}
+    left: dict[str, TreeEntry] = {}
 
 
 class TurnLog:

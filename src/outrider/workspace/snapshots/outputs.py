@@ -10,8 +10,9 @@ import stat
 import threading
 from collections import Counter, deque
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
 from itertools import islice
+
+import msgspec
 
 from outrider.workspace.snapshots.large import LargeFiles, stand_in
 from outrider.workspace.snapshots.remade import LITTER, Remade, is_build
@@ -26,11 +27,10 @@ _INSTALLED = {"pyvenv.cfg", "conda-meta", ".package-lock.json", ".modules.yaml",
 _TOOLS_OWN = {*_INSTALLED, "CACHEDIR.TAG", "CMakeCache.txt", ".gitignore", ".lock"}
 
 
-@dataclass
-class _Output:
-    files: list[str] = field(default_factory=list)
+class _Output(msgspec.Struct):
+    files: list[str] = []
     whole: bool = True  # those are all that it holds
-    copied: dict[str, TreeEntry] = field(default_factory=dict)
+    copied: dict[str, TreeEntry] = {}
 
 
 class Outputs:

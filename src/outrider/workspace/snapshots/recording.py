@@ -5,8 +5,9 @@ import contextlib
 import os
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+
+import msgspec
 
 from outrider.base.errors import OutriderError
 from outrider.base.paths import relative
@@ -21,11 +22,10 @@ from outrider.workspace.snapshots.repository import TreeEntry, to_the_end
 from outrider.workspace.snapshots.store import Kept, Snapshots
 
 
-@dataclass
-class TurnChanges:
-    changed: list[Path] = field(default_factory=list)
-    shared: list[Path] = field(default_factory=list)  # may as well be another session's
-    destroyed: list[str] = field(default_factory=list)  # of git's history
+class TurnChanges(msgspec.Struct):
+    changed: list[Path] = []
+    shared: list[Path] = []  # may as well be another session's
+    destroyed: list[str] = []  # of git's history
 
     def warnings(self, root: Path) -> Iterator[str]:
         if self.destroyed:

@@ -7,9 +7,10 @@ stash or tag, and no branch but the one that was made and checked out.
 import contextlib
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+import msgspec
 
 from outrider.base.atomic import replace_file
 from outrider.base.paths import relative
@@ -56,10 +57,9 @@ class Move(NamedTuple):
         return what if where == ".git" else f"{what} of {where}"
 
 
-@dataclass
-class Repaired:
-    restored: list[str] = field(default_factory=list)
-    left: dict[str, tuple[str, str]] = field(default_factory=dict)  # by path: label and reason
+class Repaired(msgspec.Struct):
+    restored: list[str] = []
+    left: dict[str, tuple[str, str]] = {}  # by path: label and reason
 
 
 def _branch(history: GitHistory, files: Mapping[str, str]) -> str | None:

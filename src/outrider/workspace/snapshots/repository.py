@@ -5,9 +5,10 @@ import contextlib
 import os
 import shutil
 from collections.abc import AsyncIterator, Callable, Container, Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
+
+import msgspec
 
 from outrider.base.errors import OutriderError
 from outrider.base.locks import try_lock
@@ -37,8 +38,7 @@ class GitError(OutriderError):
     pass
 
 
-@dataclass(frozen=True)
-class TreeEntry:
+class TreeEntry(msgspec.Struct, frozen=True):
     mode: str
     id: str
 
