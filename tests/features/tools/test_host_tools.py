@@ -57,7 +57,7 @@ def test_fetch_and_search(world):
     direct, looked_up, local, search, searches = (r.last for r in world.requests[1:])
     for page in (direct, looked_up):
         assert "# Manual" in page and KEY not in page
-        assert "Continue with read" in page and "Paragraph 2999" not in page
+        assert "Read the rest in" in page and "Paragraph 2999" not in page
     assert "non-public" in local and len(site.seen) == 5
     assert "Rounding" in search and "Rounding" in searches
     assert world.requests[-1].extends(world.requests[0])

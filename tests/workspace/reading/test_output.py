@@ -63,7 +63,9 @@ def test_short_output_comes_as_a_terminal_would_show_it(show):
 )
 def test_one_line_that_matters_is_found_among_thousands(show, routine, failure, tmp_path):
     lines = among(routine, *failure)
-    shown = show(lines)
+    trimmed = show(lines)
+    assert all(line in trimmed.text for line in failure) and tokens(trimmed) < 600
+    shown = show(lines, "./everything")
     for line in [lines[0], *failure, lines[-1]]:
         assert line in shown.text
     assert shown.cut
@@ -138,7 +140,7 @@ def test_what_was_asked_for_is_paged_without_gaps(show, tmp_path):
     lines = [f"+line {n}" for n in range(9000)]
     *body, notice = show(lines, "git diff", failed=False).text.split("\n")
     assert body == lines[: len(body)]
-    assert f"of 9000. Continue with read on {tmp_path / 'out'}, offset={len(body) + 1}" in notice
+    assert notice == f"[Lines 1-{len(body)} of 9000. Read the rest in {tmp_path / 'out'}]"
     assert "Line 1 is cut" in show("x" * 90_000, "cat a.min.js").text
     assert not show(lines[:900], "pytest | tail -900").cut
 
@@ -228,7 +230,7 @@ def test_what_a_script_prints_comes_whole(show, command, failed):
 def test_a_scripts_long_output_is_paged_and_a_later_error_is_named(show, tmp_path):
     lines = among("row {n} {name}", "ValueError: no price")
     *body, notice, error, last = show(lines, "python dump.py", failed=False).text.split("\n")
-    assert body == lines[: len(body)] and f"offset={len(body) + 1}" in notice
+    assert body == lines[: len(body)] and f"Lines 1-{len(body)} of" in notice
     assert (error, last) == ("[Line 2501: ValueError: no price]", f"[Line 5041: {lines[-1]}]")
     assert len(present(tmp_path / "out", "python dump.py", failed=False, room=5000).text) < 5400
     crashed = show(lines, "python dump.py")

@@ -148,13 +148,13 @@ class Digest:
                 self._kept[index] = text
                 self._spent += cost
 
-    def render(self) -> str:
+    def render(self, lines_above: int = 0) -> str:
         shown, following = [], 0
         for index in [*sorted(self._kept), self._scan.total]:
             if index > following + 1:
-                shown.append(f"[… lines {following + 1}-{index}]")
+                shown.append(f"[… lines {lines_above + following + 1}-{lines_above + index}]")
             elif index > following and self._scan.line(following):
-                shown.append(f"[… line {index}]")
+                shown.append(f"[… line {lines_above + index}]")
             if text := self._kept.get(index):
                 shown.append(text)
             following = index + 1

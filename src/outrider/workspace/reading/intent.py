@@ -51,6 +51,11 @@ def asks_to_see(command: str) -> bool:
     return bool(loud) and all(s[0] in _VIEWERS or _FILTERS.intersection(s) for s in loud)
 
 
+def shows_more(command: str) -> bool:
+    """True if some part of it prints files, diffs, listings or matches."""
+    return any(stages[0] in _VIEWERS for stages in _pipelines(command))
+
+
 def does_work(command: str) -> bool:
     """True if any part of it tests, builds, installs or lints, so that its output is a log."""
     return any(_is_work(call.words) for call in calls(command, Path("/")))

@@ -1,16 +1,20 @@
 """Present a command's output: whole if short, digested if it is a log, and otherwise paged."""
 
 from dataclasses import dataclass
+from io import BytesIO
 from itertools import islice, pairwise
 from pathlib import Path
+from typing import BinaryIO
 
 from outrider.base.errors import ToolError
 from outrider.workspace.reading.digest import Digest, weight
-from outrider.workspace.reading.intent import asks_to_see, does_work, sets_own_limit
+from outrider.workspace.reading.intent import asks_to_see, does_work, sets_own_limit, shows_more
 from outrider.workspace.reading.lines import WIDTH, Level, as_displayed, level, without_escapes
 from outrider.workspace.reading.scan import Scan
+from outrider.workspace.reading.trimming import trim
 
 BUDGET_CHARS = 4000  # about 1,300 tokens of a typical log
+TRIMMED_BYTES = 300_000  # a longer log is only digested, which reads it in blocks
 PAGE_CHARS = 20_000  # of output that the model asked to see
 
 
@@ -29,6 +33,9 @@ def present(output: Path, command: str, *, failed: bool, room: int = PAGE_CHARS)
             f"Cannot read the command's output at {output}: {error.strerror}."
         ) from None
     with file:
+        if does_work(command) and (shown := _test_run(file, output, command, page_chars, failed)):
+            return shown
+        file.seek(0)
         start = file.read(4 * page_chars).decode(errors="replace")
         whole = not file.read(1)
         text = as_displayed(start).rstrip("\n")
@@ -47,10 +54,37 @@ def present(output: Path, command: str, *, failed: bool, room: int = PAGE_CHARS)
         if printed and not failed:
             page = _page(without_escapes(start)[:page_chars], scan.total, output)
             return Shown(page + _further_on(scan, page.count("\n")), cut=True)
-        where = f"Read or grep the whole at {output}]"
-        digest = Digest(scan, BUDGET_CHARS - weight(where) - 120, failed=failed)
-        held = f"; not shown: {counts} lines" if (counts := digest.left_out()) else ""
-        return Shown(f"{digest.render()}\n[Cut from {scan.total} lines{held}. {where}", cut=True)
+        return Shown(_digested(scan, output, failed), cut=True)
+
+
+def _test_run(file: BinaryIO, output: Path, command: str, room: int, failed: bool) -> Shown | None:
+    """The runner's own output is trimmed, and condensed if need be. The rest is left whole."""
+    data = file.read(TRIMMED_BYTES)
+    if file.read(1) or asks_to_see(command):
+        return None
+    lines = as_displayed(data.decode(errors="replace")).rstrip("\n").split("\n")
+    if not (trimmed := trim(lines)):
+        return None
+    before, after = lines[: trimmed.own.start], lines[trimmed.own.stop :]
+    own = "\n".join(line for line in trimmed.lines if line.strip())
+    others = sum(len(line) + 1 for line in (*before, *after))
+    limited = sets_own_limit(command)
+    if others + len(own) > (room if limited else BUDGET_CHARS):
+        log = trimmed.lines
+        if others > room - BUDGET_CHARS or not (limited or shows_more(command)):
+            log, before, after = [*before, *log, *after], [], []
+        if len(own) > BUDGET_CHARS or log is not trimmed.lines:
+            own = _digested(Scan(BytesIO("\n".join(log).encode())), output, failed, len(before))
+            return Shown("\n".join([*before, own, *after]), cut=True)
+    whole = [f"[Whole output: {output}]"] * trimmed.details_gone
+    return Shown("\n".join([*before, own, *after, *whole]).strip("\n"), cut=trimmed.details_gone)
+
+
+def _digested(scan: Scan, output: Path, failed: bool, lines_above: int = 0) -> str:
+    where = f"Read or grep the whole at {output}]"
+    digest = Digest(scan, BUDGET_CHARS - weight(where) - 120, failed=failed)
+    held = f"; not shown: {counts} lines" if (counts := digest.left_out()) else ""
+    return f"{digest.render(lines_above)}\n[Cut from {scan.total} lines{held}. {where}"
 
 
 def _reads_as_log(text: str) -> bool:
@@ -76,7 +110,4 @@ def _page(start: str, total: int, output: Path) -> str:
             f"{start}\n[Line 1 is cut here. See more with `cut -c {len(start) + 1}-` on {output}]"
         )
     shown = lines.count("\n") + 1
-    return (
-        f"{lines}\n[Lines 1-{shown} of {max(total, shown + 1)}. "
-        f"Continue with read on {output}, offset={shown + 1}]"
-    )
+    return f"{lines}\n[Lines 1-{shown} of {max(total, shown + 1)}. Read the rest in {output}]"

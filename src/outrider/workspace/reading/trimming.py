@@ -1,0 +1,150 @@
+"""Take out of a test run's output what tells a model nothing: progress, banners, runners' frames.
+
+Only lines that are recognised go, so whatever else the command printed stays as it was.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+FEW_PASSES = 8  # so few are named because somebody wants to see them
+_LEAD_UP = 3  # lines of source that are kept above the one that failed
+
+_PROGRESS = re.compile(
+    r"(?:\S+\.\w+ )?[.sxXFE]+ +\[ *\d+(?:%|/\d+)\]$|[.sxXFE]{8,}$|\S+\.py [.sxX]+$|  [․·]{8,}$"
+    r"|=+ test session starts =+$|platform \w+ -- Python|hypothesis profile "
+    r"|(?:rootdir|cachedir|configfile|plugins|testpaths|asyncio): "
+    r"|(?:collecting ... )?collected [1-9]\d* items?$|-- Docs: https://docs.pytest.org"
+    r"|> \S+@\d\S* \S+$|TAP version \d+$|(?:#|ℹ) (?:cancelled|skipped|todo) 0$"
+    r"|=== (?:RUN|PAUSE|CONT|NAME) |running [1-9]\d* tests?$|note: run with `RUST_BACKTRACE"
+    r"| +(?:Compiling|Downloaded|Downloading) \S+ v\d| +Finished .* in [\d.]+m?s$"
+)
+_PASS = re.compile(
+    r"\S+::.* PASSED(?: +\[ *\d+%\])?$|\[gw\d+\] \[ *\d+%\] PASSED |.* \.\.\. ok$| *ok \d+(?: |$)"
+    r"| +[✓✔√] |[✓✔] .* \([\d.]+ms\)$| *--- PASS: | ?PASS +\S+\.[cm]?[jt]sx?(?: |$)"
+)
+_FRAME = re.compile(
+    r"\s+(?:at )?(?:async )?(?:[^(]*\()?node:\w[\w/]*:\d"
+    r"|\s+at .*node_modules/(?:@?(?:jest|vitest|tapjs)[\w-]*|mocha|tape|tinypool)/"
+    r"|\s+at (?:org\.junit|org\.gradle|java\.base/|jdk\.internal|org\.apache\.maven\.surefire)"
+    r"|\s+(?:at )?(?:new )?[\w.]+ \(<anonymous>\)$"
+)
+_FIXTURE = re.compile(
+    r"\b\w+ = (?:<[^=]* at 0x[0-9a-f]+>|<\S+ testMethod=\w+>|PosixPath\('\S*/pytest-\S*'\))(?:, |$)"
+)
+# These are followed by their indented source.
+_PYTHON_FRAME = re.compile(
+    r"""(?:  File ")?\S*/(?:_pytest|pluggy|unittest|importlib)/\S+\.py(?:", line \d+|:\d+: in )"""
+    r'|  File "<frozen '
+)
+_SUMMARY = re.compile(
+    r"=* ?\d+ (?:passed|failed|errors?)\b.* in [\d.]+s|(?:OK|FAILED)(?: \(.*\))?$|test result: "
+    r"|(?:ok|FAIL)\s+\S+\s+(?:[\d.]+s|\(cached\))|(?:#|ℹ) (?:fail|pass|duration_ms) +\d"
+    r"|  \d+ (?:passing|failing)|Tests: +\d|Time: +\d| +Duration +\d|=+ (?:FAILURES|ERRORS) =+$"
+)
+_SECTION = re.compile(r"_+ (\S[^[]*?)(?:\[.*\])? _+$")  # pytest's heading of one failure
+_RULER = re.compile(r"([=_-])\1{7,}|(?:_ ){8,}")
+
+
+@dataclass(frozen=True)
+class Trimmed:
+    own: range  # where the runner's output is, among the lines that were given
+    lines: list[str]  # those lines, each empty if it went
+    details_gone: bool  # more than progress
+
+
+def trim(lines: list[str]) -> Trimmed | None:
+    """None if no runner's output is among them."""
+    marks = [
+        n
+        for n, line in enumerate(lines)
+        if len(line) < 2_000 and any(p.match(line) for p in (_PROGRESS, _PASS, _SUMMARY))
+    ]
+    if not marks:
+        return None
+    # Some runners list their failures last, below the summary.
+    end = 1 + max([marks[-1], *(n for n, line in enumerate(lines) if _FRAME.match(line[:500]))])
+    own = lines[marks[0] : end]
+    passes = set(_passes(own))
+    count = sum(bool(_PASS.match(own[n])) for n in passes)
+    passes = passes if count > FEW_PASSES else set()
+    details = {*_frames(own), *_repeats(own)}
+    gone = passes | details | {n for n, line in enumerate(own) if _PROGRESS.match(line[:300])}
+    kept = ["" if n in gone else _short(line) for n, line in enumerate(own)]
+    if passes:
+        kept[min(passes)] = f"[{count} passing tests are not listed]"
+    return Trimmed(range(marks[0], end), kept, bool(details))
+
+
+def _short(line: str) -> str:
+    if line[:1] in "=_-":
+        return _RULER.sub(lambda ruler: ruler[0][:3], line)
+    return _FIXTURE.sub("", line) if len(line) < 500 and re.match(r"\w+ = ", line) else line
+
+
+def _passes(lines: list[str]) -> Iterator[int]:
+    """Those that name a passing test, with their timings and the headings over nothing else."""
+    below: str | None = None  # the nearest line under this one, if it goes
+    for n in reversed(range(len(lines))):
+        line = lines[n][:2_000]
+        if not line.strip():
+            continue
+        if below is not None and below.lstrip()[:1] in "✓✔√":
+            heads = 0 < _indent(line) < _indent(below) and line.split()[0][0] not in "✕✗✘✖×●"
+            heads = heads and not re.match(r" *\d+(?:\)| passing| failing)", line)
+        else:
+            heads = below is not None and line.lstrip().startswith("# ") and "ok" in below
+        if _PASS.match(line) and "# SKIP" not in line:
+            yield n
+            below = line
+            yield from _timing(lines, n + 1)
+        elif heads:
+            yield n
+            below = None
+        else:
+            below = None
+
+
+def _timing(lines: list[str], start: int) -> range:
+    """The block that node:test puts under a result."""
+    block = [line.strip() for line in lines[start : start + 4]]
+    timed = block[:1] == ["---"] and "..." in block
+    return range(start, start + block.index("...") + 1 if timed else start)
+
+
+def _frames(lines: list[str]) -> Iterator[int]:
+    """The runner's own frames, and source that is far above a failing line."""
+    depth = None
+    for n, line in enumerate(lines):
+        if _PYTHON_FRAME.match(line[:500]):
+            depth = _indent(line)
+            yield n
+        elif depth is not None and _indent(line) > depth:
+            yield n
+        else:
+            depth = None
+            if _FRAME.match(line[:500]):
+                yield n
+        if line.startswith(">   "):
+            start = next((s for s in range(n, 0, -1) if not lines[s - 1].startswith("    ")), 0)
+            yield from range(start, n - _LEAD_UP)
+
+
+def _repeats(lines: list[str]) -> Iterator[int]:
+    """In the further failures of one parametrised test, the lines that the first has too."""
+    shown: dict[str, set[str]] = {}
+    earlier: set[str] = set()
+    own: set[str] = set()
+    for n, line in enumerate(lines):
+        if heading := _SECTION.match(line[:500]):
+            own = shown.setdefault(heading[1], set())
+            earlier = set(own)
+        elif line.startswith("====="):
+            earlier, own = set(), set()
+        elif line in earlier and not line.startswith("E "):
+            yield n
+        own.add(line)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
