@@ -1,7 +1,7 @@
 """Tool arguments: a compact JSON Schema going out, and lenient parsing coming in."""
 
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 from msgspec import inspect
@@ -80,6 +80,10 @@ _SYNONYMS = {
     "timeoutms": "timeout",
     "oldstr": "oldstring",
     "newstr": "newstring",
+    "oldtext": "oldstring",
+    "newtext": "newstring",
+    "old": "oldstring",
+    "new": "newstring",
     "patch": "patchtext",
     "input": "patchtext",
     "glob": "include",
@@ -126,6 +130,31 @@ def _sort(struct: type[msgspec.Struct], given: dict[str, Any]) -> tuple[dict[str
     return named, unknown
 
 
+@cache
+def _lists(struct: type[msgspec.Struct]) -> dict[str, type[msgspec.Struct]]:
+    """The fields that hold a list of structs."""
+    kinds = {
+        f.encode_name: f.type for f in cast(inspect.StructType, inspect.type_info(struct)).fields
+    }
+    return {
+        name: kind.item_type.cls
+        for name, kind in kinds.items()
+        if isinstance(kind, inspect.ListType) and isinstance(kind.item_type, inspect.StructType)
+    }
+
+
+def _items(tool: str, struct: type[msgspec.Struct], given: object) -> object:
+    """A list's objects are read as leniently as the call's own arguments."""
+    given = decode(tool, given) if isinstance(given, str) else given
+    items = []
+    for item in given if isinstance(given, list) else [given]:
+        if isinstance(item, dict):
+            named, _ = _sort(struct, item)
+            item = named | {key: item[key] for key in ignored(struct, item)}
+        items.append(item)
+    return items
+
+
 def parse(tool: str, struct: type[A], given: dict[str, Any]) -> A:
     if not issubclass(struct, msgspec.Struct):
         return msgspec.convert(given, struct)
@@ -134,6 +163,9 @@ def parse(tool: str, struct: type[A], given: dict[str, Any]) -> A:
         # A guess, by a model that has not seen the schema.
         if struct.__struct_fields__ and unknown and not named:
             raise msgspec.ValidationError(f"There is no `{unknown[0]}`")
+        for name, item in _lists(struct).items():
+            if name in named:
+                named[name] = _items(tool, item, named[name])
         return msgspec.convert(named, struct, strict=False)
     except msgspec.ValidationError as error:
         wanted = msgspec.json.encode(schema(struct)).decode()

@@ -71,7 +71,7 @@ def test_no_path_takes_a_value_to_the_model(world, request):
         call("tool", name="mcp__n__add_note", arguments={"text": "1"}),
         call("tool", name="mcp__n__add_note", arguments={"text": "900"}),
         Bash("seq 9000; tac .env"),
-        lambda r: call("read", filePath=re.findall(r"/\S+(?=, offset|\])", r.last)[0], offset=9000),
+        lambda r: call("read", filePath=re.findall(r"/\S+(?=\])", r.last)[0], offset=9000),
     ]
     rest = [
         Bash("xxd .env"),
@@ -88,7 +88,7 @@ def test_no_path_takes_a_value_to_the_model(world, request):
     lead = [r.last for r in world.requests if r not in world.of("CHILD")][1:]
     for number, text in enumerate(lead[: len(shown)]):
         assert "[redacted:" in text, (number, text)
-    assert "1|STRIPE_KEY=[redacted:STRIPE_KEY]" in lead[0] and "3|PORT=80" in lead[0]
+    assert "STRIPE_KEY=[redacted:STRIPE_KEY]\n" in lead[0] and "\nPORT=80" in lead[0]
     assert "postgres://shop:[redacted:DATABASE_URL]@db/shop" in lead[0]
     assert "Not run: xxd" in lead[len(shown)]
     assert result.status == "check-failed" and "bad key [redacted:STRIPE_KEY]" in lead[-1]

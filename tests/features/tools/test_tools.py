@@ -59,7 +59,7 @@ def test_both_spellings_of_every_tool(world):
             call("todowrite", todos=[{"content": "Rename", "status": "completed"}]),
         ],
     )
-    assert said[:3] == ["2|two = 1", "a.py", "Edited src/a.py (+1 -1)"]
+    assert said[:3] == ["[Lines 2-2 of 2]\ntwo = 1", "a.py", "Edited src/a.py (+1 -1)"]
     assert said[6] == "scratch\nc" and "Stopped after 50 ms" in said[7]
     assert "anything started with &" in said[7]
     assert said[8] == "src/a.py\nb.txt\n1|one" and "Error" not in said[9]
@@ -88,7 +88,7 @@ def test_other_harnesses_arguments_work_or_are_named(world):
     )
     assert said[0] == "src/a.py\n2|two = 2\n3-six = 6"
     assert said[1] == "b.txt: 1\nsrc/a.py: 1\n[Ignored, as grep does not take it: head_limit]"
-    assert said[2].startswith("2|two = 2\n[Lines 2-2") and said[3] == "a.py"
+    assert said[2] == "[Lines 2-2 of 3]\ntwo = 2" and said[3] == "a.py"
     assert said[5].startswith("up\n[job job1 is running]")
     assert "does not take append" in said[6] and world.result.files_changed == []
     assert "for editing: edit, write" in said[7]
@@ -105,7 +105,7 @@ def test_wrong_calls_get_errors_that_teach(world, model):
         (Call("read", '{"filePath": "a.txt'), "JSON" if model is None else ""),
         (Call("read", "[1]"), "Error"),
         (call("read"), "missing required field `filePath`"),
-        (call("read", filePath="a.txt", offset="soon"), '"offset":{"type":"integer"}'),
+        (call("read", filePath="a.txt", offset="soon"), '"parts":{"type":"array"'),
         (call("read", filePath="gone.txt"), "glob: **/gone.txt"),
         (call("edit", filePath="a.txt", oldString="x", newString="y"), "at line 1, 2"),
         (call("grep", pattern="("), "put \\ before each"),
@@ -219,7 +219,7 @@ def test_the_shell_persists_survives_and_condenses(world, backend):
     )
     assert said[0].startswith("[exit code 3]\n[The shell ended") and said[1].endswith("yes d")
     assert "7 != 8" in said[2] and len(said[2]) < 4500 and "of 19999" in said[3]
-    assert said[4].startswith("1\n2\n3\n") and "Continue with read" in said[4]
+    assert said[4].startswith("1\n2\n3\n") and "Read the rest in" in said[4]
     assert "sandbox_permissions" in said[5] and not (world.folder / "outside").exists()
     assert said[7].startswith("one\n") and "ended, exit code 1" in said[7]
     assert said[9] == "job2: sleep 600" and "exit code 137" in said[10]

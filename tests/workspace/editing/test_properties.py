@@ -10,7 +10,7 @@ from outrider.workspace.editing.change import Change, counts, diff
 from outrider.workspace.editing.hashline import LineEdit, plan_hashline, tag
 from outrider.workspace.editing.linediff import differences
 from outrider.workspace.editing.patch import plan_patch
-from outrider.workspace.editing.replace import plan_insert, plan_replace, plan_write
+from outrider.workspace.editing.replace import Replacement, plan_insert, plan_replace, plan_write
 from outrider.workspace.editing.seen import Seen
 from outrider.workspace.editing.text import decode, split_lines
 
@@ -47,8 +47,8 @@ def test_every_format_changes_only_the_named_bytes(work, bom, rows, finished, pi
     hunk = "".join(f" {a}\n" if a == b else f"-{a}\n+{b}\n" for a, b in zip(old, new, strict=True))
     whole = LineEdit("replace", tag(1, old[0]), tag(len(old), old[-1]), new)
     for planned in (
-        plan_replace(path, f"<{index}>", "new", False, seen),
-        plan_replace(path, "\n".join(old), "\n".join(new), False, seen),
+        plan_replace([Replacement(path, f"<{index}>", "new")], seen),
+        plan_replace([Replacement(path, "\n".join(old), "\n".join(new))], seen),
         plan_write(path, "\n".join(new) + "\n" * finished, seen),
         plan_patch(f"*** Begin Patch\n*** Update File: f\n{hunk}*** End Patch", work, seen),
         plan_hashline(path, [whole], seen),
@@ -114,7 +114,7 @@ def test_any_other_edit_is_planned_or_refused(work, before, edits, old, new):
     with suppress(ToolError):
         assert plan_hashline(path, edits, seen).changes
     with suppress(ToolError):
-        plan_replace(path, old, new, True, seen)
+        plan_replace([Replacement(path, old, new, True)], seen)
     assert path.read_bytes() == before
 
 

@@ -6,7 +6,7 @@ import pytest
 from outrider.base.errors import ToolError
 from outrider.workspace.editing import seen as seen_module
 from outrider.workspace.editing.files import MAX_BYTES
-from outrider.workspace.editing.replace import plan_insert, plan_replace, plan_write
+from outrider.workspace.editing.replace import Replacement, plan_insert, plan_replace, plan_write
 from outrider.workspace.editing.seen import Seen
 from outrider.workspace.editing.text import decode, is_binary, split_lines
 
@@ -25,7 +25,7 @@ from outrider.workspace.editing.text import decode, is_binary, split_lines
     ],
 )
 def test_only_the_named_bytes_change(file, seen, before, old, new, after):
-    assert plan_replace(file(before), old, new, False, seen).changes[0].after == after
+    assert plan_replace([Replacement(file(before), old, new)], seen).changes[0].after == after
 
 
 @pytest.mark.parametrize(
@@ -52,11 +52,11 @@ def test_only_the_named_bytes_change(file, seen, before, old, new, after):
 )
 def test_refusals_teach(file, seen, before, old, new, message):
     with pytest.raises(ToolError, match=message):
-        plan_replace(file(before), old, new, False, seen)
+        plan_replace([Replacement(file(before), old, new)], seen)
 
 
 def test_replace_all_follows_each_line_ending(file, seen):
-    planned = plan_replace(file(b"a\r\na\n"), "a", "b\nc", True, seen)
+    planned = plan_replace([Replacement(file(b"a\r\na\n"), "a", "b\nc", True)], seen)
     assert planned.changes[0].after == b"b\r\nc\r\nb\nc\n"
     assert planned.notes == ["Replaced 2 matches."]
 
@@ -65,15 +65,15 @@ def test_a_changed_file_is_refused_until_read_again(file, seen):
     path = file(b"a\n")
     path.write_bytes(b"a\nb\n")
     with pytest.raises(ToolError, match=r"changed since.*not the shell.*lines around it"):
-        plan_replace(path, "a", "c", False, seen)
+        plan_replace([Replacement(path, "a", "c")], seen)
     seen.record(path, path.read_bytes(), range(1, 2))
-    assert plan_replace(path, "a", "c", False, seen).changes[0].after == b"c\nb\n"
+    assert plan_replace([Replacement(path, "a", "c")], seen).changes[0].after == b"c\nb\n"
 
 
 def test_an_unread_file_can_be_edited_but_not_overwritten(work, seen, land):
     path = work / "f"
     path.write_bytes(b"a\n")
-    land(plan_replace(path, "a", "b", False, seen))
+    land(plan_replace([Replacement(path, "a", "b")], seen))
     with pytest.raises(ToolError, match="Read it before overwriting"):
         plan_write(path, "c\n", seen)
 
@@ -134,6 +134,6 @@ def test_seen_forgets_the_oldest_lines_first():
 def test_replacing_all_never_takes_half_of_a_legacy_character(file, seen):
     before = '表 = "a\\b\\c"\n'.encode("shift_jis")  # 表 ends in the byte of a backslash
     with pytest.raises(ToolError, match="half of a character"):
-        plan_replace(file(before), "\\", "/", True, seen)
-    (change,) = plan_replace(file(before), '"', "'", True, seen).changes
+        plan_replace([Replacement(file(before), "\\", "/", True)], seen)
+    (change,) = plan_replace([Replacement(file(before), '"', "'", True)], seen).changes
     assert change.after == before.replace(b'"', b"'")

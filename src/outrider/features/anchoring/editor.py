@@ -14,9 +14,9 @@ from outrider.core.tool import Call, Tool, ToolResult
 from outrider.features.tools.edit import EDIT
 from outrider.workspace.editing.change import Planned
 from outrider.workspace.editing.files import load
-from outrider.workspace.editing.replace import plan_insert, plan_replace, plan_write
+from outrider.workspace.editing.replace import Replacement, plan_insert, plan_replace, plan_write
 from outrider.workspace.editing.seen import Seen
-from outrider.workspace.reading.pages import FOLDER_ENTRIES, LARGEST_PAGE, listing, page
+from outrider.workspace.reading.pages import FOLDER_ENTRIES, LARGEST_PAGE, listing, numbered, page
 
 T = TypeVar("T")
 
@@ -60,15 +60,15 @@ def view(path: Path, args: Args, seen: Seen) -> str:
     data = load(path)
     if data is None:
         raise ToolError(f"{args.path} does not exist. View its folder to find it.")
-    first = limit = None
+    parts = []
     if args.view_range:
         first, last = args.view_range
         if first < 1 or (last < first and last != -1):
             raise ToolError("view_range is [first, last], counted from 1. A last of -1 is the end.")
-        limit = LARGEST_PAGE[0] if last == -1 else last - first + 1
-    shown = page(data, args.path, first, limit)
+        parts.append(f"{first}-{first + LARGEST_PAGE[0] if last == -1 else last}")
+    shown = page(data, args.path, parts, label=numbered)
     seen.record(path, data, shown.lines)
-    return shown.text.replace(f"Continue with offset={shown.lines.stop}]", "Use view_range]")
+    return shown.text
 
 
 def plan(path: Path, args: Args, seen: Seen) -> Planned:
@@ -80,7 +80,7 @@ def plan(path: Path, args: Args, seen: Seen) -> Planned:
         line = _given(args.insert_line, "insert needs insert_line; 0 is the top.")
         return plan_insert(path, line, _given(args.new_str, "insert needs new_str."), seen)
     old = _given(args.old_str or None, "str_replace needs old_str, the exact text to replace.")
-    return plan_replace(path, old, args.new_str or "", False, seen)
+    return plan_replace([Replacement(path, old, args.new_str or "")], seen)
 
 
 def _given(value: T | None, complaint: str) -> T:

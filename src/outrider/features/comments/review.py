@@ -9,46 +9,24 @@ from outrider.base.phrases import clipped
 from outrider.features.comments.filler import is_filler, words
 from outrider.workspace.editing.change import Change, compare
 from outrider.workspace.editing.text import decode
+from outrider.workspace.reading.definitions import MAX_CHARS, grammar_of
 
-MAX_BYTES = 1_000_000  # larger sources are generated, and slow to parse
 MAX_QUOTE = 120
 
 
-class _Language(NamedTuple):
-    name: str
-    marker: str
-    kinds: tuple[str, ...] = ("comment",)
-
-
 _SLASH = r"//|/\*|\*/|^\s*\*"
-_LINE_AND_BLOCK = ("line_comment", "block_comment")
-# An allow-list, because ast-grep panics on a language or node kind that it does not know.
-_LANGUAGES = {
-    suffix: language
-    for suffixes, language in {
-        "py pyi": _Language("python", "#"),
-        "sh bash": _Language("bash", "#"),
-        "rb": _Language("ruby", "#"),
-        "ex exs": _Language("elixir", "#"),
-        "yml yaml": _Language("yaml", "#"),
-        "js jsx mjs cjs": _Language("javascript", _SLASH),
-        "ts mts cts": _Language("typescript", _SLASH),
-        "tsx": _Language("tsx", _SLASH),
-        "go": _Language("go", _SLASH),
-        "c": _Language("c", _SLASH),
-        "h cc cpp cxx hh hpp": _Language("cpp", _SLASH),
-        "cs": _Language("csharp", _SLASH),
-        "css": _Language("css", _SLASH),
-        "php": _Language("php", f"#|{_SLASH}"),
-        "rs": _Language("rust", _SLASH, _LINE_AND_BLOCK),
-        "java": _Language("java", _SLASH, _LINE_AND_BLOCK),
-        "kt kts": _Language("kotlin", _SLASH, ("line_comment", "multiline_comment")),
-        "swift": _Language("swift", _SLASH, ("comment", "multiline_comment")),
-        "scala": _Language("scala", _SLASH, ("comment", "block_comment")),
-        "lua": _Language("lua", "--"),
-        "html htm": _Language("html", "<!--|-->"),
-    }.items()
-    for suffix in suffixes.split()
+_MARKERS = {
+    **dict.fromkeys(("python", "bash", "ruby", "elixir", "yaml"), "#"),
+    "php": f"#|{_SLASH}",
+    "lua": "--",
+    "html": "<!--|-->",
+}
+# ast-grep panics on a kind of node that the language lacks.
+_KINDS = {
+    **dict.fromkeys(("rust", "java"), ("line_comment", "block_comment")),
+    "kotlin": ("line_comment", "multiline_comment"),
+    "swift": ("comment", "multiline_comment"),
+    "scala": ("comment", "block_comment"),
 }
 
 
@@ -68,13 +46,13 @@ class _Comment(NamedTuple):
 
 def review(change: Change) -> Review:
     """A deleted file reports nothing, and a moved one only what changed in it."""
-    language = _LANGUAGES.get(change.path.suffix[1:].lower())
+    language = grammar_of(change.path.name)
     before, after = change.origin or change.before or b"", change.after
-    if not language or after is None or change.link or max(len(before), len(after)) > MAX_BYTES:
+    if not language or after is None or change.link or max(len(before), len(after)) > MAX_CHARS:
         return Review()
     old, new, blocks = compare(before, after)
     changed = (line for a, b, c, d in blocks for line in old[a:b] + new[c:d])
-    if not any(map(re.compile(language.marker).search, changed)):
+    if not any(map(re.compile(_MARKERS.get(language, _SLASH)).search, changed)):
         return Review()
     was, now = _comments(decode(before), language), _comments(decode(after), language)
     touched = {row for block in blocks for row in range(block.new_start, block.new_stop)}
@@ -96,13 +74,13 @@ def review(change: Change) -> Review:
     return Review(filler, removed)
 
 
-def _comments(source: str, language: _Language) -> list[_Comment]:
+def _comments(source: str, language: str) -> list[_Comment]:
     from ast_grep_py import SgRoot
 
     lines = [*source.split("\n"), ""]
-    root = SgRoot(source, language.name).root()
+    root = SgRoot(source, language).root()
     comments = []
-    for node in root.find_all(any=[{"kind": kind} for kind in language.kinds]):
+    for node in root.find_all(any=[{"kind": kind} for kind in _KINDS.get(language, ["comment"])]):
         text, start = node.text().strip(), node.range().start
         last = start.line + text.count("\n")
         beside = lines[start.line][: min(start.column, 200)].strip()

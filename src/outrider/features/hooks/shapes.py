@@ -47,7 +47,7 @@ class Use:
 
     names: list[str]
     given: dict[str, Any]
-    known: bool = True  # the other tools have it too
+    known: bool = True  # the other tools have it too, with these arguments
 
     def fits(self, rule: str) -> bool:
         """For a rule such as `WebFetch(domain:example.com)`, `Agent(explore)` or `mcp__db(*)`."""
@@ -85,7 +85,7 @@ def of_call(call: Call) -> Use:
     given = {_KEYS.get(key, key): value for key, value in given.items()}
     if isinstance(path := given.get("file_path"), str) and "\0" not in path:
         given["file_path"] = os.path.normpath(call.path(path))
-    return Use([*_NAMES.get(like, ()), name], given, like in _NAMES)
+    return Use([*_NAMES.get(like, ()), name], given, like in _NAMES and "edits" not in given)
 
 
 def _proper(call: Call) -> dict[str, Any]:
@@ -99,7 +99,7 @@ def _proper(call: Call) -> dict[str, Any]:
         return found
     remark = {key: call.arguments[key] for key in ("description",) if key in call.arguments}
     needed = ("oldString", "newString", "content")
-    return remark | {key: value for key, value in found.items() if value or key in needed}
+    return remark | {k: v for k, v in found.items() if v or (k in needed and v is not None)}
 
 
 def of_change(call: Call, change: Change) -> Use:

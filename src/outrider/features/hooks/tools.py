@@ -24,7 +24,6 @@ from outrider.workspace.redact import redact
 
 MAX_WATCHED = 50  # of the files that an agent has read or edited, the latest
 MAX_DIFF = 4_000
-_WHOLE = ("edit", "write")  # their arguments are those of Claude Code's tools
 
 
 class ToolHooks:
@@ -39,6 +38,8 @@ class ToolHooks:
             return await run()
         use = shapes.of_call(call)
         by_changes = "edit" in call.tool.groups and not use.known
+        if by_changes:
+            self._edits[call.id] = []
         notes = self._notes[call.id] = []
         try:
             if not by_changes and (given := (await self._before(call, use)).arguments) is not None:
@@ -58,7 +59,7 @@ class ToolHooks:
         return result
 
     async def before_edit(self, call: Call, changes: Sequence[Change]) -> None:
-        if call.tool.name in _WHOLE or call.id not in self._notes:
+        if call.id not in self._edits:
             return
         uses = [shapes.of_change(call, change) for change in changes]
         for use in uses:

@@ -11,14 +11,25 @@ from outrider.core.models.route import edit_format
 from outrider.core.tool import Call, Tool, ToolResult, description
 from outrider.features.tools.read_image import READ_IMAGE
 from outrider.workspace.editing.files import load
-from outrider.workspace.reading.pages import listing, page
+from outrider.workspace.editing.hashline import tag
+from outrider.workspace.reading.pages import bare, listing, numbered, page
+
+_Line = Annotated[int, msgspec.Meta(ge=0), HIDDEN]
 
 
 class Args(msgspec.Struct, rename="camel"):
     file_path: str
-    offset: int | None = None
-    limit: int | None = None
+    parts: list[str | int] | str = []
+    offset: _Line = 0
+    limit: _Line = 0
     end_line: Annotated[int, HIDDEN] = 0
+
+    def wanted(self) -> list[str]:
+        given = self.parts.split(",") if isinstance(self.parts, str) else self.parts
+        parts = [str(part) for part in given if part]
+        first = self.offset or 1
+        last = max(0, self.end_line) or (self.limit and first + self.limit - 1)
+        return [*parts, f"{first}-{last or ''}"] if first > 1 or last else parts
 
 
 async def read(call: Call, args: Args) -> ToolResult:
@@ -30,9 +41,10 @@ async def read(call: Call, args: Args) -> ToolResult:
         given = {"file_path": str(path)}
         return ToolResult(*await call.session.host.run_tool(agent.id, call.id, "read_image", given))
     tagged = edit_format(call.session.config.edit_format, agent.route.model) == "hashline"
-    limit = args.end_line - (args.offset or 1) + 1 if args.end_line > 0 else args.limit
+    # Numbers are a fifth of a page's tokens, so only those who report and cannot edit get them.
+    label = tag if tagged else numbered if agent.writes in ("nothing", "plans") else bare
     shown = await asyncio.to_thread(
-        page, data, args.file_path, args.offset, limit, hashline=tagged, room=agent.page_chars
+        page, data, args.file_path, args.wanted(), label=label, room=agent.page_chars
     )
     agent.seen.record(path, data, shown.lines)
     return ToolResult(shown.text, paths=[path])

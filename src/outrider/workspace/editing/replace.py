@@ -1,8 +1,9 @@
 """Edits by exact text: replace, overwrite and insert."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from outrider.base.errors import ToolError
 from outrider.workspace.editing.change import Planned
@@ -15,13 +16,32 @@ from outrider.workspace.editing.text import PLACEHOLDER, lines_of, to_lf
 MAX_LISTED = 8
 
 
-def plan_replace(path: Path, old: str, new: str, replace_all: bool, seen: Seen) -> Planned:
-    """An empty `old` creates a file, or fills an empty one."""
+class Replacement(NamedTuple):
+    path: Path
+    old: str
+    new: str
+    everywhere: bool = False
+
+
+def plan_replace(replacements: Sequence[Replacement], seen: Seen) -> Planned:
+    """Each applies to what those before it leave. An empty `old` creates or fills a file."""
     draft = Draft(seen)
+    for number, replacement in enumerate(replacements, 1):
+        try:
+            _replace(draft, *replacement)
+        except ToolError as error:
+            if len(replacements) == 1:
+                raise
+            raise ToolError(f"No edit was made, because edit {number} failed. {error}") from None
+    return draft.planned()
+
+
+def _replace(draft: Draft, path: Path, old: str, new: str, replace_all: bool) -> None:
     if not old:
         if draft.read(path):
             raise ToolError("The old text is empty. Quote the text to replace or to add next to.")
-        return plan_write(path, new, seen)
+        draft.put(path, EditedText(path, b"").overwrite(new))
+        return
     document = draft.open(path)
     text, old, new = document.text, to_lf(old), to_lf(new)
     if old == new:
@@ -49,7 +69,6 @@ def plan_replace(path: Path, old: str, new: str, replace_all: bool, seen: Seen) 
         draft.notes.append(f"Replaced {total} matches.")
     spans = ((start, start + len(old)) for start in _find(text, old, step=len(old)))
     draft.put(path, document.replace(spans, new))
-    return draft.planned()
 
 
 def plan_write(path: Path, content: str, seen: Seen) -> Planned:

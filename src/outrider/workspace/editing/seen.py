@@ -30,7 +30,7 @@ class Seen:
         self._files: dict[str, _File] = {}  # least recently used first
         self._lock = threading.Lock()
 
-    def record(self, path: Path, data: bytes, lines: range | None = None) -> None:
+    def record(self, path: Path, data: bytes, lines: Iterable[int] | None = None) -> None:
         """The agent read or wrote `data`: the given line numbers (from 1), or all of it."""
         self.glimpse(path, data, lines, read=True)
 

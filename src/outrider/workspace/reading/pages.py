@@ -1,107 +1,172 @@
-"""Show a file a page at a time, and a folder as a list."""
+"""Show a file, or the parts of it that were asked for, and a folder as a list."""
 
+import difflib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from outrider.base.errors import ToolError
-from outrider.workspace.editing.hashline import tag
 from outrider.workspace.editing.text import is_binary, split_lines
+from outrider.workspace.reading.definitions import Definition, definitions
 
 # Sizes in lines and characters.
-PAGE = (500, 30_000)  # a file that fits comes whole
-OPENING = (250, 9_000)  # of a longer file, which the model may only need one part of
+PAGE = (500, 30_000)  # a file or a class that fits comes whole
+OPENING = (60, 3_000)  # of a longer one, beside its outline
+FIRST_PAGE = (250, 9_000)  # of one that has no outline
 LARGEST_PAGE = (3_000, 120_000)
 LINE_CHARS = 2_000
-OUTLINE_ENTRIES = 40
-OUTLINED_LINES = 100_000  # a longer file is generated, and an outline would not help
+OUTLINE_CHARS = 3_000
+MAX_PARTS = 50
 FOLDER_ENTRIES = 300
 
-_DEFINITION = re.compile(
-    r"[ \t]{0,4}(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|internal|static"
-    r"|abstract|final|async|unsafe|data) )*"
-    r"(?:def|class|function\*?|func(?: \([^)]*\))?|fn|fun|impl(?:<[^>]*>)?|trait|struct|enum"
-    r"|interface|type|module|namespace) [\w$]+(?: for \w+)?"
-    r"|export (?:const|let) [\w$]+"
-    r"|[ \t]{1,4}(?:public|private|protected) [\w<>\[\], ]{1,80}(?=\()"
-    r"|[A-Za-z_][\w:<>]{0,40} [\w:*& ]{1,80}(?=\([^;]*$)"
-)
-_HEADING = re.compile(r"#{1,4} .{1,70}")
+_LINES = re.compile(r"L?(\d{1,20})?(?: ?([-:,]|\.\.) ?L?(\d{1,20})?)?")
+
+Label = Callable[[int, str], str]
+
+
+def bare(number: int, line: str) -> str:
+    return line
+
+
+def numbered(number: int, line: str) -> str:
+    return f"{number}|{line}"
 
 
 @dataclass(frozen=True)
 class Page:
     text: str
-    lines: range  # the numbers of the lines shown, counted from 1
+    lines: list[int]  # the numbers of the lines shown, counted from 1
 
 
 def page(
     data: bytes,
     name: str,
-    offset: int | None,
-    limit: int | None,
+    parts: Sequence[str] = (),
     *,
-    hashline: bool = False,
+    label: Label = bare,
     room: int = LARGEST_PAGE[1],
 ) -> Page:
-    if (offset or 0) < 0 or (limit is not None and limit < 1):
-        raise ToolError("offset is a line number counted from 1, and limit is at least 1.")
+    """A part is a definition's name, or lines: `10-20`, `10-` to the end, `-20` the last twenty."""
     if is_binary(data):
         raise ToolError(
             f"{name} is binary ({len(data)} bytes). Use read_image for a picture, "
             "or bash with file, xxd or iconv."
         )
-    lines = split_lines(data)
-    first = offset or 1
-    if not lines:
-        return Page(f"[{name} is empty]", range(1, 1))
-    if first > len(lines):
-        raise ToolError(f"offset {first} is past the end: {name} has {len(lines)} lines.")
-
-    size = PAGE if limit is None else (min(limit, LARGEST_PAGE[0]), LARGEST_PAGE[1])
-    shown = _numbered(lines, first, (size[0], min(size[1], room)), hashline)
-    opening = first == 1 and limit is None and len(shown) < len(lines)
-    if opening:
-        shown = _numbered(lines, first, (OPENING[0], min(OPENING[1], room // 2)), hashline)
-    numbers = range(first, first + len(shown))
-    if numbers.stop <= len(lines):
-        shown.append(
-            f"[Lines {first}-{numbers[-1]} of {len(lines)}. Continue with offset={numbers.stop}]"
-        )
-    if opening and len(lines) <= OUTLINED_LINES:
-        shown += _outline(lines, numbers.stop, name)
-    return Page("\n".join(shown), numbers)
+    if len(parts) > MAX_PARTS:
+        raise ToolError(f"That is over {MAX_PARTS} parts. Ask for fewer, or for the whole file.")
+    if not (lines := split_lines(data)):
+        return Page(f"[{name} is empty]", [])
+    return _Reader(lines, name, label, min(room, LARGEST_PAGE[1])).read(parts)
 
 
-def _numbered(lines: Sequence[str], first: int, size: tuple[int, int], hashline: bool) -> list[str]:
-    most, room = size
-    shown = []
-    for number, line in enumerate(lines[first - 1 : first - 1 + most], first):
-        text = tag(number, line) if hashline else f"{number}|{line}"
-        if len(text) > LINE_CHARS:
-            text = f"{text[:LINE_CHARS]}[… line cut: {len(line)} characters; see more with bash]"
-        shown.append(text)
-        if (room := room - len(text)) < 0:
-            break
-    return shown
+class _Reader:
+    def __init__(self, lines: list[str], name: str, label: Label, room: int) -> None:
+        self._lines, self._name, self._label, self._room = lines, name, label, room
+        self._all = range(1, len(lines) + 1)
+        self._notes: list[str] = []
 
+    @cached_property
+    def _defined(self) -> list[Definition]:
+        return definitions(self._lines, self._name)
 
-def _outline(lines: Sequence[str], first: int, name: str) -> list[str]:
-    pattern = _HEADING if name.lower().endswith((".md", ".mdx", ".markdown")) else _DEFINITION
-    found = [
-        (number, match[0][:80].rstrip())
-        for number, line in enumerate(lines[first - 1 :], first)
-        if (match := pattern.match(line, 0, 200))
-    ]
-    if not found:
+    def read(self, parts: Sequence[str]) -> Page:
+        spans = [span for part in parts for span in self._find(part.strip())]
+        if parts and not spans:
+            raise ToolError(" ".join(self._notes))
+        text: list[str] = []
+        numbers: list[int] = []
+        room = self._room
+        for span in _merged(spans or [self._opened(self._all)]):
+            if room <= 0 or len(numbers) == LARGEST_PAGE[0]:
+                self._notes.append(f"There was no room for lines {span[0]}-{span[-1]}.")
+                continue
+            span = self._fitting(span, (LARGEST_PAGE[0] - len(numbers), room))
+            if span != self._all:
+                text.append(f"[Lines {span[0]}-{span[-1]} of {len(self._all)}]")
+            shown = [self._line(number) for number in span]
+            room -= sum(map(len, shown))
+            text += shown
+            numbers += span
+        return Page("\n".join([*text, *(f"[{note}]" for note in self._notes)]), numbers)
+
+    def _find(self, part: str) -> list[range]:
+        match = _LINES.fullmatch(part)
+        if not (match and (match[1] or match[3])):
+            return self._named(part)
+        first, last = max(1, int(match[1] or 0)), int(match[3] or 0)
+        if not match[1]:
+            return [self._all[-max(1, last) :]]
+        if first > len(self._all) or 0 < last < first:
+            self._notes.append(f"There are no lines {part}: {self._name} has {len(self._all)}.")
+            return []
+        if match[2] and not last:
+            return [self._fitting(self._all[first - 1 :], PAGE)]
+        return [self._all[first - 1 : last or first]]
+
+    def _named(self, part: str) -> list[range]:
+        # Models also write `def total(self)`, `Cart::total` and `## Usage`.
+        name = (part.partition("(")[0].replace("::", ".").split() or [part])[-1]
+        for wanted in (part.lstrip("# "), name):
+            if found := [d.lines for d in self._defined if f".{d.name}".endswith(f".{wanted}")]:
+                return [self._opened(span) for span in found]
+        known = {d.name.rpartition(".")[2]: d.name for d in self._defined}
+        close = difflib.get_close_matches(name.rpartition(".")[2][:100], known, n=5, cutoff=0.5)
+        advice = f"Similar: {', '.join(map(known.__getitem__, close))}." if close else "Try grep."
+        self._notes.append(f"{part[:100]} is not defined in {self._name}. {advice}")
         return []
-    outer = [entry for entry in found if not entry[1][0].isspace()]
-    chosen = outer if len(found) > OUTLINE_ENTRIES and len(outer) >= 10 else found
-    chosen = chosen[:: -(-len(chosen) // OUTLINE_ENTRIES)]
-    part = f", {len(chosen)} of {len(found)} entries; grep finds any" if chosen != found else ""
-    return [f"[Outline of the rest{part}]", *(f"{number}: {text}" for number, text in chosen)]
+
+    def _opened(self, span: range) -> range:
+        """All of it if it is short. Otherwise its start, and the names in the rest."""
+        if (most := self._fitting(span, PAGE)) == span:
+            return span
+        start = self._fitting(span, OPENING)
+        rest = [d for d in self._defined if d.lines[0] in span[len(start) :] and len(d.lines) > 1]
+        if len(rest) < 3:
+            return self._fitting(most, FIRST_PAGE)
+        self._notes.append(f"The rest defines: {_outline(rest)}")
+        return start
+
+    def _fitting(self, span: range, size: tuple[int, int]) -> range:
+        room = min(size[1], self._room)
+        for count, number in enumerate(span[: size[0]], 1):
+            if (room := room - min(len(self._lines[number - 1]), LINE_CHARS)) < 0:
+                return span[:count]
+        return span[: size[0]]
+
+    def _line(self, number: int) -> str:
+        text = self._label(number, line := self._lines[number - 1])
+        if len(text) <= LINE_CHARS:
+            return text
+        return f"{text[:LINE_CHARS]}[… line cut: {len(line)} characters; see more with bash]"
+
+
+def _merged(spans: Iterable[range]) -> list[range]:
+    """In order. A gap of two lines costs less than a new heading."""
+    merged: list[range] = []
+    for span in sorted(spans, key=lambda span: span.start):
+        if merged and span.start <= merged[-1].stop + 2:
+            merged[-1] = range(merged[-1].start, max(merged[-1].stop, span.stop))
+        else:
+            merged.append(span)
+    return merged
+
+
+def _outline(found: Sequence[Definition]) -> str:
+    """Every name, under its owner. If they are too many, the owners alone."""
+    owners: dict[str, list[str]] = {}
+    for name, _ in found:
+        owner, _, own = name.partition(".") if " " not in name else (name, "", "")
+        owners.setdefault(owner, []).extend(filter(None, [own]))
+    whole = ", ".join(f"{o} ({' '.join(inner)})" if inner else o for o, inner in owners.items())
+    if len(whole) <= OUTLINE_CHARS:
+        return whole
+    text = ", ".join(owners) if len(owners) > 1 else whole
+    if len(text) > OUTLINE_CHARS:
+        text = text[:OUTLINE_CHARS].rpartition(" ")[0]
+    return f"{text} … {len(found)} in all; grep finds any"
 
 
 def listing(folder: Path) -> str:
