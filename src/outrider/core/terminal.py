@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from outrider.base.paths import git_root
 from outrider.workspace.sandbox.environment import without_secrets
 from outrider.workspace.sandbox.policy import Policy
 from outrider.workspace.shell.jobs import Job, Jobs
@@ -70,6 +71,21 @@ class Terminal:
         ran = await (await self.shell()).run(command, timeout=timeout, workdir=workdir)
         self.cwd = ran.cwd
         return ran
+
+    async def git(self, line: str, timeout: float = 30) -> str:
+        """What a line that only reads with git prints, or nothing if it fails.
+
+        It runs in the sandbox, since a repository's settings can make git run a program.
+        """
+        workspace, root = self._workspace, self._workspace.root
+        if git_root(root) is None:
+            return ""
+        env = self.clean_environment() | {"GIT_OPTIONAL_LOCKS": "0"}
+        policy = workspace.policy("read-only")
+        ran = await workspace.run(f"({line}) 2>/dev/null", policy, root, env, timeout)
+        printed = ran.output.read_bytes().decode(errors="surrogateescape")
+        ran.output.unlink()
+        return printed if ran.exit_code == 0 else ""
 
     async def start_job(self, command: str, cwd: Path, *, tty: bool = False) -> Job:
         await self.enforce()
