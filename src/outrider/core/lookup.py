@@ -47,8 +47,9 @@ def equip(agent: Agent) -> list[ToolSchema]:
     # MCP tools come and go, so naming them here would change the cached prefix.
     wants_mcp = any(name.startswith("mcp") for name in agent.role.tools or ())
     if wants_mcp or not all(tool.listed for tool in tools):
-        names = ", ".join(t.name for t in tools if not t.listed and "mcp" not in t.groups)
-        tools.append(dataclasses.replace(LOOKUP, description=f"{LOOKUP.description} {names}."))
+        told = [t for t in tools if not (t.listed or t.hint is None or "mcp" in t.groups)]
+        names = " ".join(f"{t.name}({t.hint})" if t.hint else t.name for t in told)
+        tools.append(dataclasses.replace(LOOKUP, description=f"{LOOKUP.description} {names}"))
     agent.tools = {tool.name: tool for tool in tools}
     return [tool.schema for tool in agent.tools.values() if tool.listed]
 

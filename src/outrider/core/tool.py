@@ -39,6 +39,9 @@ class Tool(Generic[A]):
     args: type[A]  # a msgspec struct, or `dict` together with `parameters`
     run: Callable[[Call, A], Awaitable[str | ToolResult]]
     listed: bool = False  # in every request; the rest are reached through the lookup tool
+    # How the lookup tool names it: with these arguments, by name alone if they are too many to
+    # guess, or not at all (None) if another message tells of it when it is needed.
+    hint: str | None = ""
     parallel: bool = False  # may run beside the other parallel calls of the same reply
     writes: bool = False  # may change the workspace, so the turn's snapshot must exist first
     groups: tuple[str, ...] = ()  # other names that roles allow or deny it by: edit, task, mcp

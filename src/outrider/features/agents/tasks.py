@@ -3,7 +3,7 @@
 import asyncio
 import functools
 from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -13,6 +13,7 @@ from outrider.config.catalog.categories import CATEGORIES
 from outrider.config.catalog.frontmatter import handle
 from outrider.config.catalog.roles import WORKER, Role
 from outrider.core.agent import Agent, Identity
+from outrider.core.arguments import HIDDEN
 from outrider.core.children import require_prompt, started
 from outrider.core.feature import Feature, Step
 from outrider.core.host import Start
@@ -33,7 +34,7 @@ class Args(msgspec.Struct):
     description: str = ""
     subagent_type: str = ""
     category: str = ""
-    load_skills: list[str] = []
+    load_skills: Annotated[list[str], HIDDEN] = []
     run_in_background: bool = False
     task_id: str = ""
 
@@ -51,7 +52,8 @@ class Tasks(Feature):
         yield tool("subagent_fork", FORK, Brief, self._fork)
         for role in self._roles():
             if role.name in SPECIALISTS:
-                yield tool(role.name, role.description, Brief, functools.partial(self._named, role))
+                run = functools.partial(self._named, role)
+                yield tool(role.name, role.description, Brief, run, hint=None)
 
     async def before_step(self, agent: Agent, step: Step) -> None:
         """The user's own come as a message, so that the tool list is the same everywhere."""

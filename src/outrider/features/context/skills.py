@@ -74,7 +74,7 @@ def announcement(skills: list[Skill]) -> str:
     return f"{head}\n{some(names, most)}. Give query to search them."
 
 
-SKILL = Tool("skill", description(__file__), Args, _skill)
+SKILL = Tool("skill", description(__file__), Args, _skill, hint="query")
 
 
 class Skills(Feature):

@@ -59,7 +59,9 @@ class Delegation(Feature):
         self._runs: dict[str, asyncio.Task[None]] = {}
 
     def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
-        yield Tool(TOOL, DESCRIPTION, Args, self._opencode, parallel=True, groups=("task",))
+        yield Tool(
+            TOOL, DESCRIPTION, Args, self._opencode, hint="prompt", parallel=True, groups=("task",)
+        )
 
     def subagent_types(self) -> Mapping[str, str]:
         outside = "an outside agent with its own model and tools"

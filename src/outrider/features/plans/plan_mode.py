@@ -70,7 +70,7 @@ class PlanMode(Feature):
 
     def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
         if agent.is_lead:  # in or out of plan mode, so that the tool list stays the same
-            yield Tool("exit_plan_mode", DESCRIPTION, Args, self._present)
+            yield Tool("exit_plan_mode", DESCRIPTION, Args, self._present, hint=None)
 
     async def before_step(self, agent: Agent, step: Step) -> None:
         if self.on and agent.is_lead:

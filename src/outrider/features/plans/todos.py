@@ -47,7 +47,7 @@ class Todos(Feature):
         self._efforts: dict[str, Effort] = {}
 
     def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
-        yield Tool("todo_write", DESCRIPTION, Args, self._write, listed=True)
+        yield Tool("todo_write", DESCRIPTION, Args, self._write, hint="todos:[{content,status}]")
 
     async def _write(self, call: Call, args: Args) -> str:
         agent, todos = call.agent, TodoList(args.todos, call.agent.history.epoch)

@@ -38,4 +38,6 @@ async def ask(call: Call, args: Args) -> str:
     )
 
 
-ASK_USER_QUESTION = Tool("ask_user_question", description(__file__), Args, ask)
+ASK_USER_QUESTION = Tool(
+    "ask_user_question", description(__file__), Args, ask, hint="questions:[{question,options}]"
+)

@@ -39,7 +39,7 @@ _NO_PROGRAM = re.compile(r"\b(\w+): command not found")
 class Args(msgspec.Struct):
     command: str
     timeout: Annotated[int, msgspec.Meta(gt=0, le=3_600_000)] = 300_000
-    workdir: str | None = None
+    workdir: Annotated[str | None, HIDDEN] = None
     run_in_background: bool = False
     tty: Annotated[bool, HIDDEN] = False  # the description of `job` tells of it
     sandbox_permissions: Annotated[str, HIDDEN] = ""

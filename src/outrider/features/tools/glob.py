@@ -13,4 +13,4 @@ async def glob(call: Call, args: Args) -> str:
     return await search.glob(args.pattern, call.path(args.path), call.session.workspace.root)
 
 
-GLOB = Tool("glob", description(__file__), Args, glob, listed=True, parallel=True)
+GLOB = Tool("glob", description(__file__), Args, glob, hint="pattern", parallel=True)

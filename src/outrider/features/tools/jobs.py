@@ -74,7 +74,7 @@ class JobTool(Feature):
         return result
 
     def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
-        yield Tool("job", DESCRIPTION, Args, self._job, groups=("bash",))
+        yield Tool("job", DESCRIPTION, Args, self._job, hint=None, groups=("bash",))
 
     async def _job(self, call: Call, args: Args) -> str:
         jobs = call.agent.terminal.jobs

@@ -11,4 +11,4 @@ async def read_image(call: Call, args: Args) -> ToolResult:
     return await call.in_host({"file_path": str(call.path(args.file_path))})
 
 
-READ_IMAGE = Tool("read_image", description(__file__), Args, read_image, in_host=True)
+READ_IMAGE = Tool("read_image", description(__file__), Args, read_image, hint=None, in_host=True)

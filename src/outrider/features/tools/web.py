@@ -51,7 +51,14 @@ def queries(call: Call, args: SearchArgs) -> list[str]:
     return asked
 
 
-WEB_FETCH = Tool("web_fetch", description(__file__, "web_fetch"), FetchArgs, fetch, in_host=True)
+WEB_FETCH = Tool(
+    "web_fetch", description(__file__, "web_fetch"), FetchArgs, fetch, hint="url", in_host=True
+)
 WEB_SEARCH = Tool(
-    "web_search", description(__file__, "web_search"), SearchArgs, search, in_host=True
+    "web_search",
+    description(__file__, "web_search"),
+    SearchArgs,
+    search,
+    hint="query",
+    in_host=True,
 )
