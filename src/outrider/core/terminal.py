@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -53,7 +54,7 @@ class Terminal:
 
     async def enforce(self) -> None:
         """End whatever was started under other rights, such as before plan mode began."""
-        if self._policy not in (None, self._agent.policy):
+        if self._policy not in (None, self._due()):
             await self.close()
 
     async def shell(self) -> Shell:
@@ -99,8 +100,13 @@ class Terminal:
         if shell:
             await shell.close()
 
+    def _due(self) -> Policy:
+        agent = self._agent
+        closed = (rule for feature in agent.session.features for rule in feature.unreadable(agent))
+        return replace(agent.policy, unreadable=tuple(closed))
+
     def _prepare(self) -> Policy:
-        policy = self._policy = self._agent.policy
+        policy = self._policy = self._due()
         if self._agent.writes == "plans":
             for folder in policy.also_writable:
                 folder.mkdir(exist_ok=True)  # a sandbox can open only a folder that exists

@@ -12,6 +12,7 @@ from outrider.core.arguments import HIDDEN
 from outrider.core.edits import refuse_placeholders
 from outrider.core.tool import Call, Tool, ToolResult, description
 from outrider.workspace.reading.output import PAGE_CHARS, present
+from outrider.workspace.sandbox import refusals
 from outrider.workspace.shell.session import Ran
 
 _BLOCKED = re.compile(
@@ -106,6 +107,8 @@ def sandbox_hint(agent: Agent, output: str, *, failed: bool = True) -> str:
     text = output if failed else output[-500:]
     if agent.policy.permission == "full-access":
         return ""
+    if refusals.noted(agent.session.workspace.scratch, "reading"):
+        return ""  # the rule is named instead
     if _UNSIGNED.search(text):
         return f"[The sandbox keeps signing keys closed. Do not turn signing off: {_ASK}.]"
     if _NO_LOGIN.search(text):

@@ -39,7 +39,7 @@ class Confinement:
     async def apply(self, policy: Policy, scratch: Path | None, cache: Path | None) -> None:
         name, own = backend(), [folder for folder in (scratch, cache) if folder]
         opened, closed, hidden = _openings(policy, own), policy.protected, _hidden(policy)
-        hidden += _denied(policy, [] if name == "seatbelt" else opened)
+        hidden += _denied(policy, [] if name == "seatbelt" else [*opened, real(policy.workspace)])
         shown = [real(path) for path in policy.borrowed]
         if policy.network:
             self.gate = Gate(policy.network, policy.workspace)
