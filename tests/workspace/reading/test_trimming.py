@@ -119,3 +119,10 @@ def test_javascript_runners(run, program, flags, source):
 def test_a_file_that_looks_like_a_log_is_shown_as_it_is(run):
     log = "".join(f"ok {n} - case\n" for n in range(30))
     assert run("log.txt", log, "cat log.txt").text == log.rstrip()
+
+
+def test_totals_outlast_any_amount_of_noise(run):
+    noise = "".join(f"warning: unused `{n}`\n --> src/lib.rs:{n}:1\n" for n in range(300))
+    log = f"{noise}test result: ok. 10 passed; 0 failed\n{noise}"
+    shown = run("test.sh", f"cat <<'END'\n{log}END", "sh test.sh")
+    assert "10 passed" in shown.text and "unused" in shown.text and len(shown.text) < 1_500

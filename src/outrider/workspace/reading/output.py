@@ -1,5 +1,6 @@
 """Present a command's output: whole if short, digested if it is a log, and otherwise paged."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from itertools import islice, pairwise
@@ -9,11 +10,19 @@ from typing import BinaryIO
 from outrider.base.errors import ToolError
 from outrider.workspace.reading.digest import Digest, weight
 from outrider.workspace.reading.intent import asks_to_see, does_work, sets_own_limit, shows_more
-from outrider.workspace.reading.lines import WIDTH, Level, as_displayed, level, without_escapes
+from outrider.workspace.reading.lines import (
+    WIDTH,
+    Level,
+    as_displayed,
+    level,
+    tidy,
+    without_escapes,
+)
 from outrider.workspace.reading.scan import Scan
 from outrider.workspace.reading.trimming import trim
 
 BUDGET_CHARS = 4000  # about 1,300 tokens of a typical log
+PASSED_CHARS = 1500  # of the warnings and logs around tests that passed
 TRIMMED_BYTES = 300_000  # a longer log is only digested, which reads it in blocks
 PAGE_CHARS = 20_000  # of output that the model asked to see
 
@@ -74,17 +83,24 @@ def _test_run(file: BinaryIO, output: Path, command: str, room: int, failed: boo
         if others > room - BUDGET_CHARS or not (limited or shows_more(command)):
             log, before, after = [*before, *log, *after], [], []
         if len(own) > BUDGET_CHARS or log is not trimmed.lines:
-            own = _digested(Scan(BytesIO("\n".join(log).encode())), output, failed, len(before))
+            scan = Scan(BytesIO("\n".join(log).encode()))
+            own = _digested(scan, output, failed, len(before), trimmed.totals)
             return Shown("\n".join([*before, own, *after]), cut=True)
     whole = [f"[Whole output: {output}]"] * trimmed.details_gone
     return Shown("\n".join([*before, own, *after, *whole]).strip("\n"), cut=trimmed.details_gone)
 
 
-def _digested(scan: Scan, output: Path, failed: bool, lines_above: int = 0) -> str:
+def _digested(
+    scan: Scan, output: Path, failed: bool, lines_above: int = 0, totals: Sequence[str] = ()
+) -> str:
     where = f"Read or grep the whole at {output}]"
-    digest = Digest(scan, BUDGET_CHARS - weight(where) - 120, failed=failed)
+    passed = totals and not failed and all(level(g.text) != Level.ERROR for g in scan.groups)
+    budget = PASSED_CHARS if passed else BUDGET_CHARS
+    digest = Digest(scan, budget - weight(where) - 120, failed=failed)
+    shown = digest.render(lines_above)
+    shown = "\n".join([shown, *(line for line in totals if tidy(line.encode()) not in shown)])
     held = f"; not shown: {counts} lines" if (counts := digest.left_out()) else ""
-    return f"{digest.render(lines_above)}\n[Cut from {scan.total} lines{held}. {where}"
+    return f"{shown}\n[Cut from {scan.total} lines{held}. {where}"
 
 
 def _reads_as_log(text: str) -> bool:

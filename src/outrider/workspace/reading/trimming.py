@@ -52,6 +52,11 @@ class Trimmed:
     lines: list[str]  # those lines, each empty if it went
     details_gone: bool  # more than progress
 
+    @property
+    def totals(self) -> list[str]:
+        """The runner's last few summaries."""
+        return [line[:200] for line in self.lines if _SUMMARY.match(line[:200])][-8:]
+
 
 def trim(lines: list[str]) -> Trimmed | None:
     """None if no runner's output is among them."""
