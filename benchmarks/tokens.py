@@ -15,8 +15,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import pytest
-from e2e.test_role_choice import MODELS, first_requests
-from e2e.test_solo import five_noisy_rounds
+from features.commands.test_role_choice import MODELS, first_requests
+from features.solo.test_solo import five_noisy_rounds
 from world import World
 
 from outrider.bench.overhead.tokens import UNIT, count

@@ -5,6 +5,7 @@ import errno
 import subprocess
 
 import pytest
+from unprivileged import without_root_powers
 
 from outrider import UsageError
 from outrider.base.errors import OutriderError
@@ -102,6 +103,16 @@ async def test_undo_and_redo(turn, command):
     assert (await turn.undo()).left_alone == [] and state(turn.work) == original
     redone = await turn.redo()
     assert redone.left_alone == [] and state(turn.work) == changed
+
+
+async def test_read_only_folders_do_not_stop_undo_and_stay_read_only(turn):
+    original = state(turn.work)
+    with without_root_powers():
+        await turn("mkdir -p made/deep; echo z > made/deep/z; rm d/x; chmod a-w d made made/deep")
+        changed = state(turn.work)
+        assert (await turn.undo()).left_alone == [] and state(turn.work) == original
+        assert (await turn.redo()).left_alone == [] and state(turn.work) == changed
+    assert (turn.work / "d").stat().st_mode & 0o222 == 0
 
 
 async def test_a_folder_that_the_user_has_put_to_use_stays(turn):

@@ -1,7 +1,6 @@
 """The folder that agents work in, with its policy, shells, snapshots and editing."""
 
 import asyncio
-import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
@@ -10,6 +9,7 @@ from pathlib import Path
 import xxhash
 
 from outrider.base.errors import ToolError
+from outrider.base.folders import remove_tree
 from outrider.base.paths import home, journal, relative, scratch_prefix
 from outrider.base.rights import Permission, Writes
 from outrider.workspace.borrowing import Borrower
@@ -121,4 +121,4 @@ class Workspace:
 
     def close(self) -> None:
         if "scratch" in vars(self):
-            shutil.rmtree(self.scratch, ignore_errors=True)
+            remove_tree(self.scratch)

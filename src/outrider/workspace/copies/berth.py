@@ -2,13 +2,13 @@
 
 import contextlib
 import os
-import shutil
 import tempfile
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from outrider.base.errors import ToolError
+from outrider.base.folders import remove_tree
 from outrider.base.locks import try_lock
 from outrider.base.rights import Permission, Writes
 from outrider.workspace.copies.copy import Copy
@@ -64,4 +64,4 @@ def sweep() -> None:
             root, ours = Path(os.fsdecode(file.read())), mark.stat().st_uid == os.getuid()
             if ours and root.is_relative_to(real(mark.parent)) and try_lock(file.fileno()):
                 snapshots_of(root).discard()
-                shutil.rmtree(mark.parent)
+                remove_tree(mark.parent)

@@ -3,13 +3,13 @@
 import asyncio
 import contextlib
 import os
-import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
+from outrider.base.folders import remove_tree
 from outrider.base.paths import scratch_prefix
 from outrider.base.rights import Permission, Writes
 from outrider.workspace.borrowing import Borrower
@@ -62,7 +62,7 @@ class Copy(Workspace):
             if plain or linked:
                 path.unlink()
             elif content is not None:
-                shutil.rmtree(path, ignore_errors=True)
+                remove_tree(path)
             for cached in path.parent.glob("__pycache__/*.pyc") if path.suffix == ".py" else ():
                 cached.unlink()  # Python would trust it within the same second
             if content is None:
@@ -97,4 +97,4 @@ class Copy(Workspace):
 
     def close(self) -> None:
         super().close()
-        shutil.rmtree(self._holder, ignore_errors=True)
+        remove_tree(self._holder)

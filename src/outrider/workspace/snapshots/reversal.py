@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from outrider.base.folders import made_writable
 from outrider.base.paths import journal, relative
 from outrider.workspace.editing.commit import commit
 from outrider.workspace.sandbox.policy import real
@@ -96,12 +97,13 @@ class Reversal:
                 if pair and part != name and (not wish or wish.new != pair[1] or part in self.held):
                     held[name] = "its database has been used since"
         free = {name: wish for name, wish in wishes.items() if name not in held}
-        plan = await self._snapshots.plan_restore(free)
-        await asyncio.to_thread(self._write, plan, done)
-        if plan.left:  # where a file and a folder swapped places, there is room only now
-            await asyncio.to_thread(_remove_empty_folders, [self._root / n for n in plan.left])
-            plan = await self._snapshots.plan_restore({name: wishes[name] for name in plan.left})
+        with made_writable(self._root, (self._root / name for name in free)):
+            plan = await self._snapshots.plan_restore(free)
             await asyncio.to_thread(self._write, plan, done)
+            if plan.left:  # where a file and a folder swapped places, there is room only now
+                await asyncio.to_thread(_remove_empty_folders, [self._root / n for n in plan.left])
+                plan = await self._snapshots.plan_restore({n: wishes[n] for n in plan.left})
+                await asyncio.to_thread(self._write, plan, done)
         for name, reason in (plan.left | held).items():
             done.left[name] = relative(self._root / name, self._root), reason
         if self.moves:
