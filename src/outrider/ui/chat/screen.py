@@ -31,6 +31,7 @@ from outrider.ui.cli.text import one_line
 
 Lines = list[str]  # each ready for the terminal, colours included
 UNFOLD = "/tools"
+_FRAME = 0.02  # seconds between two frames while a reply streams in
 _SHIFT_ENTER = ("\x1b[13;2u", "\x1b[27;2;13~")
 
 
@@ -63,7 +64,6 @@ class Screen:
             if os.environ.get("NO_COLOR")
             else ColorDepth.DEPTH_4_BIT,
             erase_when_done=True,
-            min_redraw_interval=0.02,
             max_render_postpone_time=0.05,  # a message is sent before it is drawn
             before_render=self._begin_frame,
             after_render=self._end_frame,
@@ -152,6 +152,7 @@ class Screen:
     def _end_frame(self, _: object) -> None:
         self._output.holding = False
         self._output.flush()
+        self.app.min_redraw_interval = _FRAME if self.working() else None  # a key shows at once
 
     def _write_unprinted(self) -> None:
         lines, self._unprinted = self._unprinted, []

@@ -50,6 +50,7 @@ async def _run(task: str | None, directory: Path, options: Options, draft: str) 
     async def converse() -> None:
         await drawn.wait()
         screen.draft.buffer.insert_text(draft)
+        sys.setswitchinterval(0.001)  # so that keys do not wait for the thread that imports
         try:
             await asyncio.to_thread(importlib.import_module, "outrider.runtime.client.pool")
             from outrider.ui.chat.launch import converse
