@@ -2,7 +2,6 @@
 
 import inspect
 import json
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -41,7 +40,7 @@ def _tables(name: str, kind: type, above: str) -> Iterator[str]:
         project = _project(above or field.name, field.name)
         shown = f"`{shown}`" if shown not in ("", "required") else shown
         rows.append(f"| `{field.name}` | {_cell(shown)} | {project} | {_cell(meaning)} |")
-    yield f"## `[{name}]`\n\n{inspect.getdoc(kind)}" if name else "## Top level"
+    yield f"## `[{name}]`\n\n{inspect.getdoc(kind)}" if name else "## Top-level settings"
     yield "\n".join(["| Key | Default | In a project | Meaning |", "|---|---|---|---|", *rows])
     for inner_name, inner in nested:
         yield from _tables(inner_name, inner, inner_name.partition(".")[0])
@@ -61,21 +60,33 @@ def _project(table: str, key: str) -> str:
     return "lower only" if key in LIMITS else "add only" if key in RESTRICTIONS else "yes"
 
 
+def _arguments(app: cyclopts.App) -> dict[str, str]:
+    rows = {}
+    shared = build().default_parameter  # commands inherit it only while parsing
+    for argument in app.assemble_argument_collection(
+        default_parameter=shared, parse_docstring=True
+    ):
+        if argument.show:
+            choices = f" One of `{'`, `'.join(c)}`." if (c := argument.get_choices()) else ""
+            rows[f"`{'`, `'.join(argument.names)}`"] = _cell(
+                (argument.parameter.help or "") + choices
+            )
+    return rows
+
+
 def _commands(app: cyclopts.App, words: str) -> Iterator[str]:
     if app.default_command:
         text = (inspect.getdoc(app.default_command) or "").partition("Parameters\n---")[0]
         yield f"## `{words}`\n\n{text.strip()}"
-        rows = []
-        shared = build().default_parameter  # commands inherit it only while parsing
-        for argument in app.assemble_argument_collection(
-            default_parameter=shared, parse_docstring=True
-        ):
-            if argument.show:
-                choices = f" One of `{'`, `'.join(c)}`." if (c := argument.get_choices()) else ""
-                meaning = re.sub(r"\s+", " ", argument.parameter.help or "") + choices
-                rows.append(f"| `{'`, `'.join(argument.names)}` | {_cell(meaning)} |")
+        rows = _arguments(app)
+        if words == "outrider chat":  # its long table would repeat the next one
+            run = _arguments(build()["run"])
+            lacks = ", ".join(name for name in run if name not in rows)
+            yield f"It takes the options of [`outrider run`](#outrider-run), except {lacks}."
+            rows = {name: meaning for name, meaning in rows.items() if run.get(name) != meaning}
         if rows:
-            yield "\n".join(["| Argument | Meaning |", "|---|---|", *rows])
+            lines = (f"| {name} | {meaning} |" for name, meaning in rows.items())
+            yield "\n".join(["| Argument | Meaning |", "|---|---|", *lines])
     for name in app:
         if not name.startswith("-"):
             yield from _commands(app[name], f"{words} {name}")

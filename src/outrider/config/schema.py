@@ -64,7 +64,7 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Provider(Table, frozen=True, kw_only=True):
-    """A model server of your own, or changes to a provider that dsh knows by this name."""
+    """A model server of your own, or changes to the known provider of this name."""
 
     api: Annotated[
         Api | None, _doc("The protocol. Unset: a known provider's own, else `openai-completions`.")
@@ -75,11 +75,11 @@ class Provider(Table, frozen=True, kw_only=True):
         Variable | None, _doc("The environment variable that holds its key, if it needs one.")
     ] = None
     context_window: Annotated[
-        Count | None, _doc("How many tokens its models can hold. Unset: as known, else 128,000.")
+        Count | None, _doc("How many tokens its models can hold. Unset: looked up, or 128,000.")
     ] = None
     max_tokens: Annotated[Count | None, _doc("The longest reply to ask for, in tokens.")] = None
     images: Annotated[
-        bool | None, _doc("Whether its models accept images. Unset: as known, else no.")
+        bool | None, _doc("Whether its models accept images. Unset: looked up, or no.")
     ] = None
     idle_timeout: Annotated[Seconds, _doc("Seconds of silence after which a request fails.")] = 300
 
@@ -109,7 +109,7 @@ class RoleSettings(Table, frozen=True):
         ModelChoice | None, _doc("`provider/model`, or `session` to follow the session's model.")
     ] = None
     effort: Annotated[
-        Effort | None, _doc("Reasoning effort for the first model: the nearest that it supports.")
+        Effort | None, _doc("How much its model reasons. This does not apply to its fallbacks.")
     ] = None
     temperature: Annotated[Temperature | None, _doc("Sampling temperature.")] = None
     max_tokens: Annotated[Count | None, _doc("The longest reply, in tokens.")] = None
@@ -127,7 +127,7 @@ class RoleSettings(Table, frozen=True):
 class CategorySettings(RoleSettings, frozen=True):
     """Changes to one category of delegated task, or a new category."""
 
-    description: Annotated[str, _doc("Tells the lead when to use the category.")] = ""
+    description: Annotated[str, _doc("Tells the lead agent when to use the category.")] = ""
 
 
 class AgentSettings(Table, frozen=True):
@@ -141,7 +141,8 @@ class AgentSettings(Table, frozen=True):
     ] = None
     small_model: Annotated[Text | None, _doc("The model for its titles and summaries.")] = None
     permission: Annotated[
-        Literal["ask", "allow", "reject"], _doc("The answer when it wants to edit or run commands.")
+        Literal["ask", "allow", "reject"],
+        _doc("What happens when it wants to edit or run commands."),
     ] = "ask"
     directory: Annotated[Text | None, _doc("Where it works. Unset: the session's folder.")] = None
     env: Annotated[
@@ -150,7 +151,7 @@ class AgentSettings(Table, frozen=True):
     grace: Annotated[Pause, _doc("Seconds that it gets to exit before it is killed.")] = 3
     deadline: Annotated[Seconds, _doc("Seconds that one task may take.")] = 1800
     idle_timeout: Annotated[Seconds, _doc("Seconds of silence after which a task fails.")] = 300
-    keep_warm: Annotated[Pause, _doc("Seconds that its process waits for the next task.")] = 600
+    keep_warm: Annotated[Pause, _doc("Seconds that its process is kept for another task.")] = 600
 
 
 class McpServer(Table, frozen=True):
@@ -170,12 +171,12 @@ class McpServer(Table, frozen=True):
 
 
 class HookSettings(Table, frozen=True):
-    """A command that runs at a point of each turn. A project's needs `outrider trust`."""
+    """A command to run when an event happens. A project's hooks need `outrider trust`."""
 
     event: Annotated[HookEvent, _doc("When it runs.")]
     command: Annotated[Text, _doc("A shell line. It gets the event as JSON on stdin.")]
     matcher: Annotated[str, _doc("The tools that it is for, such as `Edit|Write`.")] = ""
-    timeout: Annotated[Seconds | None, _doc("Seconds that it may take. Unset: by event.")] = None
+    timeout: Annotated[Seconds | None, _doc("Its time limit in seconds. Usually 600.")] = None
 
 
 class LspSettings(Table, frozen=True):
@@ -188,22 +189,22 @@ class LspSettings(Table, frozen=True):
 
 
 class AnchoringSettings(Table, frozen=True):
-    """Opening a conversation with dsh's minimal prompt and tools."""
+    """Anchoring sends the first request with dsh's minimal prompt and tools."""
 
-    enabled: Annotated[bool, _doc("Whether the modes that anchor do so.")] = True
+    enabled: Annotated[bool, _doc("Whether anchored and solo mode use anchoring.")] = True
     models: Annotated[
         list[Text], _doc("Glob patterns for the model ids to anchor; letter case is ignored.")
     ] = field(default_factory=lambda: ["*deepseek*v4*", "*deepseek-flash*"])
 
 
 class SoloSettings(Table, frozen=True):
-    """The limits of solo mode."""
+    """The limits of solo mode. Reviews are done by its verify subagent."""
 
-    max_rounds: Annotated[Count, _doc("The most editor rounds for one task.")] = 5
-    verify_lines: Annotated[Count, _doc("Changing this many lines calls for verify.")] = 100
-    verify_files: Annotated[Count, _doc("Changing this many files calls for verify.")] = 3
+    max_rounds: Annotated[Count, _doc("How often the editor may be called for one task.")] = 5
+    verify_lines: Annotated[Count, _doc("A change of this many lines needs a review.")] = 100
+    verify_files: Annotated[Count, _doc("A change to this many files needs a review.")] = 3
     verify_paths: Annotated[
-        list[Text], _doc("Glob patterns for paths where any change calls for verify.")
+        list[Text], _doc("Glob patterns for paths where any change needs a review.")
     ] = field(
         default_factory=lambda: [
             "**/auth/**",
@@ -215,7 +216,7 @@ class SoloSettings(Table, frozen=True):
 
 
 class CommandRules(Table, frozen=True):
-    """Patterns such as `git push *`. `deny` wins over `ask`, and that over `allow`."""
+    """Patterns for commands, such as `git push *`. `deny` always wins."""
 
     allow: Annotated[list[Text], _doc("Commands that run although they would ask by default.")] = []
     ask: Annotated[list[Text], _doc("Commands that need your approval.")] = []
@@ -233,15 +234,17 @@ class Config(Table, frozen=True):
     """The top level of a config.toml."""
 
     model: Annotated[
-        ModelName | None, _doc("The session's model, as `provider/model`. Unset: the host's.")
+        ModelName | None, _doc("The model, as `provider/model`. Unset: chosen from your API keys.")
     ] = None
     effort: Annotated[
-        Effort | None, _doc("The lead's reasoning effort. Unset: what its provider advises.")
+        Effort | None, _doc("How much the lead agent reasons. Unset: what its provider advises.")
     ] = None
     mode: Annotated[Mode, _doc("The mode of a new session.")] = "opencode-omo"
-    role: Annotated[Text | None, _doc("The role that leads. Unset: the mode's own.")] = None
+    role: Annotated[
+        Text | None, _doc("The role of the agent that you talk to. Unset: the mode's default.")
+    ] = None
     permission: Annotated[Permission, _doc("What agents may write.")] = "workspace-write"
-    prompt_append: Annotated[str, _doc("Text added to the system prompt of whoever leads.")] = ""
+    prompt_append: Annotated[str, _doc("Text added to the lead agent's system prompt.")] = ""
     budget_usd: Annotated[
         float,
         Meta(
@@ -256,15 +259,17 @@ class Config(Table, frozen=True):
         _doc("The command that must pass after files change. Unset: the project's tests."),
     ] = None
     check_timeout: Annotated[Seconds, _doc("Seconds that the check may take.")] = 600
-    no_check: Annotated[bool, _doc("Run no check, so that nothing is `verified`.")] = False
+    no_check: Annotated[bool, _doc("Run no tests. The work is then never `verified`.")] = False
     escalate: Annotated[
-        list[ModelName], _doc("Models that start a new task again, in turn, if it fails its check.")
+        list[ModelName],
+        _doc("Models that redo a task, one after another, if its tests still fail."),
     ] = []
     known_failures: Annotated[
         list[Text], _doc("Ids of tests that may fail. `*` stands for any text.")
     ] = []
     slow_suite: Annotated[
-        Seconds, _doc("Seconds past which the agent's tests stand in for the project's suite.")
+        Seconds,
+        _doc("If the project's tests take more seconds than this, only the agent's are run."),
     ] = 120
     edit_format: Annotated[
         Literal["auto", "replace", "hashline", "patch"],
@@ -277,7 +282,7 @@ class Config(Table, frozen=True):
     disabled_skills: Annotated[list[Text], _doc("Skills that are never offered.")] = []
     max_parallel: Annotated[Count, _doc("The most subagents running at once.")] = 5
     max_depth: Annotated[
-        int, Meta(ge=0, le=16, description="Levels of subagents below the lead. 0: no delegation.")
+        int, Meta(ge=0, le=16, description="How deep subagents may be nested. 0 allows none.")
     ] = 2
     child_idle_timeout: Annotated[
         Seconds, _doc("Seconds of silence after which a subagent is stopped.")
@@ -286,15 +291,13 @@ class Config(Table, frozen=True):
     pass_env: Annotated[
         list[Variable], _doc("Variables that look like secrets but that the shell may still see.")
     ] = []
-    writable: Annotated[
-        list[Folder], _doc("Folders outside the workspace that the sandbox may write.")
-    ] = []
+    writable: Annotated[list[Folder], _doc("Other files and folders that agents may write.")] = []
     readable: Annotated[
-        list[Folder], _doc("Files and folders of credentials that agents may read after all.")
+        list[Folder], _doc("Files and folders of credentials that agents may read.")
     ] = []
     network: Annotated[
         Literal["ask", "open"],
-        _doc("`ask`: a host beyond loopback and package registries needs approval. `open`: none."),
+        _doc("With `ask`, hosts other than this machine and package registries need approval."),
     ] = "ask"
     allowed_hosts: Annotated[
         list[Host], _doc("Hosts and Unix sockets that agents may reach without asking.")
@@ -320,7 +323,7 @@ class Config(Table, frozen=True):
     mcp: Annotated[dict[str, McpServer], _doc("MCP servers, by name.")] = {}
     hooks: Annotated[dict[str, HookSettings], _doc("Hooks, by a name of your choice.")] = {}
     unconfined_hooks: Annotated[
-        list[Text], _doc("Commands of hooks that run outside the sandbox. `*` is any text.")
+        list[Text], _doc("Hook commands that may run outside the sandbox. `*` is any text.")
     ] = []
     lsp: Annotated[dict[str, LspSettings], _doc("Language servers, by name.")] = {}
     anchoring: Annotated[AnchoringSettings, _doc("Minimal anchoring.")] = field(

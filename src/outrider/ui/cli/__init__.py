@@ -22,8 +22,8 @@ COMMANDS = {
     "login": "Save a provider's API key.",
     "logout": "Remove a saved key.",
     "models": "List the models that you can use, with windows and prices.",
-    "accept": "Accept the changed tests and old failures that a verdict lists.",
-    "roles": "List the roles and the models that they resolve to.",
+    "accept": "Accept work that needs your review, after you have looked at it.",
+    "roles": "List the roles and the model that each would use.",
     "config": "Show or change the settings.",
     "approvals": "List or take back what you always allow in this project.",
     "trust": "Let this project's hooks and MCP servers run.",
@@ -32,7 +32,7 @@ COMMANDS = {
     "import": "Import settings from another tool.",
     "install": "Add Outrider to your own dsh or omp.",
     "uninstall": "Take Outrider out of your own dsh or omp.",
-    "bench": "Compare modes, models and rivals in paired experiments.",
+    "bench": "Compare models, settings and other agents on your own tasks.",
     "completion": "Print a completion script for your shell.",
 }
 

@@ -21,7 +21,7 @@ app = App()
 async def accept(
     id: str | None = None, /, *, json: Json = False, directory: Directory = HERE
 ) -> None:
-    """Settle a verdict that needs your review.
+    """Accept work that needs your review, after you have looked at it.
 
     The changes to tests are taken as intended, and the tests that were failing before are
     recorded as known failures of this project.

@@ -58,6 +58,13 @@ def diff(number: int, id: str | None = None, /, *, directory: Directory = HERE) 
     ```
     outrider attempts diff 2
     ```
+
+    Parameters
+    ----------
+    number
+        The attempt's number in the table.
+    id
+        A session, instead of the latest with attempts in this directory.
     """
     session, record = _find(directory, id)
     folder = Workspace(workspace(session.cwd))
@@ -74,6 +81,13 @@ def apply(
     ```
     outrider attempts apply 2
     ```
+
+    Parameters
+    ----------
+    number
+        The attempt's number in the table.
+    id
+        A session, instead of the latest with attempts in this directory.
     """
     session, record = _find(directory, id)
     cwd = workspace(session.cwd)

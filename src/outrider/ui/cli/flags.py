@@ -14,13 +14,13 @@ from outrider.runtime.client.options import Options
 @dataclass(frozen=True, kw_only=True)
 class Flags(Options):
     mode: Literal["opencode-omo", "solo", "anchored"] | None = None
-    """How the agents work. The default is opencode-omo."""
+    """How the agents divide up the work. The default is opencode-omo."""
     effort: Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
-    """How hard the lead reasons. The default is what its provider advises."""
+    """How much the model reasons. The default is what its provider advises."""
     permission: Literal["read-only", "workspace-write", "full-access"] | None = None
     """What the agents may write. The default is workspace-write."""
     continue_last: Annotated[bool, Parameter(name="--continue")] = False
-    """Go on with the latest session in this directory."""
+    """Continue the latest session in this directory."""
     images: Annotated[tuple[Path, ...], Parameter(name="--image")] = ()
     """A picture to send with the task. May be repeated."""
     files: Annotated[tuple[Path, ...], Parameter(name="--file")] = ()
@@ -30,7 +30,7 @@ class Flags(Options):
     allow_hosts: Annotated[tuple[str, ...], Parameter(name="--allow-host")] = ()
     """A host or Unix socket that agents may reach without asking. May be repeated."""
     escalate: tuple[str, ...] = ()
-    """A model that starts again from clean files if the work fails its check. May be repeated."""
+    """A model that redoes the task from clean files if its tests still fail. May be repeated."""
     output_schema: Path | None = None  # type: ignore[assignment]
     """A JSON Schema file that the answer must match."""
 

@@ -45,7 +45,7 @@ def roles(
     json: Json = False,
     directory: Directory = HERE,
 ) -> None:
-    """List the roles and task categories, and the models that they resolve to.
+    """List the roles and task categories, and the model that each would use.
 
     The role marked `*` leads new sessions; the others are shown as subagents, unless they can
     only lead. No request is sent.

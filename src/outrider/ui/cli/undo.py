@@ -29,8 +29,8 @@ async def undo(
 ) -> int:
     """Take back the last turn's changes to the files and to git. Run it again to go further back.
 
-    What you or another session have changed since is left alone. It exits 1 if it restored
-    nothing.
+    What you or another session have changed since is left alone. It exits 1 if every file was
+    left alone, and 2 if there is no turn to undo.
 
     ```
     outrider undo
