@@ -1,4 +1,4 @@
-"""A change to config.toml loses no comment."""
+"""A change to config.toml loses no comment, but for those of a table that is removed."""
 
 import tomllib
 
@@ -43,3 +43,30 @@ def test_what_is_removed_leaves_its_comments(user, value):
     for words in ("enough", "by price", "the cheap one", "slow", "fast", "more to come", "end"):
         assert after.count(f"# {words}") == 1
     assert tomllib.loads(after)["roles"]["oracle"] == ({} if value is None else {KEY[2]: value})
+
+
+@pytest.mark.parametrize("eol", ["\n", "\r\n"])
+def test_a_removed_table_takes_its_own_comments_and_no_others(user, eol):
+    lines = [
+        "# kept: my settings",
+        "budget_usd = 1 # kept",
+        "",
+        "# about a",
+        "[agents.a] # beside",
+        "# within",
+        'command = ["a", # an item',
+        '  "#b"]',
+        "",
+        "[agents.a.env]",
+        'KEY = "1" # a variable',
+        '# OLD = "2"',
+        "",
+        "# kept: about b",
+        "[agents.b]",
+        'command = ["b"] # kept too',
+        "",
+    ]
+    user.write_bytes(eol.join(lines).encode())
+    update(user, {("agents", "a"): None}, project=False)
+    after = user.read_bytes().decode().split(eol)
+    assert list(filter(None, after)) == [*lines[:2], *lines[-4:-1]]

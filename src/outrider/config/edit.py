@@ -16,7 +16,7 @@ from outrider.base.atomic import replace_file
 from outrider.base.errors import UsageError
 from outrider.base.locks import locked
 from outrider.config import keys, layers
-from outrider.config.comments import comments, relisted, with_lost_comments
+from outrider.config.comments import comments, relisted, with_lost_comments, without_comments_of
 from outrider.config.keys import Data, Key
 from outrider.config.secrets import unmask
 
@@ -113,6 +113,8 @@ def _edited(text: str, key: Key, value: object) -> str | None:
     import tomlkit
 
     wanted = tomllib.loads(text)
+    if value is None and isinstance(keys.find(wanted, key), dict):
+        text = without_comments_of(text, key)
     _assign(wanted, key, value)
     for new_table in (dict, tomlkit.inline_table):
         with suppress(ValueError, tomlkit.exceptions.TOMLKitError):
