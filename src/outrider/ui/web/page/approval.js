@@ -1,6 +1,6 @@
 // The prompt for an approval, in place of the composer, and the card of a proposed plan.
 import { MarkdownText } from '@deepseek-ai/dsh-client-ui-primitives'
-import { useId, useState } from 'react'
+import { useEffect, useId, useState } from 'react'
 import { Badge, Button, Card, clipped, div, h, p, Problem, span } from './elements.js'
 import { useChat } from './feed.js'
 import { ask, t } from './host.js'
@@ -22,6 +22,14 @@ function Detail({ detail, language }) {
     lines.map((line, n) => h('span', { key: n, 'data-line': kind(line) }, `${line}\n`)))
 }
 
+/** The prompt takes the keyboard's place with it when it goes. */
+function backToComposer() {
+  requestAnimationFrame(() => {
+    if (document.activeElement !== document.body) return
+    document.querySelector('[data-composer-card] [contenteditable=true]')?.focus()
+  })
+}
+
 function Prompt(props) {
   const { session } = useChat(props)
   const [{ id, outriderApproval }] = props.matched.questions
@@ -29,6 +37,7 @@ function Prompt(props) {
   const [custom, setCustom] = useState('')
   const request = useRequest()
   const title = useId()
+  useEffect(() => backToComposer, [])
   const answer = selected =>
     request.run(() => props.matched.answer({ answers: [{ id, selected, custom }] }))
   const button = (choice, n) => {
