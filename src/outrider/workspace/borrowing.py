@@ -8,11 +8,12 @@ import contextlib
 import os
 import re
 import shutil
+import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from outrider.base.paths import git_root
-from outrider.workspace.snapshots.ignores import git_folder
+from outrider.workspace.snapshots.ignores import git_folder, is_plain
 
 # The tools make these again, and may not write to the original's.
 _REMADE = re.compile(
@@ -21,6 +22,7 @@ _REMADE = re.compile(
 )
 _POINTS_AT_SOURCE = re.compile(r".*\.(?:pth|egg-link)|_+editable_.*\.py")
 _MOST_COPIED = 3000, 50 << 20  # files and bytes of one folder of build output; a larger is linked
+_MOST_NEIGHBOURS = 10_000, 100 << 20  # files and bytes; more are linked
 _SCRIPT_BYTES = 1 << 16
 LENDER = "outrider-lender"  # in a worktree's git folder: the checkout whose packages it has
 
@@ -33,7 +35,10 @@ class Borrower:
         self._mirror = mirror or holder / (self._top.name or "root")
         self.root = self._mirror / source.relative_to(self._top)
         self.borrowed: list[Path] = []
-        names = "|".join(re.escape(str(folder)) for folder in (source, project))
+        # A home folder that is a repository holds far more than the project's neighbours.
+        self._whole = not Path.home().is_relative_to(git_root(project) or project)
+        tops = (self._top, git_root(project) or project) if self._whole else (source, project)
+        names = "|".join(re.escape(str(folder)) for folder in tops)
         self._original = re.compile(rf"(?<![\w./-])(?:{names})(?![\w.-])")
 
     @classmethod
@@ -45,12 +50,13 @@ class Borrower:
         return cls(lender, lender, top, mirror=top)
 
     def moved(self, text: str) -> str:
-        return self._original.sub(lambda _: str(self.root), text)
+        return self._original.sub(lambda _: str(self._mirror if self._whole else self.root), text)
 
     def borrow(self, left_out: Iterable[Path]) -> None:
-        self._surround()
+        if self._source != self._top:
+            self._surround(self._top, self._tracked() if self._whole else set())
         self.lend(left_out)
-        self._history()
+        self._history(self._top, self._mirror)
 
     def lend(self, left_out: Iterable[Path]) -> None:
         for path in left_out:
@@ -94,23 +100,53 @@ class Borrower:
         """In a copy of a copy, the packages are links already."""
         return any(map(Path(link).is_relative_to, self.borrowed))
 
-    def _surround(self) -> None:
-        """A package inside a repository may need its neighbours, and what is installed above."""
-        for folder in self._source.parents:
-            if not folder.is_relative_to(self._top):
-                break
-            for path in folder.iterdir():
-                twin = self._mirror / path.relative_to(self._top)
-                if path.name in ("node_modules", ".venv"):
-                    self._bring(path, twin)
-                elif path.name != ".git" and not twin.exists():
-                    twin.symlink_to(path)
+    def _surround(self, folder: Path, tracked: set[Path]) -> None:
+        """A package inside a repository may need its neighbours, and what is installed above.
 
-    def _history(self) -> None:
-        """A repository of its own, which reads the original's objects."""
-        own, twin = git_folder(self._top), self._mirror / ".git"
-        if not (own / "HEAD").is_file():
+        Tracked ones are copied: through a link they would find the original's code, and git would
+        list them as deleted.
+        """
+        for path in folder.iterdir():
+            twin = self._mirror / path.relative_to(self._top)
+            if path.name == ".git" or path == self._source:
+                continue
+            if path.name in ("node_modules", ".venv") and path not in tracked:
+                self._bring(path, twin)
+            elif path in tracked and path.is_symlink():
+                twin.symlink_to(self.moved(str(path.readlink())))
+            elif path in self._source.parents or (path in tracked and path.is_dir()):
+                twin.mkdir(exist_ok=True)
+                self._surround(path, tracked)
+            elif path in tracked:
+                with contextlib.suppress(OSError):  # unreadable: what needs it will say
+                    shutil.copy(path, twin)
+            elif not _REMADE.fullmatch(path.name):
+                twin.symlink_to(path)
+
+    def _tracked(self) -> set[Path]:
+        """The repository's files outside the source, with their folders. None if they are many."""
+        command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--recurse-submodules"]
+        listed = subprocess.run(command, cwd=self._top, capture_output=True, check=False).stdout
+        inside = f"{self._source.relative_to(self._top)}/"
+        names = [n for n in os.fsdecode(listed).split("\0") if n and not n.startswith(inside)]
+        if len(names) > _MOST_NEIGHBOURS[0]:
+            return set()
+        files = {path for name in names if os.path.lexists(path := self._top / name)}
+        if sum(path.lstat().st_size for path in files) > _MOST_NEIGHBOURS[1]:
+            return set()
+        folders = {path.parent for path in files}
+        return files.union(folders, *(folder.parents for folder in folders))
+
+    def _history(self, top: Path, mirror: Path) -> None:
+        """A repository of its own, which reads the original's objects. So has each submodule."""
+        own, twin = git_folder(top), mirror / ".git"
+        if not (own / "HEAD").is_file() or mirror.resolve() != mirror or twin.exists():
             return
+        with contextlib.suppress(OSError):
+            listed = os.fsdecode((top / ".gitmodules").read_bytes())
+            for name in filter(is_plain, re.findall(r"(?m)^\s*path\s*=\s*(.*\S)", listed)):
+                if (mirror / name).is_dir():
+                    self._history(top / name, mirror / name)
         pointer = own / "commondir"
         shared = (own / pointer.read_text().strip()).resolve() if pointer.is_file() else own
         (twin / "objects/info").mkdir(parents=True)
@@ -144,7 +180,7 @@ class Borrower:
                 for file in prefix.glob(f"lib/python*/*-packages/{pattern}"):
                     with contextlib.suppress(OSError):
                         text = self.moved(os.fsdecode(file.read_bytes()))
-                        for found in re.findall(rf"{re.escape(str(self.root))}[^\n'\"]*", text):
+                        for found in re.findall(rf"{re.escape(str(self._mirror))}[^\n'\"]*", text):
                             # A finder names the package, and a .pth file the folder around it.
                             yield found if file.suffix == ".pth" else str(Path(found).parent)
 

@@ -93,6 +93,21 @@ async def test_a_workspaces_packages_link_to_the_copy(project):
     inner.close()
 
 
+async def test_a_copy_of_a_subfolder_is_a_whole_repository_on_its_own_code(project):
+    project.write({"tests/look.py": "import shop; print(shop.NAME)"})
+    install(project, project.project / ".venv")
+    project.commit()
+    copy = await copy_of(Workspace(project.project / "src"))
+    copy.put({"shop.py": b"NAME = 'new'"})
+    inner = await copy_of(copy)
+    for each in (copy, inner):
+        line = "cd .. && .venv/bin/show && git status -s --untracked-files=no && realpath tests"
+        said = (await output(each, line)).split()
+        assert said == ["new", "19", "M", "src/shop.py", str(each.root.parent / "tests")]
+    inner.close()
+    copy.close()
+
+
 async def test_nothing_is_put_through_a_link(world):
     world.write({"a.txt": "a"})
     (world.project / "out").symlink_to(world.folder / "tmp")
