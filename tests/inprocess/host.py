@@ -34,7 +34,7 @@ class InProcessHost:
         await asyncio.gather(*(agent.cancel() for agent in self._agents.values()))
         await asyncio.gather(*self._notices, return_exceptions=True)
 
-    async def open_session(self, id, cwd, *, resume):
+    async def open_session(self, id, cwd, *, resume, mode=None):
         if resume and id not in self._logs:
             raise RemoteError(f"Session {id} began in the real dsh, so it needs `world`")
         self._logs.setdefault(id, Log())

@@ -15,7 +15,10 @@ RunAgent = Callable[[AgentCall], Awaitable[Answer]]
 class Host(Protocol):
     """The other direction is `loop.steps.Loop`, which the host calls as its agents work."""
 
-    async def open_session(self, id: str, cwd: Path, *, resume: bool) -> None: ...
+    async def open_session(
+        self, id: str, cwd: Path, *, resume: bool, mode: str | None = None
+    ) -> None:
+        """A new log names its `mode`, in which the web UI then opens it."""
 
     async def close_session(self, id: str) -> None: ...
 

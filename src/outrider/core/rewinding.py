@@ -19,6 +19,14 @@ class Heard(State):
     made: float = 0  # when the latest undo or redo that the lead has been told of was made
 
 
+class Untold(State):
+    """What became of the files since the lead's last turn, where no undo or redo says it."""
+
+    key = "untold"
+    inherited = True
+    text: str = ""
+
+
 def commands() -> Iterable[Command]:
     back, forward = partial(_go, "undo"), partial(_go, "redo")
     yield Command("undo", "Take back the last turn's changes", back, "[--list] [--to N] [--force]")
@@ -26,6 +34,9 @@ def commands() -> Iterable[Command]:
 
 
 async def tell_lead(agent: Agent) -> None:
+    if text := agent.state(Untold).text:
+        agent.tell(text)
+        agent.save(Untold())
     session, heard = agent.session, agent.state(Heard).made
     records = session.store.changes.recent(session.workspace.root, session.id)
     news = [r for r in takewhile(lambda r: r.kind != "turn", records) if r.made > heard]

@@ -8,7 +8,7 @@ import pytest
 from world import BUG, FIX, SHOP, TEST, call
 
 from outrider.base.errors import UsageError
-from outrider.testing import Bash, Edit, Say, Stall, Write
+from outrider.testing import Bash, Billed, Edit, Say, Stall, Write
 
 GOOD = Edit("prices.py", BUG, FIX)
 WRONG = Edit("prices.py", BUG, "percent // 50\n")
@@ -54,6 +54,7 @@ def test_the_proven_attempt_is_applied_continued_undone_and_swapped(world):
     rows = {row["status"]: row for row in result["attempts"]}
     assert rows.keys() == {"verified", "needs-review", "check-failed", "done"}
     assert [status for status, row in rows.items() if row["applied"]] == ["verified"]
+    assert rows["verified"]["check"]["fixed"] == ["test_prices.py::DiscountTest::test_quarter"]
     assert result["usage"]["requests"] == len(world.requests)
     assert any("not committed" in request.last for request in world.requests)
     first = [r for r in world.requests if "hand-" not in r.text]
@@ -63,6 +64,7 @@ def test_the_proven_attempt_is_applied_continued_undone_and_swapped(world):
     going_on = world.json("run", "--continue", "And now?")
     assert (going_on["session_id"], going_on["answer"]) == (result["session_id"], "Still here.")
     assert f"directory {world.project} " in world.requests[-1].text
+    assert "were applied to the user's folder" in world.requests[-1].last
     assert "weakened tests" in world.cli("attempts").stdout
     assert world.cli("runs", "show", result["session_id"][:6]).returncode == 0
     wrong = str(rows["check-failed"]["number"])
@@ -70,6 +72,7 @@ def test_the_proven_attempt_is_applied_continued_undone_and_swapped(world):
         "+    return cents - cents * percent // 50" in world.cli("attempts", "diff", wrong).stdout
     )
     assert world.cli("undo").returncode == 0 and world.read("prices.py") == SHOP["prices.py"]
+    assert not any(row["applied"] for row in world.json("attempts"))
     assert world.cli("attempts", "apply", wrong).returncode == 3
     assert "// 50" in world.read("prices.py")
 
@@ -91,6 +94,27 @@ def test_without_a_proven_attempt_nothing_is_applied(quick):
     result = quick.run(attempts=2)
     assert result.exit_code == 3 and "Attempt 1 weakened" in result.reason
     assert quick.git("status", "--porcelain") == ""
+    quick.run("Try again.", continue_last=True)
+    assert all(s in quick.requests[-1].text for s in ("Do the task.", "none of its changes were"))
+
+
+def test_permissions_and_folders_arrive_as_the_attempt_left_them(quick):
+    moves = "rm -r d old f; echo 2 > d; mkdir f; echo 3 > f/x; echo more >> private"
+    commit = "git -c user.name=a -c user.email=a@example.invalid commit -qam Mine; pwd"
+    line = Bash(f"{moves}; chmod +x runs; chmod -x ran; {commit}")
+    shop(quick, [line, lambda request: Say(request.last.split()[-1])])
+    quick.write(dict.fromkeys(["d/a", "old/deep/a", "f", "private", "runs", "ran"], "1\n"))
+    for name, mode in {"private": 0o700, "runs": 0o640, "ran": 0o755}.items():
+        (quick.project / name).chmod(mode)
+    quick.git("add", "-A")
+    result = quick.run(attempts=1, check="true")
+    modes = [(quick.project / name).stat().st_mode & 0o777 for name in ("private", "runs", "ran")]
+    assert (result.status, modes) == ("verified", [0o700, 0o750, 0o644])
+    assert (quick.read("d"), quick.read("f/x")) == ("2\n", "3\n")
+    assert not (quick.project / "old").exists() and result.answer == str(quick.project)
+    assert "Commits stay behind" in result.warnings[0]
+    quick.run("/undo", continue_last=True)
+    assert [quick.read(name) for name in ("d/a", "old/deep/a", "f")] == ["1\n"] * 3
 
 
 def test_doing_nothing_does_not_win_under_a_check_that_passes(quick):
@@ -152,6 +176,17 @@ def test_they_share_one_budget(quick):
     shop(quick, [GOOD], [GOOD], [GOOD])
     result = quick.run(attempts=3, budget=1e-9)
     assert result.status == "limit" and len(quick.requests) == 1
+    assert result.reason.count("is used up") == 1 and all(a.model for a in result.attempts)
+
+
+def test_each_dollar_counts_once_towards_the_budget(quick):
+    dear = Billed(Say("Noted."), input=10**6)
+    shop(quick, [dear, GOOD, dear, dear, Say("Within.")])
+    one = quick.run().usage.cost_usd
+    assert quick.run(continue_last=True, attempts=1, budget=one / 2).status == "limit"
+    assert quick.run(continue_last=True, attempts=1, budget=one * 3.5).status == "verified"
+    quick.run(continue_last=True)
+    assert quick.run(continue_last=True).answer == "Within."
 
 
 def test_escalation_starts_from_clean_files_and_is_told_what_failed(quick):
@@ -190,6 +225,10 @@ def test_a_stop_or_a_kill_leaves_nothing(world, signal):
     os.kill(process.pid, signal)
     assert process.wait() == (130 if signal == 2 else -9) and world.survivors() == []
     assert world.git("status", "--porcelain") == "" and leftovers(world) == []
+    if signal == 9:
+        world.serve([Say("Going on.")])
+        assert world.json("run", "--continue")["answer"] == "Going on."
+        assert all(s in world.requests[0].text for s in ("Fix it.", "none of its changes were"))
 
 
 def test_the_copies_of_a_killed_sidecar_go_with_the_next_attempts(quick):
@@ -203,8 +242,16 @@ def test_the_copies_of_a_killed_sidecar_go_with_the_next_attempts(quick):
 
 @pytest.mark.parametrize(
     "options",
-    [{"attempts": 0}, {"attempts": 9}, {"attempts": 2, "no_check": True}, {"escalate": "pro"}],
+    [
+        {"attempts": 0},
+        {"attempts": 9},
+        {"attempts": 2, "no_check": True},
+        {"escalate": "pro"},
+        {"escalate": ["openai/gpt-5"]},
+        {"attempts": 2, "add_dirs": [".."]},
+    ],
 )
-def test_wrong_usage_is_refused(quick, options):
+def test_wrong_usage_is_refused(quick, options, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     with pytest.raises(UsageError):
         quick.run(**options)

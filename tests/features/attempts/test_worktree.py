@@ -31,6 +31,21 @@ def test_work_in_a_worktree_is_tested_on_its_own_code(world):
     assert unnamed.returncode == 0 and "project-worktrees/task-" in unnamed.stderr
 
 
+def test_a_worktree_and_a_copy_have_the_submodules(quick):
+    quick.write({"lib/a.txt": "old\n"})
+    for command in ("init -q", "add -A", "commit -qm Library"):
+        quick.git("-C", "lib", *command.split())
+    quick.git("init", "-qb", "main")
+    quick.git("submodule", "-q", "add", "./lib", "lib")
+    quick.git("submodule", "-q", "absorbgitdirs")
+    quick.commit()
+    look = Bash("cat lib/a.txt; echo new > lib/a.txt; git -C lib status -s")
+    for options in ({"worktree": "a"}, {"attempts": 1}):
+        quick.serve([look])
+        quick.run(**options)
+        assert quick.requests[1].last.split() == ["old", "M", "a.txt"]
+
+
 def test_what_cannot_be_a_worktree_is_refused(quick):
     with pytest.raises(UsageError, match="git repository"):
         quick.run(worktree="a")
@@ -39,4 +54,8 @@ def test_what_cannot_be_a_worktree_is_refused(quick):
         quick.run(worktree="-f")
     with pytest.raises(UsageError, match="was not made"):
         quick.run(worktree="main")
+    with pytest.raises(UsageError, match="from 1 to 8"):
+        quick.run(worktree="a", attempts=9)
+    with pytest.raises(UsageError, match=r"read-only session .* Set another `permission`"):
+        quick.run(worktree="a", permission="read-only")
     assert not (quick.folder / "project-worktrees").exists()

@@ -100,7 +100,7 @@ def test_start_work_leaves_alone_what_waits_for_a_person(quick):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"), [("absent", "No plan matches"), ("--worktree", "PATH")]
+    ("arguments", "message"), [("absent", "No plan matches"), ("--worktree", "git repository")]
 )
 def test_start_work_refuses_wrong_arguments(quick, arguments, message):
     quick.write({SAVED: PLAN})

@@ -132,6 +132,11 @@ class SessionHistory:
         source = self.load(session, "source")
         return [session, *(self.lineage(msgspec.json.decode(source)) if source else ())]
 
+    def orphan(self, session: str) -> str | None:
+        """Its first attempt, if it was killed before it could take over any one's conversation."""
+        first = f"{session}{ATTEMPT}1"
+        return first if self.agents(first) and not self.agents(session) else None
+
     def save_source(self, session: str, source: str) -> None:
         self.save(session, "source", msgspec.json.encode(source))
 

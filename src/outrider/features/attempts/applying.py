@@ -1,10 +1,13 @@
 """Brings an attempt's changes into the user's folder, as one turn that undo takes back."""
 
+import contextlib
 import os
+import stat
 import subprocess
 import tempfile
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +29,10 @@ def merged(changes: Sequence[Change], root: Path) -> list[Change]:
         path, linked = change.path, change.path.is_symlink()
         now = os.fsencode(path.readlink()) if linked else None
         now = path.read_bytes() if path.is_file() and not linked else now
+        if change.mode and now is not None and not linked:  # else a private file would be opened
+            bits = stat.S_IMODE(path.stat().st_mode)
+            runs = (bits & 0o444) >> 2 if change.mode & 0o100 else 0
+            change = replace(change, mode=bits & ~0o111 | runs)
         if (now, linked) == (change.before, change.was_link):
             due.append(change)
         elif (now, linked) == (change.after, change.link):
@@ -64,9 +71,10 @@ async def apply(
     await check.turn_started(lead)
     try:
         async with session.changes.writing():
-            await session.workspace.commit(changes, lead.edit_policy.allows_write)
+            await _write(session, changes)
         drop_stale_bytecode([change.path for change in changes])
         lead.emit(events.Notice(text="Applied. Checking it in your folder."))
+        turn.reason = "Stopped during the check. The changes are applied, and undo takes them back."
         await stoppably(_check(check, turn))
     except OutriderError as error:
         turn.status, turn.reason = "error", str(error)
@@ -75,8 +83,36 @@ async def apply(
         await session.changes.turn_ended(lead)
 
 
+async def _write(session: Session, changes: Sequence[Change]) -> None:
+    """Where a file takes the place of a folder, or the reverse, the way is cleared first."""
+    workspace, allows = session.workspace, session.lead.edit_policy.allows_write
+    written = {change.path for change in changes if change.after is not None}
+    folders = {folder for path in written for folder in path.parents}
+    gone = [change for change in changes if change.after is None]
+    first = [c for c in gone if c.path in folders or not written.isdisjoint(c.path.parents)]
+    back = [
+        Change(c.path, None, c.before, stat.S_IMODE(c.path.lstat().st_mode), link=c.was_link)
+        for c in first
+    ]
+    await workspace.commit(first, allows)
+    _drop_empty(first, workspace.root)
+    try:
+        cleared = {change.path for change in first}
+        await workspace.commit([c for c in changes if c.path not in cleared], allows)
+    except OutriderError:
+        await workspace.commit(back, allows)
+        raise
+    _drop_empty(gone, workspace.root)
+
+
+def _drop_empty(deleted: Sequence[Change], root: Path) -> None:
+    for change in deleted:
+        with contextlib.suppress(OSError):
+            for folder in takewhile(root.__ne__, change.path.parents):
+                folder.rmdir()
+
+
 async def _check(check: Check, turn: Turn) -> None:
     verdict = turn.check = await check.verify()
     turn.status = verdict.status if verdict else "done"
-    if verdict and turn.status not in ("verified", "done"):
-        turn.reason = verdict.summary
+    turn.reason = verdict.summary if verdict and turn.status not in ("verified", "done") else None

@@ -1,5 +1,6 @@
 """Which attempt wins. Only what the tests showed counts, and then the size of the change."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from outrider.base.phrases import some
@@ -53,7 +54,10 @@ def without_winner(attempts: Sequence[AttemptResult]) -> tuple[Status, str]:
     seen = {attempt.status for attempt in attempts}
     found = [status for status in endings if status in seen]
     status: Status = found[0] if found else "check-failed"
-    said = [f"Attempt {attempt.number} {_why_not(attempt)}" for attempt in attempts]
+    alike: defaultdict[str, list[str]] = defaultdict(list)
+    for attempt in attempts:
+        alike[_why_not(attempt)].append(str(attempt.number))
+    said = [f"Attempt{'s' * bool(ns[1:])} {', '.join(ns)} {why}" for why, ns in alike.items()]
     return status, "\n".join(["Nothing was applied.", *said])
 
 
@@ -64,4 +68,4 @@ def _why_not(attempt: AttemptResult) -> str:
         return "changed nothing."
     if tests := weakened(attempt):
         return f"weakened or removed {some(tests, 3)}."
-    return "was not checked, as no tests were found. The `check` setting names a command."
+    return "went unchecked, as no tests were found. The `check` setting names a command."

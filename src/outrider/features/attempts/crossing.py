@@ -1,4 +1,4 @@
-"""Runs one attempt's new tests on the code of the others."""
+"""Test runs that compare: an attempt with the old files, and with the others' new tests."""
 
 import asyncio
 import contextlib
@@ -15,6 +15,8 @@ from outrider.features.check.suite import Suite
 from outrider.features.check.trial import Trial
 from outrider.features.check.witness import Witness
 
+BRIEFLY = 30  # seconds that the old files may be tested, only to count what was fixed
+
 
 @dataclass
 class EndedAttempt:
@@ -26,21 +28,42 @@ class EndedAttempt:
     old: Files
     new: Files
 
-    async def run(self, suite: Suite, tests: Files, what: str, only: Collection[str]) -> SuiteRun:
+    @property
+    def suite(self) -> Suite:
+        assert self.row.check
+        given = self.session.config.check
+        return Suite(self.row.check.command, source="user" if given else "project")
+
+    async def run(
+        self, suite: Suite, tests: Files, what: str, only: Collection[str], seconds: float = 0
+    ) -> SuiteRun:
         session = self.session
         differences, environment = (self.old, self.new), Witness(session).environment
         trial = Trial(session, session.config, self.files, differences, environment)
         with contextlib.closing(trial):
-            return await trial.in_copy(suite, tests, what, only)
+            return await trial.in_copy(suite, tests, what, only, seconds)
+
+
+async def count_fixes(attempts: Sequence[EndedAttempt]) -> None:
+    """A verdict that passes has had no need of the old files, so it may not know what it fixed."""
+    old: dict[Suite, SuiteRun] = {}
+    for work in attempts:
+        verdict, suite = work.row.check, work.suite
+        if not verdict or verdict.fixed or verdict.changed:
+            continue
+        if suite not in old:
+            old[suite] = await work.run(suite, work.old, "the files as they were", (), BRIEFLY)
+        before = old[suite]
+        if before.exit_code is not None and (failed := before.having("failed")):
+            only = failed if before.narrows and before.label not in failed else ()
+            now = await work.run(suite, {}, "the tests that failed", only, BRIEFLY)
+            verdict.fixed = [t for t in now.having("passed") if before.outcome(t) == "failed"]
 
 
 async def cross(authors: Sequence[EndedAttempt], finalists: Sequence[EndedAttempt]) -> None:
     """Fills in `fails_tests_of`. A test counts only if it passes on its author's code."""
     for author in authors:
-        verdict, session = author.row.check, author.session
-        assert verdict
-        suite = Suite(verdict.command, source="user" if session.config.check else "project")
-        root = session.workspace.root
+        suite, root = author.suite, author.session.workspace.root
         sides = await asyncio.to_thread(part, root, author.old, author.new, suite.label, ())
         names = [name for name in sides.original_tests if author.new[name] is not None]
         only = names if all(map(TEST_FILE.fullmatch, names)) else []

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from outrider.base.errors import UsageError
 
 MAKE_PR, SHIP = "--make-pr", "--ship"
-USAGE = f"[plan] [--worktree PATH] [{MAKE_PR} | {SHIP}]"
-_WORKTREE = re.compile(r"""(?<!\S)--worktree(?:=|\s+)(?:"([^"]+)"|'([^']+)'|(?!--)(\S+))""")
+USAGE = f"[plan] [--worktree [NAME]] [{MAKE_PR} | {SHIP}]"
+_WORKTREE = re.compile(
+    r"""(?<!\S)--worktree(?:(?:=|\s+)(?:"([^"]+)"|'([^']+)'|(?!--)(\S+))|(?!\S))"""
+)
 
 
 @dataclass(frozen=True)
 class Order:
     plan: str
-    worktree: str
+    worktree: str | None  # empty if a name is to be made up
     delivery: str  # MAKE_PR, SHIP or nothing
     instructions: str
 
@@ -30,7 +32,7 @@ def read_order(arguments: str) -> Order:
         )
     return Order(
         plan=" ".join(word for word in words if word not in flags),
-        worktree="".join(place.groups("")) if place else "",
+        worktree="".join(place.groups("")) if place else None,
         delivery=SHIP if SHIP in flags else MAKE_PR if flags else "",
         instructions=instructions,
     )

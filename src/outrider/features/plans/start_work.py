@@ -75,7 +75,7 @@ class StartWork(Feature):
         name = self.session.workspace.name(plan.path)
         if plan.finished:
             return f"Every task in {name} is ticked already."
-        if order.worktree:
+        if order.worktree is not None:
             return await prepare_worktree(agent, plan.path, order)
         self.use(RoleSwitch).switch(ROLE)
         await self.use(PlanMode).turn(on=False)  # the command is the user's approval

@@ -5,15 +5,18 @@ from pathlib import Path
 
 from outrider.base.paths import relative
 from outrider.core.agent import Agent
+from outrider.core.models.advice import sentence
 from outrider.features.plans.order import Order
-from outrider.workspace.copies.worktree import make, place
+from outrider.workspace.copies.worktree import make, place, require_writing
 from outrider.workspace.editing.change import Change
 
 
 async def prepare_worktree(lead: Agent, plan: Path, order: Order) -> str:
     """Make or reuse the worktree, put the plan in it, and say how to go on."""
     session, workspace = lead.session, lead.session.workspace
-    target, name = place(workspace.root, order.worktree), relative(plan, workspace.root)
+    step = session.advice.change("another --permission", "another `permission`")
+    require_writing(session.permission, sentence(step))
+    target, name = place(workspace.root, order.worktree or ""), relative(plan, workspace.root)
     reused, policy = (target / ".git").is_file(), workspace.policy(session.permission)
     folder = await make(workspace, target, policy, lead.terminal.clean_environment())
     copy = folder / name

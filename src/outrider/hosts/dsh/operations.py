@@ -43,8 +43,10 @@ class DshHost:
     async def _call(self, method: str, /, **params: object) -> Any:
         return await self._peer.call(method, params)
 
-    async def open_session(self, id: str, cwd: Path, *, resume: bool) -> None:
-        await self._call("session.open", id=id, cwd=cwd, resume=resume)
+    async def open_session(
+        self, id: str, cwd: Path, *, resume: bool, mode: str | None = None
+    ) -> None:
+        await self._call("session.open", id=id, cwd=cwd, resume=resume, mode=mode)
 
     async def close_session(self, id: str) -> None:
         self._forget(id)

@@ -1,7 +1,10 @@
 """Turns the request for one turn into a request for several attempts."""
 
+from msgspec.structs import replace
+
 from outrider.base.errors import UsageError
 from outrider.config.schema import Config
+from outrider.core.models.default import require_usable
 from outrider.core.results import Branch, RunRequest, Tries
 from outrider.runtime.client.prepare import new_session_id
 
@@ -16,6 +19,13 @@ def plan_attempts(request: RunRequest, config: Config, count: int) -> None:
         raise UsageError("Attempts are chosen by the check, which no_check turns off. Drop that.")
     if config.permission == "read-only":
         raise UsageError("Read-only attempts leave nothing to choose from. Change --permission.")
+    if request.settings.get("writable"):
+        raise UsageError(
+            "Attempts get copies of one folder, and would all write to the same added one. "
+            "Leave out --add-dir."
+        )
+    for model in config.escalate:  # before the cheap model's work has been paid for
+        require_usable(replace(config, model=model))
     if request.resume and not request.branch:
         request.branch, request.session_id = Branch(request.session_id), new_session_id()
     request.attempts = Tries(count, list(config.escalate))
@@ -24,4 +34,5 @@ def plan_attempts(request: RunRequest, config: Config, count: int) -> None:
 def escalates_unasked(request: RunRequest, config: Config) -> bool:
     """The `escalate` setting is for new tasks that can be checked."""
     unfit = request.resume or request.task.startswith("/") or config.no_check
-    return bool(config.escalate) and not unfit and config.permission != "read-only"
+    unfit = unfit or request.settings.get("writable") or config.permission == "read-only"
+    return bool(config.escalate) and not unfit

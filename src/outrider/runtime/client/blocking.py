@@ -57,11 +57,16 @@ class BlockingClient:
     ) -> Result:
         """`on_event` and `ask` are called in the calling thread."""
         request, config = prepare(task, self.cwd, options)
+        request.interface = self.interface
         if options.attempts is not None or options.escalate or escalates_unasked(request, config):
             plan_attempts(request, config, 1 if options.attempts is None else options.attempts)
-        if options.worktree is not None and on_event:
+        if options.worktree is not None:  # last, so that a refusal leaves none behind
+            from outrider.runtime.client.worktree import enter_worktree
+
+            enter_worktree(request, options.worktree, config)
             id, text = request.session_id, f"Working in the worktree {request.cwd}"
-            on_event(events.Notice(text=text, session_id=id, agent=id))
+            if on_event:
+                on_event(events.Notice(text=text, session_id=id, agent=id))
         return self.send(request, config, on_event, ask)
 
     def send(

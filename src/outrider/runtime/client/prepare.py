@@ -43,10 +43,10 @@ def new_session_id() -> str:
 
 
 def prepare(task: str | None, cwd: Path, options: Options) -> tuple[RunRequest, Config]:
-    """Without a task, an earlier session goes on with the one that it has."""
+    """Without a task, an earlier session goes on with the one that it has. No worktree is made."""
     if task is not None:
         check_task(task)
-    request, config = prepare_session(cwd, options)
+    request, config = _request(cwd, options)
     if task is None:
         check_task(request.task)
     else:
@@ -58,12 +58,22 @@ def prepare(task: str | None, cwd: Path, options: Options) -> tuple[RunRequest, 
 
 def prepare_session(cwd: Path, options: Options) -> tuple[RunRequest, Config]:
     """All but the task, and whether the model can be called."""
+    request, config = _request(cwd, options)
+    if options.worktree is not None:
+        from outrider.runtime.client.worktree import enter_worktree
+
+        enter_worktree(request, options.worktree, config)
+    return request, config
+
+
+def _request(cwd: Path, options: Options) -> tuple[RunRequest, Config]:
     _check(options)
     attached, images = attach(cwd, options.files, options.images)
     added = [str(workspace(cwd / Path(folder).expanduser())) for folder in options.add_dirs]
     with Store() as store:
         earlier = _earlier(store, cwd, options)
-        task = GO_ON if earlier and store.history.agents(earlier.id) else ""
+        begun = earlier and (store.history.agents(earlier.id) or store.history.orphan(earlier.id))
+        task = GO_ON if begun else ""
         settings = store.history.flags(earlier.id) if earlier else {}
     if earlier and ATTEMPT in earlier.id:
         owner, _, number = earlier.id.partition(ATTEMPT)
@@ -78,10 +88,6 @@ def prepare_session(cwd: Path, options: Options) -> tuple[RunRequest, Config]:
     check_names(config, cwd)
     require_chosen(config, settings)
     ask_servers(config, settings)
-    if options.worktree is not None:
-        from outrider.runtime.client.worktree import enter_worktree
-
-        cwd = enter_worktree(cwd, options.worktree, config)
     request = RunRequest(
         session_id=earlier.id if earlier and not options.fork else new_session_id(),
         resume=earlier is not None,

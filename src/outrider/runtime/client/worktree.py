@@ -7,14 +7,20 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from outrider.config.schema import Config
-from outrider.workspace.copies.worktree import make, place
+from outrider.core.models.advice import ADVICE, sentence
+from outrider.core.results import RunRequest
+from outrider.workspace.copies.worktree import make, place, require_writing
 from outrider.workspace.sandbox.environment import without_secrets
 from outrider.workspace.workspace import Workspace
 
 
-def enter_worktree(cwd: Path, name: str, config: Config) -> Path:
-    keys = [p.api_key_env for p in config.providers.values() if p.api_key_env]
+def enter_worktree(request: RunRequest, name: str, config: Config) -> None:
+    cwd, keys = Path(request.cwd), [p.api_key_env for p in config.providers.values()]
+    step = ADVICE[request.interface].change("another --permission", "another `permission`")
+    require_writing(config.permission, sentence(step))
     with contextlib.closing(Workspace(cwd)) as workspace, ThreadPoolExecutor(1) as thread:
-        policy, env = workspace.policy(config.permission), without_secrets(os.environ, keys)
+        policy = workspace.policy(config.permission)
+        env = without_secrets(os.environ, [key for key in keys if key])
         # In a thread, as the caller may have an event loop running.
-        return thread.submit(asyncio.run, make(workspace, place(cwd, name), policy, env)).result()
+        making = thread.submit(asyncio.run, make(workspace, place(cwd, name), policy, env))
+        request.cwd = str(making.result())

@@ -13,12 +13,13 @@ from outrider.base.phrases import clipped, short, some
 from outrider.core import events
 from outrider.core.agent import Turn
 from outrider.core.results import AttemptResult, Branch, Result, RunRequest, Status
+from outrider.core.rewinding import Untold
 from outrider.core.session import Session
 from outrider.core.sessions import Sessions
 from outrider.core.store.history import ATTEMPT
-from outrider.features.attempts import choosing
+from outrider.features.attempts import choosing, handover
 from outrider.features.attempts.applying import apply, merged
-from outrider.features.attempts.crossing import EndedAttempt, cross
+from outrider.features.attempts.crossing import EndedAttempt, count_fixes, cross
 from outrider.features.attempts.records import Attempts
 from outrider.features.attempts.sharing import join
 from outrider.features.check.baseline import is_work
@@ -99,18 +100,25 @@ class Contest:
             spent = any(row.status == "limit" and not row.usage.requests for row in rows)
             if self._stopped or spent or choosing.winner(rows) or not failed:
                 break
-        turn.warnings = list(dict.fromkeys(text for row in rows for text in row.warnings))
-        if not self._stopped and (best := choosing.winner(rows)):
+        best = None if self._stopped else choosing.winner(rows)
+        asked = self._plan.count == 1 and not rows[0].files
+        shown = [best] if best else rows
+        turn.warnings = list(dict.fromkeys(text for row in shown for text in row.warnings))
+        if best:
             await self._adopt(best, turn)
-        elif self._stopped:
+            return
+        if self._stopped:
             turn.status, turn.reason = "stopped", "Stopped. Nothing was applied."
-        elif self._plan.count == 1 and not rows[0].files and rows[0].status in ("done", "verified"):
-            await self._take_over(rows[0])  # a question, which has been answered
+        elif asked and rows[0].status in ("done", "verified"):  # a question, and its answer
             turn.status, turn.answer, turn.output = "done", rows[0].answer, rows[0].output
         else:
-            turn.status, why = choosing.without_winner(self._record.rows[-len(rows) :])
-            kept = any(row.files for row in self._record.rows)
-            turn.reason = why + kept * "\n`outrider attempts diff N` and `apply N` have their work."
+            turn.status, turn.reason = choosing.without_winner(rows)
+        if turn.reason and any(row.files for row in self._record.rows):
+            turn.reason += "\n`outrider attempts diff N` and `apply N` have their work."
+        # So that the session can be shown and continued, it gets a conversation all the same.
+        if begun := [row for row in self._record.rows if self._history.agents(row.session_id)]:
+            with contextlib.suppress(OutriderError):  # dsh may be gone
+                await self._take_over(max(begun, key=lambda row: (bool(row.files), row.number)))
 
     async def _round(
         self, model: str | None, failed: Sequence[AttemptResult]
@@ -135,8 +143,9 @@ class Contest:
                 *(self._attempt(*pair, first=not n) for n, pair in enumerate(self._live.values()))
             )
             rows = [work.row for work in ended]
+            authors = [work for work in ended if work.row in choosing.eligible(rows)]
+            await self._judge(count_fixes(authors))
             if len(best := choosing.finalists(rows)) > 1:
-                authors = [work for work in ended if work.row in choosing.eligible(rows)]
                 await self._judge(cross(authors, [work for work in ended if work.row in best]))
             self._show()
         return rows
@@ -173,8 +182,11 @@ class Contest:
                 self._show(row, "started")
                 result = await self._driver.turn(session, session.request)
                 status, row.reason, row.check = result.status, result.reason, result.check
-                row.answer, row.output, row.warnings = result.answer, result.output, result.warnings
-                row.usage = result.usage
+                row.output, row.warnings = result.output, result.warnings
+                copy, own = session.workspace.root, self._owner.workspace.root
+                row.answer = result.answer.replace(str(copy), str(own))
+                row.usage, route = result.usage, session.lead.route
+                row.model = route.name if route.model else row.model
                 await session.lead.terminal.close()  # a server of its must not serve the others
                 await self._collect(work)
         except (OutriderError, OSError) as error:
@@ -187,13 +199,13 @@ class Contest:
     async def _collect(self, work: EndedAttempt) -> None:
         """Keeps its changes among the snapshots of the user's folder."""
         session, row = work.session, work.row
-        root, snapshots, before = (
-            session.workspace.root,
-            session.workspace.snapshots,
-            session.changes.before,
-        )
+        berth, before = session.workspace, session.changes.before
+        assert isinstance(berth, Berth)
         if before is None:
             return
+        root, snapshots = berth.root, berth.snapshots
+        if berth.has_commits():
+            row.warnings.append(f"Attempt {row.number} committed in its copy. Commits stay behind.")
         work.files = await snapshots.take()
         changes = await snapshots.changes(before, work.files)
         if large := set(await snapshots.changed(before, work.files)) - {c.path for c in changes}:
@@ -213,7 +225,7 @@ class Contest:
     async def _adopt(self, row: AttemptResult, turn: Turn) -> None:
         workspace = self._owner.workspace
         changes = await self._record.changes(row.number, workspace.snapshots)
-        turn.answer, turn.output = row.answer, row.output
+        await self._take_over(row)
         try:
             changes = await asyncio.to_thread(merged, changes, workspace.root)
         except OutriderError as error:
@@ -223,24 +235,25 @@ class Contest:
                 f"diff {row.number}`. Set yours aside, and `apply {row.number}` works."
             )
             return
-        await self._take_over(row)
         if self._stopped:
             turn.status, turn.reason = "stopped", "Stopped. Nothing was applied."
             return
-        self._owner.lead.emit(events.Notice(text=f"Applying attempt {row.number}."))
+        lead = self._owner.lead
+        lead.emit(events.Notice(text=f"Applying attempt {row.number}."))
+        lead.save(Untold())  # applying is a turn, but no model would hear it
         await apply(self._owner, changes, turn, self._judge)
         for other in self._record.rows:
             other.applied = other is row and (bool(turn.files_changed) or not changes)
+        lead.save(Untold(handover.APPLIED if row.applied else handover.DISCARDED))
+        if row.applied:
+            turn.answer, turn.output = row.answer, row.output
         self._show()
 
     async def _take_over(self, row: AttemptResult) -> None:
         """The owner is opened anew, with the attempt's conversation and its features' states."""
-        old, history, source = self._owner, self._history, self._request.branch
+        old, history = self._owner, self._history
         await self._sessions.retire(old)
-        self._sessions.inherit(old.id, row.session_id, old.mode.name)
-        standing = load(history, source.source, Standing) if source else Standing()
-        outside = load(history, row.session_id, Standing).outside
-        save(history, old.id, replace(standing, outside=outside))
+        handover.inherit(self._sessions, old, row.session_id)
         workspace = Workspace(old.workspace.root)
         owner = self._owner = await self._sessions.session(old.id, workspace, old.mode.name)
         model = {k: v for k, v in history.flags(row.session_id).items() if k == "model"}

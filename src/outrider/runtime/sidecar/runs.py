@@ -168,7 +168,7 @@ class Runs:
         mode = known.mode if known else load(cwd, request.settings).mode
         if request.settings.get("mode") not in (None, mode):
             raise UsageError(f"That session is in {mode} mode. Start a new one to change mode.")
-        if request.branch and not request.attempts:  # else it inherits from the winner
+        if request.branch:
             self._sessions.inherit(id, request.branch.source, mode)
         return await self._sessions.session(id, Workspace(cwd), mode)
 
@@ -208,13 +208,19 @@ class Runs:
     async def _open(self, session: Session, request: RunRequest) -> None:
         if session in self._opened:
             return
-        history, branch = session.store.history, request.branch
+        history, branch, root = session.store.history, request.branch, session.workspace.root
         logged = bool(history.agents(session.id))  # no turn, no log
+        if not logged and (left := history.orphan(branch.source if branch else session.id)):
+            from outrider.features.attempts.handover import salvage
+
+            branch = salvage(session, left)
         try:
             if branch and branch.turns != 0 and not logged and history.agents(branch.source):
                 await _fork(session, branch, request.settings)
             else:
-                await session.host.open_session(session.id, session.workspace.root, resume=logged)
+                await session.host.open_session(
+                    session.id, root, resume=logged, mode=session.mode.name
+                )
         except RemoteError as error:
             raise OutriderError(
                 f"dsh could not open session {session.id}: {error}. If another Outrider has it "

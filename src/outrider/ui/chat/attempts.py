@@ -23,7 +23,7 @@ async def _attempts(chat: TerminalChat, arguments: str) -> None:
     talk, link = chat.talk, chat.talk.link
     if not arguments:
         with Store() as store:
-            chat.out.block(standings.table(find(store.history, link.cwd, None)[1].rows))
+            chat.out.block(standings.table(find(store, link.cwd, None)[1].rows))
         return
     count, *task = chat.screen.draft.unfolded(arguments).split(maxsplit=1)
     if not (count.isdecimal() and len(count) < 5 and task):
@@ -55,9 +55,8 @@ async def _attempts(chat: TerminalChat, arguments: str) -> None:
         chat.out.note(result.answer)
     chat.out.outcome(result, time.monotonic() - began, result.usage.cost_usd or 0)
     with Store() as store:
-        taken_over = store.history.agents(result.session_id)
         settings = link.request.settings | store.history.flags(result.session_id)
-    if taken_over:
+    if result.status == "done" or any(attempt.applied for attempt in result.attempts):
         await chat.switch(
             "Going on in that attempt's conversation.",
             replay=False,

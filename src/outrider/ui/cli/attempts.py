@@ -25,7 +25,7 @@ app = App()
 
 def _find(directory: Path, id: str | None) -> tuple[SessionRecord, Attempts]:
     with Store() as store:
-        return find(store.history, workspace(directory), id)
+        return find(store, workspace(directory), id)
 
 
 @app.default

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from outrider.core.results import AttemptResult
-from outrider.features.attempts.choosing import weakened
+from outrider.runtime.view.standings import AttemptLine, line
 from outrider.ui.cli.text import cost, one_line, plain
 
 _HEADINGS = ("#", "Model", "Verdict", "Fixed", "Broken", "Size", "Cost", "")
@@ -15,23 +15,21 @@ def state(attempt: AttemptResult) -> str:
 
 
 def table(attempts: Sequence[AttemptResult]) -> list[str]:
-    rows = [_HEADINGS, *map(_cells, attempts)]
+    rows = [_HEADINGS, *(_cells(line(attempt)) for attempt in attempts)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def _cells(attempt: AttemptResult) -> tuple[str, ...]:
-    verdict, notes = attempt.check, ["applied"] * attempt.applied
-    notes += ["weakened tests"] * bool(weakened(attempt))
-    if attempt.fails_tests_of:
-        notes.append(f"fails the tests of {', '.join(map(str, attempt.fails_tests_of))}")
+def _cells(row: AttemptLine) -> tuple[str, ...]:
+    notes = ["applied"] * row.applied + ["weakened tests"] * row.weakened
+    if row.fails_tests_of:
+        notes.append(f"fails the tests of {', '.join(map(str, row.fails_tests_of))}")
     return (
-        str(attempt.number),
-        plain(attempt.model),
-        attempt.status or "unfinished",
-        str(len(verdict.fixed)) if verdict else "-",
-        str(len(verdict.broken)) if verdict else "-",
-        f"+{attempt.added} -{attempt.removed}" if attempt.files else "no change",
-        cost(attempt.usage),
+        str(row.number),
+        plain(row.model) or "-",
+        row.status or "unfinished",
+        *("-" if count is None else str(count) for count in (row.fixed, row.broken)),
+        "+{} -{}".format(*row.size) if row.size else "no change" if row.unchanged else "-",
+        cost(row.usage),
         "; ".join(notes),
     )

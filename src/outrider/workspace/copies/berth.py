@@ -10,6 +10,7 @@ from pathlib import Path
 from outrider.base.errors import ToolError
 from outrider.base.folders import remove_tree
 from outrider.base.locks import try_lock
+from outrider.base.paths import git_root
 from outrider.base.rights import Permission, Writes
 from outrider.workspace.copies.copy import Copy
 from outrider.workspace.sandbox.policy import Policy, real
@@ -50,6 +51,12 @@ class Berth(Copy):
         inside = real(path).is_relative_to
         lent = any(map(inside, (self.nest, *self._borrower.borrowed)))
         return not lent and any(map(inside, (self.project, *self.apart)))
+
+    def has_commits(self) -> bool:
+        """Its repository begins without a log, so any commit there is its own."""
+        top = git_root(self.root)
+        log = top / ".git/logs/HEAD" if top and top.is_relative_to(self.nest) else None
+        return bool(log and log.is_file() and b"\tcommit" in log.read_bytes())
 
     def close(self) -> None:
         self.snapshots.discard()

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from outrider.base.errors import UsageError
 from outrider.base.paths import git_root
+from outrider.base.rights import Permission
 from outrider.workspace.borrowing import LENDER, Borrower
 from outrider.workspace.redact import redact
 from outrider.workspace.sandbox.git import shared_folder
@@ -19,6 +20,13 @@ from outrider.workspace.workspace import Workspace
 
 PATIENCE = 300  # seconds
 _DEPTH = 4  # of folders searched for installed packages
+
+# A submodule comes from the user's checkout of it, with no network, at the commit that is recorded.
+_CLONE = (
+    'to="$WORKTREE/$displaypath"; at=$(git -C "$to/.." rev-parse "HEAD:./${to##*/}") && '
+    'git -c protocol.file.allow=always clone -q --no-checkout . "$to" && '
+    'git -C "$to" checkout -q --detach "$at" || :'
+)
 
 
 def place(cwd: Path, name: str) -> Path:
@@ -38,13 +46,16 @@ def place(cwd: Path, name: str) -> Path:
     return main.parent / f"{main.name}-worktrees" / name
 
 
+def require_writing(permission: Permission, next_step: str) -> None:
+    if permission == "read-only":
+        raise UsageError(f"A read-only session cannot make a worktree. {next_step}")
+
+
 async def make(workspace: Workspace, target: Path, policy: Policy, env: dict[str, str]) -> Path:
     """Make it, or use it again. Gives the folder in it that stands for the workspace's."""
     cwd = workspace.root
     root = git_root(cwd)
     assert root
-    if policy.permission == "read-only":
-        raise UsageError("A read-only session cannot make a worktree. Allow it to write.")
     if (target / ".git").is_file():
         if shared_folder(target) != shared_folder(root):
             raise UsageError(f"{target} belongs to another repository. Give another name.")
@@ -67,6 +78,9 @@ async def make(workspace: Workspace, target: Path, policy: Policy, env: dict[str
                 "The worktree was not made. It needs a commit, and a branch name that no other "
                 f"checkout uses. Git says: {said}"
             )
+        if (target / ".gitmodules").is_file():
+            command = shlex.join(["git", "submodule", "foreach", "--quiet", "--recursive", _CLONE])
+            await workspace.run(command, opened, root, env | {"WORKTREE": str(target)}, PATIENCE)
         await asyncio.to_thread(Borrower(root, root, target, mirror=target).lend, _installed(root))
         (git_folder(target) / LENDER).write_bytes(bytes(root))
     folder = target / cwd.relative_to(root)

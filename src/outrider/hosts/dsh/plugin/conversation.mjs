@@ -30,10 +30,10 @@ export function conversationOperations(ctx, bridge, live, service) {
   }
 
   return {
-    async 'session.open'({ id, cwd, resume }) {
+    async 'session.open'({ id, cwd, resume, mode }) {
       const opening = resume
         ? ctx.agents.resume({ resumeSessionId: id, agentOptions: {} })
-        : ctx.agents.create({ sessionId: id, meta: { cwd }, agentOptions: {} })
+        : ctx.agents.create({ sessionId: id, meta: { cwd, agentPreset: mode ?? undefined }, agentOptions: {} })
       handles.set(id, await opening)
       await fetch('data:,') // Node loads its HTTP client on first use, which a chat can do while idle
     },
@@ -46,7 +46,7 @@ export function conversationOperations(ctx, bridge, live, service) {
         sessionId: id,
         seed: buildForkSeed(events, last.seq),
         inheritedEventCount: last.seq + 1,
-        meta: { cwd: cwd ?? header.cwd, parentSession: source, isSeeded: true },
+        meta: { cwd: cwd ?? header.cwd, agentPreset: header.agentPreset, parentSession: source, isSeeded: true },
         agentOptions: {},
       }))
       await ctx.sessions.flush(live(id).session)
