@@ -25,6 +25,7 @@ from outrider.core.models.default import (
     usable,
 )
 from outrider.core.models.providers import DEEPSEEK_KEY
+from outrider.core.store.history import ATTEMPT
 from outrider.hosts.dsh import bundle
 from outrider.hosts.dsh.launch import dsh_home, environment, executable, write_once
 from outrider.hosts.dsh.rows import Row, dsh, idle_limits, provider_rows
@@ -149,7 +150,9 @@ def _patch(
 ) -> list[dict[str, Any]]:
     """dsh's Settings cannot edit a row that is set here, so only what was asked for is."""
     script = Path(__file__).with_name("plugin") / "launched.mjs"
-    launched = Row("outrider-launched", str(script), {"directory": str(directory)})
+    launched = Row(
+        "outrider-launched", str(script), {"directory": str(directory), "attempt": ATTEMPT}
+    )
     patch: list[dict[str, Any]] = [{"id": row, "disabled": True} for row in _OFF]
     patch.append({"insert": [launched.entry()]})
     if config.mode != Config().mode:

@@ -17,10 +17,12 @@ from outrider.core import rewinding
 from outrider.core.messages import AgentInfo, CommandEvent, HostRoute
 from outrider.core.session import Session
 from outrider.core.sessions import Sessions
+from outrider.features.attempts.records import stored
 from outrider.features.commands.role_switch import RoleSwitch
 from outrider.features.delegation.feature import Delegation
 from outrider.features.limits.stop import Stop
 from outrider.runtime.view.activity import Activity
+from outrider.runtime.view.standings import AttemptLine, line
 from outrider.runtime.view.status import CheckState, Status, Statuses
 from outrider.runtime.view.team import TeamView, follow_check, team
 from outrider.workspace.undo import Direction
@@ -77,6 +79,7 @@ class View(Struct):
     model: HostRoute | None  # that of the lead's next request
     team: TeamView
     status: Status
+    attempts: list[AttemptLine]  # that the chat began with
 
 
 def in_order(roles: Iterable[Role]) -> list[Role]:
@@ -150,7 +153,9 @@ class Chat:
         members = team(session, live)
         follow_check(members, status.check)
         live.effort = time.thread_time() - began
-        return View(version, session.front.running, role, await _model(session), members, status)
+        tried = [line(a) for a in stored(session.store, session.id, session.workspace.root).rows]
+        running, model = session.front.running, await _model(session)
+        return View(version, running, role, model, members, status, tried)
 
     async def model(self, about: About) -> HostRoute | None:
         return await _model(await self._session(about.agent))

@@ -1,5 +1,6 @@
 // The strip above the composer. Unlike dsh's own to-do list, it lasts across turns.
 import { Fragment, useEffect, useRef, useState } from 'react'
+import { Attempts } from './attempts.js'
 import { Badge, Button, clipped, div, h, IconButton, Meter, p, Problem, span } from './elements.js'
 import { useChat } from './feed.js'
 import { spentOf } from './format.js'
@@ -17,9 +18,11 @@ const changed = files => (files.length ? t('changed', { files: files.join(', ') 
 function Strip(props) {
   const { session, view, error, away } = useChat(props)
   const [open, setOpen] = useState(false)
+  const [comparing, setComparing] = useState(true)
   const request = useRequest()
   const line = useRef()
   useEffect(request.clear, [view?.running])
+  useEffect(() => void (view?.running && setComparing(false)), [view?.running])
   if (error) return frame(h(Problem, { text: error }))
   if (!view || !(view.team.agents.length || view.status.planning || view.team.whole.requests)) {
     return null
@@ -28,6 +31,7 @@ function Strip(props) {
   const { items, outcome, round, planning, directions } = view.status
   const check = away ? null : view.status.check // nobody is watching the files
   const { warnings, files } = outcome
+  const { attempts } = view
   const hasDetails = Boolean(items.length || check || warnings.length || files.length)
   const button = (text, method, params, look) => {
     function onClick() {
@@ -42,10 +46,16 @@ function Strip(props) {
     'aria-expanded': open,
     onClick: () => setOpen(!open),
   }
+  const attemptsButton = {
+    look: 'plain',
+    'aria-expanded': comparing,
+    onClick: () => setComparing(!comparing),
+  }
   // dsh offers no way to stop a subagent that the user has spoken to.
   const direct = view.running && view.team.agents[0]?.status !== 'running'
   const stoppable = view.running && (direct || session !== props.sessionId)
   return frame(
+    comparing && attempts.length > 0 && h(Attempts, { attempts }),
     open && hasDetails && h(Details, { ...view.status, check }),
     h(Ending, outcome),
     !open && check?.acceptable && h(Evidence, { evidence: check.evidence }),
@@ -66,6 +76,8 @@ function Strip(props) {
         stoppable && button('approval.stop', 'stop', { id: null }, { icon: 'stop' }),
         directions.map(direction =>
           button(direction, 'travel', { direction }, { look: 'plain', icon: direction })),
+        attempts.length > 0 &&
+          h(Button, attemptsButton, t('attempts.count', { count: attempts.length })),
         h(TeamButton, view.team),
         hasDetails && h(IconButton, detailsButton))))
 }
