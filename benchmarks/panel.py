@@ -65,7 +65,11 @@ def start(world: World, browser: Browser, agents: int, steps: int) -> Chat:
     world.write({f"{n}.txt": f"File {n}\n" for n in range(steps)})
     world.configure(f"max_parallel = {agents}\n[roles.explore]\nmax_steps = {2 * steps}")
     world.serve(script(agents, steps))
-    chat = Chat(browser, address(world.start("web", "--no-open", "--port", "0")))
+    chat = Chat(
+        browser,
+        address(world.start("web", "--no-open", "--port", "0")),
+        reduced_motion="no-preference",
+    )
     chat.say("Get ready.")
     chat.sees("Ready.")
     return chat
@@ -110,7 +114,7 @@ def main(agents: int = 50, at_least: int = 2000) -> None:
     for panel in ("closed", "open"):
         with (
             tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
-            chromium() as browser,
+            chromium("chromium") as browser,
             pytest.MonkeyPatch.context() as patch,
             contextlib.ExitStack() as stack,
         ):

@@ -72,8 +72,8 @@ def acp(world: World) -> Iterator[Callable[[], Send]]:
 @contextlib.contextmanager
 def web(world: World) -> Iterator[Callable[[], Send]]:
     server = world.start("web", "--no-open", "--port", "0")
-    with chromium() as browser, Store() as store:
-        chat = Chat(browser, address(server))
+    with chromium("chromium") as browser, Store() as store:
+        chat = Chat(browser, address(server), reduced_motion="no-preference")
 
         def send(text: str) -> None:
             before = len(world.requests)

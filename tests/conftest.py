@@ -1,10 +1,13 @@
 import contextlib
 import functools
+import gc
 import os
 import signal
 import tempfile
 
 import pytest
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 from inprocess.runtime import InProcessRuntime
 from request_schemas import complaint
 from world import World
@@ -17,6 +20,38 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 for name in [name for name in os.environ if name.endswith(("_API_KEY", "_BASE_URL", "_TOKEN"))]:
     del os.environ[name]
 ScriptedModel.rules.append(complaint)
+
+# The same examples every time, however busy the machine and whatever else has been imported:
+# Hypothesis would mix in the constants of every module that earlier tests have loaded.
+settings.register_profile(
+    "steady",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("steady")
+providers._get_local_constants = providers.Constants
+
+# A worker takes a whole file. These go first, so that none is left alone with one at the end.
+SLOW = ("ui/web/", "hosts/", "features/delegation/", "features/", "ui/", "bench/", "release/")
+
+
+def pytest_collection_modifyitems(items):
+    def rank(item):
+        starts = (item.nodeid.startswith(f"tests/{folder}") for folder in SLOW)
+        return [*starts, True].index(True)
+
+    items.sort(key=rank)
+    gc.freeze()  # or each collection of garbage walks through every module of the suite
+
+
+@pytest.fixture(scope="session", autouse=True)
+def unpacked_programs(tmp_path_factory):
+    """In each new home, dsh would unpack 80 MB and omp would be compiled again."""
+    folder = tmp_path_factory.mktemp("unpacked")
+    os.environ["PKG_NATIVE_CACHE_PATH"] = str(folder)
+    os.environ["BUN_RUNTIME_TRANSPILER_CACHE_PATH"] = str(folder / "bun")
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+import time
 from urllib.parse import urlsplit
 
 from playwright.sync_api import BrowserContext, expect, sync_playwright
@@ -14,12 +15,13 @@ MODES = re.compile(r"^(opencode-omo|solo|anchored|\w+ mode)$")
 
 
 @contextlib.contextmanager
-def chromium():
-    program = need("chromium")
+def chromium(build="chromium-headless-shell"):
+    program = need(build)
     with sync_playwright() as playwright:
         # No name resolves, so nothing but the servers of the test can be reached.
         local = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        browser = playwright.chromium.launch(executable_path=program, args=[local])
+        options = [local, "--disable-gpu"] if build.endswith("shell") else [local]
+        browser = playwright.chromium.launch(executable_path=program, args=options)
         yield browser
         browser.close()
 
@@ -36,6 +38,7 @@ class Chat:
     def __init__(self, browser, url, online=False, **options):
         """Given another chat's `context` as the browser, it is one more tab beside that one."""
         usual = {"viewport": {"width": 1440, "height": 900}, "locale": "en-US"}
+        usual["reduced_motion"] = "reduce"  # dsh's animations keep a core busy
         is_tab = isinstance(browser, BrowserContext)
         self.context = browser if is_tab else browser.new_context(**usual | options)
         self.context.set_default_timeout(PATIENCE)
@@ -48,22 +51,49 @@ class Chat:
         page.on("pageerror", lambda error: self.errors.append(error.stack or str(error)))
         page.goto(url)
         self.composer = page.locator("[data-composer-card] [contenteditable=true]")
+        self.flow = page.locator("[data-chat-flow]").first
         self.picker = page.locator(".or-chip")
         self.strip, self.panel = page.locator(".or-strip"), page.locator(".or-team")
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
 
+    def until(self, condition):
+        """For what `expect` cannot wait for."""
+        deadline = time.monotonic() + PATIENCE / 1000
+        while not condition():
+            assert time.monotonic() < deadline, self.page.locator("body").inner_text()
+            self.page.wait_for_timeout(50)
+
+    def idle(self):
+        """A reply or a verdict shows before its turn has ended."""
+        expect(self.page.locator("[data-chat-running]")).to_have_count(0)
+
     def say(self, text):
+        self.idle()
+        self.send(text)
+
+    def send(self, text):
+        """At once, so that a running turn has it queued."""
+        expect(self.composer).to_have_text("")  # a command stays there until it has run
         self.composer.fill(text)
+        box = "[data-composer-input]:not([data-phase=submitting])"
+        unsent = self.page.locator(box, has_text=text)
         if text.startswith("/") and " " not in text:  # the first Enter is for the menu
             self.page.get_by_role("option").filter(has_text=text[1:]).first.wait_for()
-        self.page.keyboard.press("Enter")
+            self.composer.press("Enter")
+            expect(unsent.and_(self.page.locator(":not([data-phase=claimed])"))).to_have_count(0)
+            if not unsent.count():  # it takes no arguments, so that has run it
+                return
+        self.composer.press("Enter")
+        expect(unsent).to_have_count(0)
 
     def sees(self, text):
         expect(self.page.get_by_text(text).locator("visible=true").first).to_be_visible()
 
     def branch_at(self, answer):
+        self.sees(answer)
+        self.idle()
         self.page.get_by_text(answer).first.hover()
         self.button("Branch into a new conversation").last.click()
         expect(self.page.get_by_role("treeitem", selected=True)).to_contain_text("(1)")
@@ -78,6 +108,7 @@ class Chat:
     def new(self, mode="opencode-omo"):
         self.page.get_by_role("button", name="New Session").last.click()
         expect(self.page.get_by_role("treeitem", selected=True)).to_have_text("New Session")
+        expect(self.flow.locator("[data-chat-flow-kind=user]")).to_have_count(0)
         self.choose_mode(mode)
 
     def open(self, title):
@@ -86,10 +117,12 @@ class Chat:
 
     def choose_mode(self, mode):
         chooser = self.page.get_by_role("button", name=MODES)
+        expect(chooser).to_be_enabled()
         if chooser.inner_text() != mode:
             chooser.click()
             self.page.get_by_role("menuitem", name=re.compile(f"^{mode}")).click()
             expect(chooser).to_have_text(mode)
+            expect(chooser).to_be_enabled()  # the text changes before the server has agreed
 
     def settings(self, section):
         self.button("Account menu").click()
@@ -98,10 +131,14 @@ class Chat:
         return self.page.locator(".or-page")
 
     def unfold(self, text):
-        """Until a card with `text` shows. dsh folds a finished turn, and again in groups."""
-        folded = self.page.locator("[data-chat-flow] [aria-expanded=false]:not([aria-haspopup])")
-        while not self.page.locator(".or-card:visible", has_text=text).count():
-            folded.locator("visible=true").first.click()
+        """Until a card with `text` shows. dsh folds a finished turn, and again in groups.
+
+        The end of a turn folds it again, so one that is about to end is waited for with `idle`.
+        """
+        card = self.page.locator(".or-card:visible", has_text=text)
+        folded = self.flow.locator("[aria-expanded=false]:not([aria-haspopup]):visible")
+        # Found and clicked in one step, as the page may be drawn anew between two.
+        self.until(lambda: card.count() or folded.evaluate_all("all => void all[0]?.click()"))
 
     def submit_answer(self):
         self.page.get_by_role("button", name="Submit").click()

@@ -1,5 +1,6 @@
 """A program on a pseudo-terminal, and the screen that a person would see."""
 
+import signal
 import time
 
 import pexpect
@@ -10,6 +11,7 @@ ENTER, ESC, UP, DOWN, TAB = "\r", "\x1b", "\x1b[A", "\x1b[B", "\t"
 CTRL_C, CTRL_D, CTRL_G, CTRL_J, CTRL_O = "\x03", "\x04", "\x07", "\n", "\x0f"
 CTRL_R, CTRL_Z = "\x12", "\x1a"
 PATIENCE = 90  # seconds
+BEGIN, END = b"\x1b[?2026h", b"\x1b[?2026l"  # of a frame, which is shown whole or not at all
 
 
 class _Screen(pyte.Screen):
@@ -45,7 +47,7 @@ class _Screen(pyte.Screen):
 class Terminal:
     def __init__(self, world, *arguments, columns=100, rows=30, command=COMMAND):
         world.setenv(TERM="xterm-256color")
-        self.screen, self.raw = _Screen(columns, rows), b""
+        self.screen, self.raw, self._shown = _Screen(columns, rows), b"", 0
         self._stream = pyte.ByteStream(self.screen)
         self.process = pexpect.spawn(
             command[0], [*command[1:], *arguments], cwd=world.project, dimensions=(rows, columns)
@@ -56,7 +58,10 @@ class Terminal:
         return self
 
     def __exit__(self, *_):
-        self.process.close(force=True)
+        if self.process.isalive():  # `close` gives it only a tenth of a second to die
+            self.process.kill(signal.SIGKILL)
+            self.process.wait()
+        self.process.close()
 
     @property
     def rows(self):
@@ -77,8 +82,9 @@ class Terminal:
 
     @property
     def foot(self):
-        """The status line, or a menu."""
-        return self.text.rpartition("─────")[2].strip()
+        """The status line, or a menu. There is none while another program has the terminal."""
+        _, rule, foot = self.text.rpartition("─────")
+        return foot.strip() if rule else ""
 
     def cell(self, text):
         """The first cell of the last place where `text` stands."""
@@ -96,21 +102,22 @@ class Terminal:
 
     def _read(self):
         try:
-            data = self.process.read_nonblocking(2**16, 0.05)
-            while len(data) % 4095 == 0:  # a frame that is longer than one read
-                self.raw += data
-                self._stream.feed(data)
-                data = self.process.read_nonblocking(2**16, 0.05)
+            self.raw += self.process.read_nonblocking(2**16, 0.05)
         except pexpect.TIMEOUT:
             return True
         except pexpect.EOF:
             return False
-        self.raw += data
-        self._stream.feed(data)
+        begun = self.raw.rfind(BEGIN)
+        whole = begun if begun > self.raw.rfind(END) else len(self.raw)
+        self._stream.feed(self.raw[self._shown : whole])
+        self._shown = max(self._shown, whole)
         return True
 
     def ready(self):
         self.until(lambda: "context" in self.foot)
+
+    def idle(self):
+        self.until(lambda: self.prompt.startswith("Say what to") and "Esc stops" not in self.text)
 
     def press(self, *keys):
         self.process.send("".join(keys).encode())
@@ -120,6 +127,7 @@ class Terminal:
 
     def say(self, text, until):
         """Enter a line, and wait for one more `until` than there was."""
+        self.until(lambda: self.foot)
         before = self.text.count(until)
         self.press(text, ENTER)
         self.until(lambda: self.text.count(until) > before)

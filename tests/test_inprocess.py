@@ -43,4 +43,4 @@ def test_both_hosts_send_the_same_requests_and_give_the_same_events(world, reque
     for real, ours in zip(sent, again[0], strict=True):
         assert ours == real
     assert again[1:] == (kinds, endings)
-    assert not any("--profile" in process.cmdline() for process in world.processes())
+    assert not world.processes("--profile")

@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -39,6 +40,7 @@ VENV = {  # once made executable and activated, it has a `shop-tests` that reads
 }
 PAIR = ["bash", "str_replace_editor"]
 COMMAND = [sys.executable, "-P", "-m", "outrider"]
+DSH, SIDECAR = "--profile", "outrider.runtime.sidecar"  # arguments that tell the processes apart
 
 
 def call(name, /, **arguments):
@@ -170,17 +172,52 @@ class World:
         assert done.stdout, done.stderr
         return json.loads(done.stdout)
 
-    def processes(self):
-        """Every live process that descends from this test, however it was started."""
-        found = []
-        for process in psutil.process_iter():
-            with contextlib.suppress(psutil.Error):
-                ours = process.environ().get("TEST_WORLD") == str(self.folder)
-                if ours and process.status() != psutil.STATUS_ZOMBIE:
-                    found.append(process)
-        return found
+    def processes(self, word=None):
+        """Those that descend from this test, however they were started, and have that argument."""
+        living = _living(self._descendants())
+        return [p for p, arguments in living.items() if word is None or word in arguments]
 
-    def survivors(self):
-        """Those that have not ended after a generous wait."""
-        _, alive = psutil.wait_procs(self.processes(), timeout=15)
-        return [process.cmdline() for process in alive if process in self.processes()]
+    def process(self, word):
+        """The only one. A child that has not yet run its own program looks like its parent."""
+        found = {process.pid: process for process in self.processes(word)}
+        (process,) = (p for p in found.values() if _parent(p) not in (None, *found))
+        return process
+
+    def crash(self, victims):
+        """As in a power cut, none of them sees another die."""
+        for send in ("suspend", "kill"):
+            for process in victims:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    getattr(process, send)()
+        assert not self.survivors(victims)
+
+    def survivors(self, among=None):
+        """The command lines of those that have not ended after a generous wait."""
+        deadline = time.monotonic() + 30
+        while left := _living(self.processes() if among is None else among):
+            if time.monotonic() > deadline:
+                break
+            time.sleep(0.02)
+        return list(left.values())
+
+    def _descendants(self):
+        for pid in psutil.pids():  # `process_iter` remembers processes whose ids are used again
+            with contextlib.suppress(psutil.Error):
+                process = psutil.Process(pid)
+                if process.environ().get("TEST_WORLD") == str(self.folder):
+                    yield process
+
+
+def _living(processes):
+    """Each with its arguments, which can no longer be read once it has ended."""
+    found = {}
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                found[process] = process.cmdline()
+    return found
+
+
+def _parent(process):
+    with contextlib.suppress(psutil.Error):
+        return process.ppid()

@@ -4,15 +4,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
-from world import call
+from world import DSH, call
 
 from outrider import UsageError
 from outrider.testing import Bash, Say, Stall
-
-
-def dsh(world):
-    (process,) = (process for process in world.processes() if "--profile" in process.cmdline())
-    return process
 
 
 def test_threads_share_one_runtime_which_is_replaced_when_it_dies(world):
@@ -32,9 +27,9 @@ def test_threads_share_one_runtime_which_is_replaced_when_it_dies(world):
         return result.answer
 
     world.serve(echo)
-    first, outrider, process = world.run("Say one"), world.outrider, dsh(world)
+    first, outrider, process = world.run("Say one"), world.outrider, world.process(DSH)
     with ThreadPoolExecutor(3) as pool:
-        assert list(pool.map(run, "abc")) == ["a", "b", "c"] and dsh(world) == process
+        assert list(pool.map(run, "abc")) == ["a", "b", "c"] and world.process(DSH) == process
         process.kill()
         assert world.survivors() == []
         assert list(pool.map(run, "def")) == ["d", "e", "f"]

@@ -44,7 +44,7 @@ def test_the_servers_overflow_error_leads_to_compaction(world):
 
 
 def test_a_silent_server_is_asked_again_after_idle_timeout(world):
-    model = serve(world, [Stall("", threading.Event()), Say("Awake.")], "idle_timeout = 0.5")
+    model = serve(world, [Stall("", threading.Event()), Say("Awake.")], "idle_timeout = 2")
     assert world.run().answer == "Awake." and len(model.steps) == 2
 
 

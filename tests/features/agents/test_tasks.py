@@ -113,8 +113,12 @@ def test_a_planners_child_writes_only_plans(quick):
 
 
 def test_a_child_is_not_finished_while_its_job_runs(quick):
-    job = call("bash", command="sleep 1; echo job-output", run_in_background=True)
-    child = [job, Say("early"), Say("collected")]
+    def early(request):
+        (quick.folder / "go").touch()
+        return Say("early")
+
+    command = "until [ -e ../go ]; do sleep 0.02; done; sleep 0.3; echo job-output"
+    child = [call("bash", command=command, run_in_background=True), early, Say("collected")]
     quick.serve({"WORK": child, "": [call("task", prompt="WORK")]})
     quick.run()
     assert "job-output" in quick.of("WORK")[-1].last and "collected" in quick.requests[-1].last

@@ -196,9 +196,7 @@ def test_killing_every_process_loses_no_spend_beside_another_run(world):
     world.model.wait_for(2)
     victims = world.processes()
     assert world.run("Beside it.").usage.cost_usd == 0.2
-    for send in ("suspend", "kill"):  # so that none of them sees another die
-        for process in victims:
-            getattr(process, send)()
+    world.crash(victims)
     killed = world.json("runs")[1]
     assert killed["status"] is None and killed["usage"]["cost_usd"] > 0.61
     assert world.run("Go on.", resume=killed["id"]).status == "limit" and len(world.requests) == 3

@@ -286,9 +286,7 @@ def test_nothing_of_opencode_survives_kill_9_and_its_session_resumes(world, vers
     assert running.read_text() == "hi\n"
     family = psutil.Process(process.pid).children(recursive=True)
     process.kill()
-    _, alive = psutil.wait_procs(family, timeout=15)
-    assert len(family) > 2 and world.survivors() == []
-    assert all(left.status() == psutil.STATUS_ZOMBIE for left in alive)
+    assert len(family) > 2 and world.survivors(family) == world.survivors() == []
 
     script.append(Billed(Say("Greeted."), input=1000, output=10))
     (session,) = (entry["id"] for entry in world.json("runs"))

@@ -81,6 +81,7 @@ async def test_opencode_answers_cancels_and_resumes(version, script, model, repo
         assert (first.failure, first.answer) == (None, "I wrote hello.txt.")
         assert (repo / "hello.txt").read_text() == "hi\n"
         assert (first.model, first.tool_calls) == (MODELS[1], 1)
+        await asyncio.to_thread(model.wait_for, lambda request: request.side)  # for the title
         assert {(r.model, r.side) for r in model.requests} == {("large", False), ("small", True)}
         # v1 reports the tokens of its last request only.
         tokens = (first.input_tokens, first.cached_tokens, first.output_tokens)

@@ -150,7 +150,7 @@ def test_no_hook_makes_a_turn_endless(quick):
     assert [each["stop_hook_active"] for each in logged(quick)] == [False, True, True]
     for text in ("stopped after 0.3 s", "exit code 127", "still objects"):
         assert text in "".join(result.warnings)
-    assert not [p for p in quick.processes() if p.name() in ("sleep", "yes")]
+    assert not quick.processes("sleep") + quick.processes("yes")
 
 
 def test_a_hook_can_end_the_turn(quick):

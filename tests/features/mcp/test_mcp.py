@@ -4,7 +4,7 @@ import json
 import sys
 
 import notes_server
-from world import call
+from world import DSH, call
 
 from outrider.testing import Calls, Say, Write
 from outrider.testing.loopback import Handler, Loopback
@@ -21,7 +21,7 @@ def note(server, text):
 
 
 def started(world):
-    return [process for process in world.processes() if NOTES[1] in process.cmdline()]
+    return world.processes(NOTES[1])
 
 
 def test_tools_are_found_and_called_without_changing_the_prefix(world):
@@ -86,7 +86,7 @@ def test_readers_get_only_read_only_servers_and_none_outlives_dsh(world):
     assert not books["safe__not"].exists()
     assert "mcp__notes__add_note is not available" in world.requests[-1].last
     assert started(world)
-    next(p for p in world.processes() if "--profile" in p.cmdline()).kill()
+    world.process(DSH).kill()
     assert world.survivors() == []
 
 

@@ -220,10 +220,10 @@ def test_what_is_typed_into_a_job_is_matched_too(quick):
     quick.configure("commands.deny = ['touch a']")
     start = call("bash", command="bash --norc -i", run_in_background=True, tty=True)
 
-    def typed(text):
-        return lambda r: call("job", id=re.search(r'"id": "(\w+)"', r.text)[1], input=text)
+    def typed(text, **more):
+        return lambda r: call("job", id=re.search(r'"id": "(\w+)"', r.text)[1], input=text, **more)
 
-    quick.serve([start, typed("touch a\n"), typed("touch b; exit\n")])
+    quick.serve([start, typed("touch a\n"), typed("touch b; exit\n", wait=60)])
     quick.run(ask=lambda question: ALLOW)
     assert "you may not run touch a" in quick.requests[2].last
     assert [name for name in "ab" if (quick.project / name).exists()] == ["b"]

@@ -173,10 +173,7 @@ def test_the_next_start_puts_back_what_a_killed_command_left(world, later):
     world.serve({"FIRST": [Bash(plant), Stall()], "": [Say("Hello.")]})
     world.start("run", "FIRST")
     planted.read_text()
-    victims = world.processes()
-    for send in ("suspend", "kill"):
-        for process in victims:
-            getattr(process, send)()
+    world.crash(world.processes())
     assert world.survivors() == []
     if later:  # the session died long before those changes, so they are the user's
         for watch in world.home.glob("snapshots/*/watches/*"):

@@ -35,7 +35,7 @@ def visit(dsh, browser):
 
     @contextlib.contextmanager
     def visit(*rows, stock=False):
-        chat = Chat(browser, dsh.serve(*rows, stock=stock), online=stock, reduced_motion="reduce")
+        chat = Chat(browser, dsh.serve(*rows, stock=stock), online=stock)
         with chat.context:
             yield chat
             dsh.stop()
@@ -61,6 +61,7 @@ def first_requests(world, chat):
         chat.new(mode)
         chat.say(f"GREET {mode}")
         chat.sees("Hello.")
+        chat.idle()
         request = world.requests[-1]
         text = re.sub(r"127.0.0.1:\d+|\d{4}-\d\d-\d\dT\S+", "", request.system + request.text)
         found[mode] = (request.tools, text)
@@ -97,8 +98,10 @@ def test_a_dsh_gains_the_modes_and_loses_nothing_when_they_go(world, dsh, visit)
         expect(chat.picker.or_(chat.strip)).to_have_count(0)
         chat.new("Standard mode")
         chat.say("DELEGATE it")
-        world.model.wait_for(lambda request: "Background subagent" in request.last)
-        assert "From outside" in world.requests[-1].last
+        notice = world.model.wait_for(lambda request: "Background subagent" in request.last)
+        assert "From outside" in notice.last
+        chat.sees("Done.")
+        chat.idle()
         assert world.read("note.txt") == "noted\n"
         chat.new("opencode-omo")
         chat.say("REPAIR the prices")
@@ -145,10 +148,11 @@ def test_dsh_outlives_the_python_that_installed_outrider(world, dsh, visit):
     with visit() as chat:
         chat.say("In dsh's mode")
         chat.sees("Answer 1.")
+        chat.idle()
         chat.new("opencode-omo")
         expect(chat.strip).to_contain_text(HOW_TO_REPAIR)
         chat.say("In Outrider's mode")
-        expect(chat.page.locator("[data-chat-flow]").first).to_contain_text(HOW_TO_REPAIR)
+        expect(chat.flow).to_contain_text(HOW_TO_REPAIR)
         chat.sees("In Outrider's mode")
         expect(chat.settings("Roles")).to_contain_text(HOW_TO_REPAIR)
         assert len(world.requests) == 1

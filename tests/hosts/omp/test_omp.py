@@ -8,7 +8,6 @@ import subprocess
 from pathlib import Path
 
 import pexpect
-import psutil
 import pytest
 from omp_driver import APIS, KEY, MATCHED, UNMATCHED, Omp, command_line, configure
 from world import PAIR, call, editor, opens
@@ -36,7 +35,7 @@ def untouched(request):
 
 
 def sidecars(world):
-    return [process for process in world.processes() if "outrider.hosts.omp" in process.cmdline()]
+    return world.processes("outrider.hosts.omp")
 
 
 @pytest.fixture(autouse=True)
@@ -95,8 +94,7 @@ def test_the_life_of_a_session_on_the_wire(world, api):
         assert promoted(model.steps[-1]) and "child-done" in model.steps[-1].last
         assert PAIR[1] not in str(child.tool_names)
         file = omp.send("get_state")["sessionFile"]
-    psutil.wait_procs(sidecars(world), timeout=15)  # omp's own daemon ends later, when idle
-    assert not sidecars(world)
+    assert not world.survivors(sidecars(world))  # omp's own daemon ends later, when idle
 
     with Omp(world.project, "--resume", file) as omp:
 

@@ -13,7 +13,7 @@ import acp
 import pytest
 from acp import schema
 from pictures import PNG
-from world import BUG, COMMAND, FIX, SHOP, TEST, call
+from world import BUG, COMMAND, FIX, SHOP, SIDECAR, TEST, call
 
 from outrider.testing import Bash, Billed, Calls, Edit, HttpError, Read, Say, Stall, Write
 
@@ -130,7 +130,7 @@ async def test_a_fix_streams_with_diffs_plan_usage_and_status_and_is_loaded_late
         schema.EmbeddedResourceContentBlock(type="resource", resource=file),
     ]
     async with editor_on(world) as editor:
-        assert any("outrider.runtime.sidecar" in process.cmdline() for process in world.processes())
+        assert world.processes(SIDECAR)
         session = await editor.open(world.project)
         reply = await editor.say(session, "Fix the discount, see", *attached)
     assert world.survivors() == []

@@ -6,7 +6,7 @@ import threading
 
 from pictures import PNG
 from terminal import CTRL_C, CTRL_D, CTRL_G, CTRL_J, CTRL_O, DOWN, ENTER, ESC, TAB, UP, Terminal
-from world import BUG, FIX, SHOP, TEST, call
+from world import BUG, DSH, FIX, SHOP, SIDECAR, TEST, call
 
 from outrider.testing import Bash, Calls, Edit, HttpError, Read, Say, Stall, Write
 
@@ -25,7 +25,7 @@ def test_a_fix_is_shown_as_it_happens_and_the_shell_lasts(world):
     with Terminal(world, "chat", "--budget", "2") as chat:
         chat.press("Fix the discount.", ENTER)  # before anything has loaded
         chat.until("└ explore Find it · writing")
-        assert f"● bash export UNIT=cents; {TEST} · exit code 1" in chat.text
+        chat.until(f"● bash export UNIT=cents; {TEST} · exit code 1")
         assert "AssertionError" not in chat.text.partition("exit code 1")[2].partition("└")[0]
         found.set()
         chat.until("return cents // 100\n```")
@@ -44,18 +44,16 @@ def test_a_fix_is_shown_as_it_happens_and_the_shell_lasts(world):
         chat.press(CTRL_O)
         chat.until("Unfold a tool call")
         chat.say("export", until="▾ bash")
-        chat.until(lambda: "AssertionError" in chat.text.partition("▾ bash")[2])
+        assert "AssertionError" in chat.text.partition("▾ bash")[2]
         chat.say("Which unit?", until="Ok.")
         assert model.requests[-1].last == "cents"
-        chat.until(lambda: "Esc stops" not in chat.text)
+        chat.idle()
         chat.say("/diff", until="+++ b/prices.py")
-        chat.until("+Cents.")
         assert chat.cell("+Cents.").fg == "green"
         chat.say("/context", until="Tool results")
-        chat.until(lambda: re.search(r"[\d,]+ of 1,000,000 tokens", chat.text))
-        chat.until("System prompt")
+        assert re.search(r"[\d,]+ of 1,000,000 tokens", chat.text) and "System prompt" in chat.text
         chat.say("/cost", until="of the budget of $2.00")
-        chat.until(lambda: re.search(r"explore +\$0\.\d+ ", chat.text))
+        assert re.search(r"explore +\$0\.\d+ ", chat.text)
         chat.press(CTRL_D)
         assert chat.end() == 0 and "To go on: outrider chat --resume" in chat.text
     assert b"\x1b[?1049h" not in chat.raw and world.survivors() == []
@@ -118,6 +116,7 @@ def test_approvals_questions_and_plans_are_answered_in_place(world):
         chat.say("yes, but also do the README", until="• done")
         assert "yes, but also do the README" in model.requests[-1].last
         chat.say("/plan off", until="› /plan off")
+        chat.idle()
         chat.say("More.", until="1. Allow")
         chat.press(ESC)
         chat.until(lambda: "■ stopped" in chat.text and "context" in chat.foot)
@@ -140,8 +139,7 @@ def test_the_prompt_completes_pastes_remembers_and_lends_the_terminal(world):
         chat.say("/rewnd", until="There is no command /rewnd. Did you mean /rewind")
         chat.say("/undo", until="There is nothing to undo")
         chat.say("/help", until="Ctrl-G")
-        chat.until(lambda: "/greet" in chat.text and "/undo" in chat.text)
-        assert model.requests == []
+        assert "/greet" in chat.text and "/undo" in chat.text and model.requests == []
         chat.press("/gre")
         chat.until(lambda: "/greet" in chat.foot)
         assert "Greet Ann warmly." in sent(f"{TAB}Ann")
@@ -187,6 +185,7 @@ def test_rewinding_clearing_resuming_and_choosing(world):
     with Terminal(world, "chat") as chat:
 
         def pick(command, *answers, until):
+            chat.idle()
             chat.press(command, ENTER)
             for title, words in answers:
                 chat.until(title)
@@ -211,6 +210,7 @@ def test_rewinding_clearing_resuming_and_choosing(world):
         pick("/role", ("Who leads?", "oracle"), until=lambda: chat.foot.startswith("oracle"))
         pick("/model", ("Model\n", "v4-pro"), until=lambda: "deepseek-v4-pro" in chat.foot)
         pick("/effort", ("Reasoning effort", "low"), until=lambda: "pro low" in chat.foot)
+        chat.idle()
         chat.say("/effort lots", until="has no effort 'lots'")
         chat.say("/clear", until="New conversation")
         chat.say("Anew.", until="• done")
@@ -237,6 +237,7 @@ def test_a_verdict_that_needs_review_is_yellow_until_accepted(world):
         assert chat.cell("needs-review").fg == "brown"
         chat.press("/accept", ENTER)
         chat.until(lambda: "✓ verified" in chat.foot)
+        chat.idle()
         chat.press("!echo >> prices.py", ENTER)
         chat.until(lambda: "changed since the check" in chat.foot)
 
@@ -274,9 +275,8 @@ def test_without_a_key_it_asks_for_one_and_outlives_its_runtime(world):
         chat.say("", until="• done")
         assert model.requests[0].headers["x-api-key"] == "sk-pasted-9876543210"
         assert b"sk-pasted" not in chat.raw
-        (dsh,) = (process for process in world.processes() if "--profile" in process.cmdline())
-        sidecar = next(p for p in world.processes() if "outrider.runtime.sidecar" in p.cmdline())
-        dsh.kill()
+        sidecar = world.process(SIDECAR)
+        world.process(DSH).kill()
         chat.until(lambda: sidecar not in world.processes())
         chat.say("Still there?", until="• done")
         assert "Hi." in model.requests[-1].text

@@ -24,14 +24,13 @@ def test_the_chat_shows_each_attempt_and_goes_on_with_the_winner(world):
     world.serve(reply)
     with Terminal(world, "chat") as chat:
         chat.say("Prices are in cents.", "Noted.")
-        chat.until(lambda: "Esc stops" not in chat.text)
+        chat.idle()
         chat.press("/attempts 2 TASK: fix it.", ENTER)
         chat.until("attempt 1 · ")
         chat.until("attempt 2 · ")
         go.set()
         chat.until("Going on in that attempt's conversation.")
         assert "applied" in chat.text and "no change" in chat.text
-        chat.press("NEXT", ENTER)
-        chat.until(lambda: chat.text.count("Noted.") == 2)
+        chat.say("NEXT", until="Noted.")
     assert FIX in world.read("prices.py")
     assert all(said in world.requests[-1].text for said in ("in cents", "Mended.", "NEXT"))

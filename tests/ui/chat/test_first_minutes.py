@@ -10,10 +10,6 @@ from world import COMMAND, call
 from outrider.testing import Bash, Billed, HttpError, Say, Stall
 
 
-def idle(chat):
-    chat.until(lambda: chat.prompt.startswith("Say what to do") and "Esc stops" not in chat.text)
-
-
 def test_searching_narrowing_and_suspending(world):
     words = " ".join(f"word{n}" for n in range(40))
     world.serve([Say("One."), Say("Two."), Stall(words)])
@@ -27,6 +23,7 @@ def test_searching_narrowing_and_suspending(world):
         chat.press("pric", ENTER)
         chat.until(lambda: chat.prompt == "Fix the prices" and "context" in chat.foot)
         chat.say("", until="word39")
+        chat.until("Writing")  # the last change of layout, which must not cross the resize
 
         chat.press("draft " * 15, "end")
         chat.until("draft end")
@@ -38,7 +35,8 @@ def test_searching_narrowing_and_suspending(world):
         chat.press(CTRL_Z)
         chat.until("Stopped")
         assert "The agents go on working" in chat.text and "draft" not in chat.text
-        chat.say("fg", until="Esc stops")
+        chat.press("fg", ENTER)
+        chat.until("Esc stops")
         chat.press(ESC)
         chat.until(lambda: "■ stopped" in chat.text and chat.prompt.endswith("end"))
 
@@ -83,14 +81,14 @@ def test_choosing_among_keys_logging_in_and_changing_provider(world):
         chat.say("/model openai", until="Paste the key for openai")
         chat.say("sk-gpt-0123456789", until="ends the agent's shell")
         release.set()
-        idle(chat)
+        chat.idle()
         assert gpt.requests == []
         chat.say("/rewind", until="before which message?")
         chat.press("Second", ENTER)
         chat.until(lambda: "Rewound" in chat.text and chat.prompt == "Second.")
         chat.say("", until="From GPT.")
         assert "Set." in gpt.steps[-1].text and "Slow" not in gpt.steps[-1].text
-        idle(chat)
+        chat.idle()
         chat.say("/resume", until="Resume a conversation")
         chat.say("", until="── Resumed")
         chat.say("Third.", until="From GPT.")

@@ -10,7 +10,7 @@ import subprocess
 import pexpect
 import pytest
 from confinement import each_sandbox, use
-from world import BUG, COMMAND, FIX, SHOP, TEST, call
+from world import BUG, COMMAND, DSH, FIX, SHOP, SIDECAR, TEST, call
 
 from outrider.testing import Bash, Edit, HttpError, Read, Say, Stall, Write
 
@@ -191,9 +191,7 @@ def test_kill_9_leaves_nothing_behind_and_the_session_resumes(world, backend, vi
     )
     run = world.start("run", "Remember the walrus.", "--json")
     gate.read_text()
-    mark = {"cli": "--json", "dsh": "--profile", "sidecar": "outrider.runtime.sidecar"}[victim]
-    (process,) = (process for process in world.processes() if mark in process.cmdline())
-    process.kill()
+    world.process({"cli": "--json", "dsh": DSH, "sidecar": SIDECAR}[victim]).kill()
     output, _ = run.communicate()
     assert run.returncode == (-signal.SIGKILL if victim == "cli" else 1)
     assert victim == "cli" or f"{victim} stopped unexpectedly" in json.loads(output)["reason"]

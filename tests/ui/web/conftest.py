@@ -50,4 +50,5 @@ def site(shared):
     expect(chat.strip).to_have_count(0)
     chat.picker.wait_for()
     yield shared
+    chat.idle()  # or the turn would take the next test's files for its own
     assert chat.errors == [] and not chat.page.evaluate("window.hacked")

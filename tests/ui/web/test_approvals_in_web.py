@@ -36,6 +36,7 @@ def site(shared):
     chat.prompt = chat.page.locator(".or-approval")
     chat.words = chat.prompt.get_by_role("textbox")
     yield shared
+    chat.idle()  # or the turn would take the next test's steps
     assert chat.errors == []
 
 
@@ -89,7 +90,7 @@ def test_a_long_plan_is_refused_and_then_allowed_with_words(site):
     chat.sees("Swept.")
     assert site.read("swept.txt") == "yes" and "yes go ahead" in site.requests[-2].last
 
-    expect(chat.button("Undo")).to_be_visible()  # the turn has ended, and dsh has folded it
+    chat.idle()
     chat.unfold("Not approved")
     cards = chat.page.locator(".or-card", has=chat.page.locator(".or-plan"))
     expect(cards.locator("summary")).to_have_text(["PlanTidyNot approved", "PlanTidyApproved"])
@@ -110,3 +111,5 @@ def test_an_amount_typed_into_the_budget_question_is_the_new_budget(site):
     chat.submit_answer()
     chat.sees("The budget of $5.00 is used up ($6.00)")
     assert (site.project / "3.txt").exists() and "Raise it to $5" in site.requests[-1].text
+    chat.page.get_by_text("Stop here").click()
+    chat.submit_answer()

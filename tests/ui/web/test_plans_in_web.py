@@ -41,6 +41,7 @@ def test_a_plan_is_approved_and_carried_out_in_the_browser(browser, world):
     expect(chip).to_be_visible()
     chat.say("/start-work tidy")
     chat.sees("Swept it.")
+    chat.idle()
     chat.page.reload()
     expect(chat.strip).to_contain_text("Plan 1/1")
     expect(chip).to_have_count(0)
@@ -64,6 +65,7 @@ def test_a_branch_keeps_the_role_plan_mode_and_the_anchoring_phase(browser, worl
     chat.branch_at("First answer.")
     chat.say("Go on.")
     chat.sees("Second answer.")
+    chat.idle()
     branch = world.requests[1]
     assert branch.system.startswith(f"{minimal().persona}\n\nYou are Hephaestus")
     assert "First answer." in branch.text and "<system>" not in branch.text

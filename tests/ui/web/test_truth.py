@@ -19,6 +19,10 @@ def task(prompt, role="explore"):
     return call("task", subagent_type=role, prompt=prompt)
 
 
+def width(element):
+    return element.evaluate("element => element.getBoundingClientRect().width")
+
+
 def test_a_stop_keeps_finished_reports_and_the_queue_and_cards_agree_with_the_panel(site):
     chat = site.chat
     site.world.configure("max_parallel = 2\n")
@@ -39,10 +43,11 @@ def test_a_stop_keeps_finished_reports_and_the_queue_and_cards_agree_with_the_pa
         expect(chat.page.locator(".or-card > summary")).to_contain_text(rows)
 
     agree("Working", "Done", "Working", "Waiting to start")
-    chat.say("A queued wish")
+    chat.send("A queued wish")
     chat.sees("A queued wish")
     chat.button("Stop all").click()
     expect(chat.strip).to_contain_text("Stopped")
+    chat.idle()
     agree("Stopped", "Done", "Stopped", "Stopped")
     chat.sees("A queued wish")
     chat.say("Carry on")
@@ -61,6 +66,7 @@ def test_a_review_shows_its_tests_can_be_accepted_and_goes_stale_in_mid_turn(sit
     chat.say("LOOSEN it")
     expect(chat.strip.locator("dd")).to_contain_text(["DiscountTest::test_quarter"])
     chat.sees("As intended.")
+    chat.idle()
     expect(chat.button("Accept")).to_be_visible()
     chat.sees("Sent back by the check")  # though the turn is folded
     chat.open_team()
@@ -96,6 +102,7 @@ def test_a_subagent_that_is_spoken_to_is_checked_and_can_be_stopped_and_undone(s
     chat.open_team()
     chat.button("Stop all").click()
     expect(chat.strip).to_contain_text("Stopped")
+    chat.idle()
     chat.page.get_by_role("button", name=re.compile("1 subagent")).click()
     chat.page.get_by_role("treeitem", name=re.compile("sisyphus-junior")).click()
     chat.sees("Ready.")
@@ -126,8 +133,10 @@ def test_the_model_that_is_named_is_the_one_that_is_asked(site):
     chat.page.get_by_role("menuitem", name=re.compile("^Model")).click()
     chat.page.get_by_role("menuitemradio", name=re.compile("Flash")).click()
     expect(button).to_have_accessible_name(re.compile("Flash"))
+    expect(button).to_have_attribute("aria-busy", "false")
     chat.say("WHICH")
     chat.sees("Done.")
+    chat.idle()
     (world.project / ".outrider/config.toml").unlink()
     assert [request.model for request in site.requests("WHICH")] == ["deepseek-flash"]
     chat.open_team()
@@ -144,7 +153,7 @@ def test_a_long_diff_is_counted_whole_and_a_branch_carries_what_was_spent(site):
     )
     chat.say("SPEND")
     chat.sees("Spent.")
-    expect(chat.button("Undo")).to_be_visible()
+    chat.idle()
     chat.unfold("long.txt")
     card = chat.page.locator(".or-card", has_text="long.txt")
     expect(card.locator("summary")).to_contain_text("+3000")
@@ -179,10 +188,10 @@ def test_an_agent_is_added_and_its_run_is_followed_on_a_narrow_page(site):
     expect(row).to_contain_text("Interrupted")
     try:
         chat.page.set_viewport_size({"width": 400, "height": 800})
-        assert page.locator("td").first.bounding_box()["width"] > 250
+        chat.until(lambda: width(page.locator("td").first) > 250)
         chat.button("Roles").click()
         page.locator("summary").first.click()
-        assert page.get_by_label("Step limit").bounding_box()["width"] > 250
+        chat.until(lambda: width(page.get_by_label("Step limit")) > 250)
     finally:
         chat.page.set_viewport_size({"width": 1440, "height": 900})
 

@@ -125,13 +125,16 @@ def test_a_setting_applies_to_the_next_step_and_a_broken_page_is_contained(site)
     assert PRO in site.world.cli("config", "get", "categories.quick.model").stdout
 
     def spoil(route):
+        if '"agents"' not in route.request.post_data:
+            return route.fallback()
         reply = route.fetch().json()
         reply["result"]["value"]["value"] = {"agents": [{}]}
-        route.fulfill(json=reply)
+        return route.fulfill(json=reply)
 
-    chat.page.route("**/outriderApi/call", spoil, times=1)
+    chat.page.route("**/outriderApi/call", spoil)
     chat.button("Delegation").click()
     chat.sees("This part of Outrider failed")
+    chat.page.unroute("**/outriderApi/call")
     chat.page.keyboard.press("Escape")
     saved.set()
     chat.sees("Read it.")
@@ -176,11 +179,12 @@ def test_the_team_is_live_survives_a_reload_and_can_be_stopped(site):
     chat.button("Stop all").click()
     expect(chat.panel.get_by_text("Stopped", exact=True)).to_have_count(4)
     expect(chat.strip).to_contain_text(re.compile("Stopped.*To-do 1/2"))
+    chat.idle()
     chat.unfold("oracle")
     card = chat.page.locator(".or-card").filter(has_text="oracle").first
     expect(card).to_contain_text(re.compile(f"{MARKUP}.*deepseek-v4-pro.*Stopped"))
     assert "grep" not in site.requests("SEARCH")[0].tool_names
-    assert not any("sleep" in process.name() for process in world.processes())
+    assert not world.survivors(world.processes("sleep"))
 
 
 def test_edits_the_check_and_undo_are_shared_with_the_command_line(site):
@@ -191,6 +195,7 @@ def test_edits_the_check_and_undo_are_shared_with_the_command_line(site):
     site.script(REPAIR=[Read("prices.py"), edits, Say("Repaired."), Write("more", "x")])
     chat.say("REPAIR it")
     expect(chat.strip).to_contain_text(re.compile(f"{MARKUP}.*Verified"))
+    chat.idle()
     chat.unfold("prices.py")
     expect(chat.page.locator("[data-line=added]")).to_contain_text([FIX.strip(), MARKUP])
     assert "REPAIR it" in world.cli("runs").stdout
@@ -208,6 +213,7 @@ def test_edits_the_check_and_undo_are_shared_with_the_command_line(site):
     expect(chat.strip).to_contain_text("Check stale")  # with no event from the window
     chat.say("Go on.")
     expect(chat.strip).to_contain_text(re.compile("Failing before too: .*Check failing"))
+    chat.idle()
     chat.button("Details").click()
     expect(chat.strip.locator("pre")).to_contain_text(re.compile("AssertionError.*redacted", re.S))
     assert KEY not in chat.page.content()
@@ -221,21 +227,25 @@ def test_plans_commands_limits_and_errors_are_shown(site):
     site.script(Atlas=[Say("Shall I mop?"), HttpError(400, message="Bad weather")])
     chat.say("/start-work tidy")
     chat.sees("Shall I mop?")
+    chat.idle()
     expect(chat.strip).to_contain_text("Plan 1/2Mop")
     expect(chat.picker).to_have_text("atlas")
     site.script(Atlas=[HttpError(401)])
     chat.say("Yes.")
     expect(chat.strip).to_contain_text("The key was refused")
+    chat.idle()
     world.configure("budget_usd = 0.000001\n")
     chat.say("Again.")
     chat.page.get_by_text("Stop here").click()
     chat.submit_answer()
     expect(chat.strip).to_contain_text(re.compile("Limit reached.*budget.*to go on"))
     chat.sees("Ended early")
+    chat.idle()
     expect(chat.page.get_by_text("UNKNOWN")).to_have_count(0)
     world.configure("budget = 1\n")
     chat.say("Once more.")
-    chat.sees(re.compile("config.toml.*budget"))
+    expect(chat.flow).to_contain_text(re.compile("config.toml.*budget.*Once more"))
+    chat.idle()
     assert len(site.requests("Atlas")) == 2
     world.configure("[roles.atlas]\ndisabled = true\n")
     chat.page.reload()
@@ -280,7 +290,7 @@ def test_delegation_settings_probes_and_history_keep_secrets(site):
     chat, world, received = site.chat, site.world, []
     world.configure(f'[agents.opencode]\ncommand = {AGENT}\nenv = {{ OLD = "old-secret" }}\n')
     assert world.cli("delegate", "say Hello").stdout == "Hello\n"
-    chat.page.on("response", received.append)
+    chat.page.on("requestfinished", received.append)
     page = chat.settings("Delegation")
     expect(page.get_by_role("row").nth(1)).to_contain_text(re.compile("say Hello.*scripted/small"))
     chat.button("Refresh list").click()
@@ -310,7 +320,7 @@ def test_delegation_settings_probes_and_history_keep_secrets(site):
     chat.button("Save").click()
     chat.button("Check health").click()
     expect(page.get_by_role("alert")).to_contain_text("no-such-agent")
-    ours = [response.text() for response in received if "outriderApi" in response.url]
+    ours = [request.response().text() for request in received if "outriderApi" in request.url]
     assert len(ours) > 5
     assert not re.search("(old|new)-secret", "".join([*ours, chat.page.content()]))
 

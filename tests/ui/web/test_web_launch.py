@@ -55,6 +55,7 @@ def test_a_first_run_asks_for_the_key_and_a_killed_run_goes_on(world, browser, m
     assert len(world.requests) == 2
     chat.say("Go on")
     chat.sees("Back again.")
+    chat.idle()
     resumed = world.requests[2]
     assert "Hephaestus" in resumed.system and "Tidy up" in resumed.text
     assert chat.errors == [] and key not in chat.page.content()
@@ -63,15 +64,13 @@ def test_a_first_run_asks_for_the_key_and_a_killed_run_goes_on(world, browser, m
     chat.page.get_by_role("button", name="Select model").click()
     chat.page.get_by_role("menuitem", name="Model DeepSeek").click()
     chat.page.get_by_role("menu").get_by_text("DeepSeek-V4.1-Flash").last.click()
-    chat.page.get_by_role("button", name="current DeepSeek-V4.1-Flash").wait_for()
+    chosen = chat.page.get_by_role("button", name="current DeepSeek-V4.1-Flash")
+    expect(chosen).to_have_attribute("aria-busy", "false")
     chat.say("Once more")
     world.model.wait_for(4)
     expect(chat.member("hephaestus")).to_contain_text("Writing")
     assert [r.model for r in world.requests[2:]] == ["deepseek-v4-pro", "deepseek-flash"]
-    (sidecar,) = (
-        process for process in world.processes() if "outrider.ui.web" in process.cmdline()
-    )
-    sidecar.kill()
+    world.process("outrider.ui.web").kill()
     expect(chat.member("hephaestus")).to_contain_text("Interrupted")
     expect(chat.strip).to_contain_text("restarted during this turn")
 
@@ -112,7 +111,7 @@ def test_two_folders_are_served_at_once_by_a_local_model(world, browser, monkeyp
 
 def test_the_demo_in_chinese(world, browser):
     server, url = start(world, "demo", "--web")
-    chat = Chat(browser, url, locale="zh-CN")
+    chat = Chat(browser, url, locale="zh-CN", reduced_motion="no-preference")
     chat.picker.click()
     expect(chat.page.get_by_role("menuitem").first).to_contain_text("默认的主导者")
     chat.page.keyboard.press("Escape")

@@ -21,8 +21,7 @@ def test_a_new_sidecar_does_not_carry_on_the_turn_of_one_that_died(browser, worl
     chat = open_chat(browser, world)
     chat.say("Work.")
     world.read("gate")
-    (sidecar,) = (p for p in world.processes() if "outrider.ui.web" in p.cmdline())
-    sidecar.kill()
+    world.process("outrider.ui.web").kill()
     chat.sees("Outrider was restarted during this turn")
     expect(chat.strip).to_contain_text("Interrupted")
     chat.open_team()
@@ -46,6 +45,7 @@ def test_a_branch_remembers_that_tests_were_weakened(browser, world):
     expect(chat.strip).to_contain_text("Needs review")
     chat.say("Go on.")
     chat.sees("Second answer.")
+    chat.idle()
     expect(chat.strip).to_contain_text("DiscountTest::test_quarter")
     assert "verified" not in [run["status"] for run in world.json("runs")]
     assert BUG in world.read("prices.py")

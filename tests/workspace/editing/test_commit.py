@@ -3,7 +3,9 @@ import multiprocessing
 import os
 import resource
 import signal
+import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -73,8 +75,13 @@ def journal(tmp_path):
     return tmp_path / "journal"
 
 
-def test_a_kill_at_any_point_leaves_all_or_nothing(tmp_path, journal):
-    outcomes = []
+def test_a_kill_at_any_point_leaves_all_or_nothing(tmp_path):
+    """In a Python of its own, as one that holds the whole suite is slow to fork so often."""
+    subprocess.run([sys.executable, __file__, tmp_path], check=True)
+
+
+def kill_at_every_point(tmp_path):
+    journal, outcomes = tmp_path / "journal", []
     for number in itertools.count():
         folder = tmp_path / str(number)
         changes = prepare(folder)
@@ -225,3 +232,7 @@ def test_a_file_can_become_a_symlink_and_back(work, journal):
     assert (work / "a").readlink().name == "b"
     commit([Change(work / "a", b"b", b"a", was_link=True)], anywhere, journal)
     assert tree(work) == BEFORE
+
+
+if __name__ == "__main__":
+    kill_at_every_point(Path(sys.argv[1]))

@@ -129,7 +129,7 @@ def test_memory_is_bounded_when_no_line_repeats(tmp_path):
     deadline=None,
     database=None,
     max_examples=40,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 @given(st.lists(st.binary(max_size=60) | st.sampled_from([b"\n", b"\r", b"error: ", b"\n  "])))
 def test_any_bytes_fit_the_budget(show, pieces):

@@ -8,6 +8,8 @@ from prompt_toolkit.application import Application
 from prompt_toolkit.data_structures import Size
 from prompt_toolkit.output.vt100 import Vt100_Output
 
+FRAME_BEGINS, FRAME_ENDS = "\x1b[?2026h", "\x1b[?2026l"  # synchronized output
+
 
 def size() -> Size:
     try:
@@ -18,12 +20,16 @@ def size() -> Size:
 
 
 class Frames(Vt100_Output):
-    """Rubbing out, printing and drawing again reach the terminal as one write, so none flickers."""
+    """Rubbing out, printing and drawing again reach the terminal as one write, so none flickers.
+
+    A long write is read in pieces, so its ends are marked, and terminals wait for all of it.
+    """
 
     holding = False
 
     def flush(self) -> None:
-        if not self.holding:
+        if self._buffer and not self.holding:
+            self._buffer = [FRAME_BEGINS, *self._buffer, FRAME_ENDS]
             with contextlib.suppress(OSError):  # the terminal is gone, and its input will end too
                 super().flush()
 
