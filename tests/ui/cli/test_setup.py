@@ -46,7 +46,7 @@ def test_config_shows_sets_and_removes(world):
 def test_doctor_asks_no_model_and_fails_on_what_would_stop_a_run(world):
     model = world.serve([])
     done = world.cli("doctor")
-    assert done.returncode == 0 and "starts with the bridge" in done.stdout, done.stdout
+    assert done.returncode == 0 and "starts with Outrider's plugin" in done.stdout, done.stdout
     world.setenv(DEEPSEEK_API_KEY="", OUTRIDER_SANDBOX="chroot")
     world.configure("budget = 1")
     done = world.cli("doctor", "--json")

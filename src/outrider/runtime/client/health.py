@@ -90,7 +90,9 @@ def runtime(cwd: Path) -> Iterator[Finding]:
             await started.close()
 
     asyncio.run(start())
-    yield Finding("ok", f"dsh {version('deepseek-harness-runtime-bin')} starts with the bridge.")
+    yield Finding(
+        "ok", f"dsh {version('deepseek-harness-runtime-bin')} starts with Outrider's plugin."
+    )
 
 
 def sandbox(cwd: Path) -> Iterator[Finding]:
