@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -13,6 +12,7 @@ from typing import Any
 import msgspec
 
 from outrider.base.errors import OutriderError, UsageError
+from outrider.base.folders import remove_tree
 from outrider.base.paths import journal
 from outrider.base.rpc import INVALID_PARAMS, MAX_MESSAGE_BYTES, Peer, RemoteError
 from outrider.config.load import load
@@ -164,7 +164,7 @@ class Runtime:
     def _remove_scratch(self) -> None:
         """A sidecar does this itself, unless it is killed."""
         for folder in Path(tempfile.gettempdir()).glob(f"{self._scratch_prefix}*"):
-            shutil.rmtree(folder, ignore_errors=True)
+            remove_tree(folder)
 
     async def _handle(self, method: str, params: Any) -> object:
         self._heard = True

@@ -11,10 +11,15 @@ import struct
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from outrider.base.paths import home
 from outrider.workspace.sandbox.policy import real
+
+if TYPE_CHECKING:
+    import ctypes
 
 _CREATE_RULESET, _ADD_RULE = 444, 445
 _WRITE, _READ, _TRUNCATE = 1 << 1, 1 << 2, 1 << 14
@@ -63,24 +68,35 @@ def ruleset(
     return rules
 
 
-def _around(root: Path, holes: Sequence[Path]) -> Iterator[Path]:
+def _around(root: Path, holes: Sequence[Path]) -> Iterator[str]:
     """`root` without `holes`. The price: no right to new entries of the folders leading to one."""
-    if root in holes:
-        return
-    if within := [hole for hole in holes if hole.is_relative_to(root)]:
-        with suppress(OSError):  # a folder that we may enter but not list
-            for entry in root.iterdir():
-                yield from _around(entry, within)
-    else:
-        yield root
+    # As text: a home folder or /tmp has hundreds of entries, and this runs for every process.
+    closed = set(map(str, holes))
+    leading = {str(folder) for hole in holes for folder in hole.parents}
+    pending = [str(root)]
+    while pending:
+        if (path := pending.pop()) in closed:
+            continue
+        if path in leading:
+            with suppress(OSError):  # a folder that we may enter but not list
+                pending += [entry.path for entry in os.scandir(path)]
+        else:
+            yield path
 
 
 def _version() -> int:
     return _syscall(_CREATE_RULESET, 0, 0, 1)
 
 
+@cache
+def _libc() -> "ctypes.CDLL":
+    import ctypes
+
+    return ctypes.CDLL(None)
+
+
 def _syscall(*arguments: int | bytes) -> int:
     import ctypes
 
     words = (ctypes.c_long(word) if isinstance(word, int) else word for word in arguments)
-    return int(ctypes.CDLL(None).syscall(*words))
+    return int(_libc().syscall(*words))
