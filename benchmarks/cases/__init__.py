@@ -1,0 +1,1 @@
+"""What `wide.py` measures, and the interfaces that it goes through."""
