@@ -4,17 +4,18 @@ from pathlib import Path
 
 import pytest
 
-from outrider.features.comments.review import _LANGUAGES, Review, review
+from outrider.features.comments.review import _MARKERS, Review, review
 from outrider.workspace.editing.change import Change
+from outrider.workspace.reading.definitions import GRAMMARS
 
 
 def reviewed(name, before, after):
     return review(Change(Path(name), before.encode(), after.encode()))
 
 
-@pytest.mark.parametrize("suffix", _LANGUAGES)
+@pytest.mark.parametrize("suffix", GRAMMARS)
 def test_every_listed_language_parses(suffix):
-    marker = _LANGUAGES[suffix].marker
+    marker = _MARKERS.get(GRAMMARS[suffix])
     shape = {"#": "# {}", "--": "-- {}", "<!--|-->": "<!-- {} -->"}.get(marker, "/* {} */")
     comment, start = shape.format("Now we simply go"), "<?php\n" * (suffix == "php")
     assert reviewed(f"f.{suffix}", start, f"{start}{comment}\n").filler == [comment]

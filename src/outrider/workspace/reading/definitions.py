@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 MAX_CHARS = 1_000_000  # larger sources are generated, and slow to parse
 _DEEPEST = 40  # levels of syntax
 # An allow-list, because ast-grep panics on a language that it does not know.
-_LANGUAGES = {
+GRAMMARS = {
     suffix: language
     for language, suffixes in {
         "python": "py pyi",
@@ -53,7 +53,7 @@ class Definition(NamedTuple):
 
 
 def grammar_of(name: str) -> str | None:
-    return _LANGUAGES.get(PurePath(name).suffix[1:].lower())
+    return GRAMMARS.get(PurePath(name).suffix[1:].lower())
 
 
 def definitions(lines: Sequence[str], file: str) -> list[Definition]:
