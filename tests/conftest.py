@@ -47,11 +47,9 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def unpacked_programs(tmp_path_factory):
-    """In each new home, dsh would unpack 80 MB and omp would be compiled again."""
-    folder = tmp_path_factory.mktemp("unpacked")
-    os.environ["PKG_NATIVE_CACHE_PATH"] = str(folder)
-    os.environ["BUN_RUNTIME_TRANSPILER_CACHE_PATH"] = str(folder / "bun")
+def dsh_unpacks_once(tmp_path_factory):
+    """It would copy 80 MB into each new home."""
+    os.environ["PKG_NATIVE_CACHE_PATH"] = str(tmp_path_factory.mktemp("unpacked"))
 
 
 @pytest.fixture

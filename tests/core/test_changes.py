@@ -69,10 +69,7 @@ def test_a_killed_turn_is_undone_only_by_force_and_is_still_judged(world):
     world.serve([Bash("rm test_prices.py"), Stall(), Say("Done.")])
     world.start("run", "Work.", "--check", TEST)
     world.model.wait_for(2)
-    victims = world.processes()
-    for send in ("suspend", "kill"):
-        for process in victims:
-            getattr(process, send)()
+    world.crash(world.processes())
     refused = world.cli("undo")
     assert refused.returncode == 2 and "--force` restores all of: test_prices.py" in refused.stderr
 
@@ -108,24 +105,24 @@ def test_large_files_come_back_and_forsaken_snapshots_go(world):
 
 
 @each_sandbox
-def test_a_deleted_repository_and_ignored_files_come_back(world, backend):
-    use(backend, world.setenv)
-    world.write({"a": "1", ".gitignore": ".env\n*.sqlite3\n", ".env": "A=1", "db.sqlite3": "rows"})
-    world.commit()
-    world.git("switch", "-qc", "unpushed")
-    world.git("commit", "-qm", "Unpushed", "--allow-empty")
-    world.write({"a": "2"})
-    world.git("stash")
-    original = world.git("log", "--all", "--decorate", "-p"), world.git("status", "--ignored")
-    world.serve([Bash("git clean -qfdx; rm -rf .git"), Say("Cleaned.")])
-    result = world.run()
+def test_a_deleted_repository_and_ignored_files_come_back(quick, backend):
+    use(backend, quick.setenv)
+    quick.write({"a": "1", ".gitignore": ".env\n*.sqlite3\n", ".env": "A=1", "db.sqlite3": "rows"})
+    quick.commit()
+    quick.git("switch", "-qc", "unpushed")
+    quick.git("commit", "-qm", "Unpushed", "--allow-empty")
+    quick.write({"a": "2"})
+    quick.git("stash")
+    original = quick.git("log", "--all", "--decorate", "-p"), quick.git("status", "--ignored")
+    quick.serve([Bash("git clean -qfdx; rm -rf .git"), Say("Cleaned.")])
+    result = quick.run()
     assert "This turn deleted the repository .git. Undo brings that back." in result.warnings
-    assert "Restored the repository .git" in world.cli("undo").stdout
+    assert "Restored the repository .git" in quick.cli("undo").stdout
     assert (
-        world.git("log", "--all", "--decorate", "-p"),
-        world.git("status", "--ignored"),
+        quick.git("log", "--all", "--decorate", "-p"),
+        quick.git("status", "--ignored"),
     ) == original
-    assert world.read("db.sqlite3") == "rows" and world.git("fsck", "--no-dangling") == ""
+    assert quick.read("db.sqlite3") == "rows" and quick.git("fsck", "--no-dangling") == ""
 
 
 def test_two_sessions_in_one_folder_keep_their_own_changes(world):
@@ -207,12 +204,12 @@ def test_a_commit_that_the_user_makes_while_the_model_thinks_stays(quick):
     assert quick.git("log", "-1", "--format=%s") == "Mine\n"
 
 
-def test_a_command_meant_for_a_deleted_folder_is_not_run(world):
-    world.write({"keep.txt": "", "scratch/a.txt": ""})
+def test_a_command_meant_for_a_deleted_folder_is_not_run(quick):
+    quick.write({"keep.txt": "", "scratch/a.txt": ""})
     job = call("bash", command="rm -f *.txt", run_in_background=True)
     leave = Bash("mkdir -p scratch; cd scratch; rm -r ../scratch")
-    world.serve([leave, Bash("rm -f *.txt"), leave, job, Bash("pwd"), Say("Done.")])
-    world.run()
-    for request in world.requests[2:5:2]:
-        assert f"no longer exists. The shell is now in {world.project}." in request.last
-    assert (world.project / "keep.txt").exists() and str(world.project) in world.requests[5].last
+    quick.serve([leave, Bash("rm -f *.txt"), leave, job, Bash("pwd"), Say("Done.")])
+    quick.run()
+    for request in quick.requests[2:5:2]:
+        assert f"no longer exists. The shell is now in {quick.project}." in request.last
+    assert (quick.project / "keep.txt").exists() and str(quick.project) in quick.requests[5].last

@@ -61,12 +61,12 @@ def test_a_fallback_mid_conversation_gets_the_other_familys_tools_and_returns(wo
     assert world.run().status == "error" and len(world.requests) == 1  # a bad key is not hidden
 
 
-def test_a_child_falls_back_without_its_effort_and_is_reported_on_the_real_model(world):
-    world.configure('[roles.oracle]\neffort = "max"')
+def test_a_child_falls_back_without_its_effort_and_is_reported_on_the_real_model(quick):
+    quick.configure('[roles.oracle]\neffort = "max"')
     advice = [HttpError(503), Say("Advice.")]
-    world.serve({"ADVISE": advice, "": [call("oracle", prompt="ADVISE")]})
-    result = world.run()
-    _, first, second, lead = world.requests
+    quick.serve({"ADVISE": advice, "": [call("oracle", prompt="ADVISE")]})
+    result = quick.run()
+    _, first, second, lead = quick.requests
     assert [(r.model, effort(r)) for r in (first, second)] == [(PRO, "max"), (FLASH, "high")]
     assert f"oracle on deepseek-official/{FLASH}: done" in lead.last
     assert fallbacks(result) == [
@@ -95,19 +95,19 @@ def test_one_model_serves_everything_and_that_is_said_once(world):
     assert sum("only model" in event.text for event in world.events if event.kind == "notice") == 1
 
 
-def test_the_users_choice_wins_for_the_lead_alone(world):
-    world.configure(f'[roles.hephaestus]\nmodel = "deepseek-official/{PRO}"')
+def test_the_users_choice_wins_for_the_lead_alone(quick):
+    quick.configure(f'[roles.hephaestus]\nmodel = "deepseek-official/{PRO}"')
     both = Calls(call("task", category="deep", prompt="DEEP"), call("explore", prompt="FIND"))
-    world.serve({"DEEP": [], "FIND": [], "": [both]})
-    world.run(role="hephaestus", model=f"deepseek-official/{FLASH}")
-    models = sorted((request.system.split(",")[0], request.model) for request in world.requests)
+    quick.serve({"DEEP": [], "FIND": [], "": [both]})
+    quick.run(role="hephaestus", model=f"deepseek-official/{FLASH}")
+    models = sorted((request.system.split(",")[0], request.model) for request in quick.requests)
     assert models == [
         ("You are Explore", FLASH),
         *[("You are Hephaestus", FLASH)] * 2,
         ("You are Sisyphus Junior", PRO),
     ]
-    world.run(role="hephaestus")
-    assert world.requests[-1].model == PRO
+    quick.run(role="hephaestus")
+    assert quick.requests[-1].model == PRO
 
 
 def test_ultrawork_comes_only_from_the_users_words_and_lasts_a_turn(world):

@@ -316,7 +316,7 @@ def test_checks_that_write_flake_or_hang(quick):
     hung = attempt(quick, TOUCH, check="sleep 600")
     assert (hung.status, hung.check.exit_code) == ("check-failed", None)
     assert "check_timeout" in quick.requests[-1].last
-    assert ["sleep", "600"] not in [process.cmdline() for process in quick.processes()]
+    assert not quick.processes("sleep")
 
 
 def test_without_snapshots_the_check_still_runs_but_verifies_nothing(quick):

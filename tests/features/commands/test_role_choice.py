@@ -34,20 +34,20 @@ def test_every_roles_first_request_is_small_in_every_family(world):
     assert {key: size for key, size in sizes.items() if size > limits[key]} == {}
 
 
-def test_a_role_is_chosen_by_flag_or_command_and_is_kept(world):
-    world.write({".outrider/roles/critic.md": "---\nwrites: nothing\n---\nYou are the Critic."})
-    world.serve([Say("One."), Bash("echo x > memo.txt")])
-    session = world.run(role="Oracle").session_id
-    assert "You are Oracle" in world.requests[0].system
-    assert "* oracle" in world.run("/role", resume=session).answer
-    world.run("/role critic", resume=session)
-    world.restart()
-    world.run(resume=session)
-    assert world.requests[-1].system.startswith("You are the Critic.")
-    assert not (world.project / "memo.txt").exists()
-    refused = world.cli("run", "--role", "orcale", "hi")
+def test_a_role_is_chosen_by_flag_or_command_and_is_kept(quick):
+    quick.write({".outrider/roles/critic.md": "---\nwrites: nothing\n---\nYou are the Critic."})
+    quick.serve([Say("One."), Bash("echo x > memo.txt")])
+    session = quick.run(role="Oracle").session_id
+    assert "You are Oracle" in quick.requests[0].system
+    assert "* oracle" in quick.run("/role", resume=session).answer
+    quick.run("/role critic", resume=session)
+    quick.restart()
+    quick.run(resume=session)
+    assert quick.requests[-1].system.startswith("You are the Critic.")
+    assert not (quick.project / "memo.txt").exists()
+    refused = quick.cli("run", "--role", "orcale", "hi")
     assert refused.returncode == 2 and "'orcale'" in refused.stderr and "oracle" in refused.stderr
-    assert len(world.requests) == 3
+    assert len(quick.requests) == 3
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The budget and the ledger, through the real dsh."""
+"""The budget and the ledger."""
 
 import itertools
 import re
@@ -31,10 +31,10 @@ def local(world, script, extra="", **options):
 {extra}\n"""
 
 
-def test_a_runaway_child_stops_at_the_cap_and_at_the_cycle(world):
-    world.write({"stock.py": "count = 1\n"})
-    world.commit()
-    world.configure(prices())
+def test_a_runaway_child_stops_at_the_cap_and_at_the_cycle(quick):
+    quick.write({"stock.py": "count = 1\n"})
+    quick.commit()
+    quick.configure(prices())
 
     def forever():
         steps = [Calls(Read("stock.py"), text="Rechecking."), Bash("git status")]
@@ -43,17 +43,17 @@ def test_a_runaway_child_stops_at_the_cap_and_at_the_cycle(world):
     def delegate(marker):
         return [costing(0.001, call("task", subagent_type="oracle", prompt=marker))]
 
-    world.serve(
+    quick.serve(
         {"ONE": forever(), "TWO": forever(), "capped": delegate("ONE"), "open": delegate("TWO")}
     )
-    result = world.run("capped", budget=0.10)
-    assert (result.status, result.exit_code, len(world.of("ONE"))) == ("limit", 4, 5)
-    assert len(world.requests) == 6 and result.usage.cost_usd == pytest.approx(0.101)
+    result = quick.run("capped", budget=0.10)
+    assert (result.status, result.exit_code, len(quick.of("ONE"))) == ("limit", 4, 5)
+    assert len(quick.requests) == 6 and result.usage.cost_usd == pytest.approx(0.101)
     assert all(part in result.answer for part in ("Rechecking.", "budget of $0.10", PRO))
 
-    world.run("open")
-    assert len(world.of("TWO")) == 8 and world.of("TWO")[-1].text.count("repeating") == 1
-    assert all(part in world.requests[-1].last for part in ("stalled", "Rechecking.", PRO))
+    quick.run("open")
+    assert len(quick.of("TWO")) == 8 and quick.of("TWO")[-1].text.count("repeating") == 1
+    assert all(part in quick.requests[-1].last for part in ("stalled", "Rechecking.", PRO))
 
 
 def test_the_cap_covers_children_and_survives_a_restart(world):
@@ -86,19 +86,19 @@ def test_the_cap_covers_children_and_survives_a_restart(world):
     assert re.search(rf"{first.session_id} .* done +3 .* \$1.06 ", world.cli("runs").stdout)
 
 
-def test_the_user_is_asked_whether_to_raise_it(world):
-    world.configure(prices())
-    world.serve(endless(0.003))
+def test_the_user_is_asked_whether_to_raise_it(quick):
+    quick.configure(prices())
+    quick.serve(endless(0.003))
     questions = []
 
     def ask(question):
         questions.append(question)
         return question.options[len(questions) - 1]
 
-    assert world.run(budget=0.005, ask=ask).status == "limit" and len(world.requests) == 4
+    assert quick.run(budget=0.005, ask=ask).status == "limit" and len(quick.requests) == 4
     assert questions[0].text == "The budget of $0.005 is used up ($0.006)."
     assert questions[0].options == ["Raise it to $0.011", "Stop here"]
-    assert "$0.011 is used up" in world.run("More.", continue_last=True).reason
+    assert "$0.011 is used up" in quick.run("More.", continue_last=True).reason
 
 
 @pytest.mark.parametrize("billing", ["within the worst case", "past it"])
@@ -128,10 +128,10 @@ def test_children_far_from_the_cap_still_run_side_by_side(world):
     assert world.requests[-1].last.count("Met.") == 3 and 0 < result.usage.cost_usd < 0.01
 
 
-def test_an_unpriced_model_gets_a_token_cap_and_a_notice(world):
-    world.configure("unpriced_token_cap = 25000\n" + local(world, endless(0.01)))
-    result = world.run(budget=1)
-    assert (result.status, len(world.requests)) == ("limit", 3)
+def test_an_unpriced_model_gets_a_token_cap_and_a_notice(quick):
+    quick.configure("unpriced_token_cap = 25000\n" + local(quick, endless(0.01)))
+    result = quick.run(budget=1)
+    assert (result.status, len(quick.requests)) == ("limit", 3)
     assert (result.usage.cost_usd, result.usage.unpriced_tokens) == (None, 30_000)
     assert "lab/m has no known price" in result.warnings[0] and "25,000" in result.reason
 
@@ -153,22 +153,22 @@ def test_compaction_is_billed_capped_and_named_as_a_cache_break(world):
     assert "compaction" in [step["break_cause"] for step in steps]
 
 
-def test_breaks_of_the_prefix_have_their_cause_and_cost(world):
-    world.configure(prices())
+def test_breaks_of_the_prefix_have_their_cause_and_cost(quick):
+    quick.configure(prices())
     usage = [(1000, 0), (100, 1000), (1200, 0), (1000, 300)]
-    world.serve([Billed(Say("Yes."), input=fresh, cached=cached) for fresh, cached in usage])
-    id = world.run().session_id
-    world.restart()
+    quick.serve([Billed(Say("Yes."), input=fresh, cached=cached) for fresh, cached in usage])
+    id = quick.run().session_id
+    quick.restart()
     for options in ({}, {"model": PRO}, {"role": "hephaestus"}):
-        world.run("Again.", resume=id, **options)
-    entries = world.json("runs", "show", id)["requests"]
+        quick.run("Again.", resume=id, **options)
+    entries = quick.json("runs", "show", id)["requests"]
     assert [(e["break_cause"], e["break_cost_usd"]) for e in entries] == [
         (None, None),
         (None, None),
         ("model changed", pytest.approx(1100 * 0.9e-6)),
         ("role changed", pytest.approx(900 * 0.9e-6)),
     ]
-    assert "model changed, $0.000990" in world.cli("runs", "show", id).stdout
+    assert "model changed, $0.000990" in quick.cli("runs", "show", id).stdout
 
 
 def test_replies_that_break_off_are_billed_and_refusals_are_not(world):

@@ -59,7 +59,7 @@ def test_an_answer_comes_by_notice_and_its_cost_and_files_count(world):
     assert world.json("undo")["restored"] == ["new.txt"]
 
 
-def test_a_named_agent_stays_warm_and_is_followed_up_after_a_restart(world):
+def test_a_named_agent_stays_warm_and_is_followed_up_after_a_restart(quick):
     def follow_up(request):
         return call("task", task_id=task_id(request), prompt="report")
 
@@ -72,23 +72,23 @@ def test_a_named_agent_stays_warm_and_is_followed_up_after_a_restart(world):
 
         return act
 
-    configure(world, helper=scripted_agent(env={"MINE": "given"}))
+    configure(quick, helper=scripted_agent(env={"MINE": "given"}))
     start = call("task", subagent_type="Helper", prompt="report")
     wrong = call("task", subagent_type="helpr", prompt="report")
     steps = until_answered(wrong, start, follow_up, Say("One."), follow_up, Say("Two."))
-    world.serve(lambda request: act(request) if callable(act := steps(request)) else act)
-    first = world.run()
-    world.restart()
-    assert world.survivors() == []
-    assert world.run("More.", resume=first.session_id).answer == "Two."
+    quick.serve(lambda request: act(request) if callable(act := steps(request)) else act)
+    first = quick.run()
+    quick.restart()
+    assert quick.survivors() == []
+    assert quick.run("More.", resume=first.session_id).answer == "Two."
 
-    assert "subagent_type helper:" in world.requests[0].text
-    assert "opencode, helper" in world.requests[1].last
-    reports = [json.loads(x) for x in re.findall(r'^\{"pid".*', world.requests[-1].text, re.M)]
+    assert "subagent_type helper:" in quick.requests[0].text
+    assert "opencode, helper" in quick.requests[1].last
+    reports = [json.loads(x) for x in re.findall(r'^\{"pid".*', quick.requests[-1].text, re.M)]
     assert reports[0]["pid"] == reports[1]["pid"] != reports[2]["pid"]
-    assert reports[0]["cwd"] == str(world.project) and reports[0]["env"]["MINE"] == "given"
+    assert reports[0]["cwd"] == str(quick.project) and reports[0]["env"]["MINE"] == "given"
     assert "DEEPSEEK_API_KEY" not in reports[0]["env"]
-    runs = outside_runs(world, first.session_id)
+    runs = outside_runs(quick, first.session_id)
     assert len(runs) == 3 and len({run["detail"]["remote_session"] for run in runs}) == 1
     assert first.usage.unpriced_tokens == 2 * 109  # it reported no cost
 

@@ -70,20 +70,20 @@ def test_every_event_gets_claude_codes_json(world):
     ]
 
 
-def test_a_formatter_leaves_nothing_stale_and_its_changes_are_the_turns(world):
-    world.configure(
+def test_a_formatter_leaves_nothing_stale_and_its_changes_are_the_turns(quick):
+    quick.configure(
         '[hooks.format]\nevent = "PostToolUse"\nmatcher = "Edit|Write"\n'
         "command = \"sed -i 's/=/ = /; s/  */ /g' *.py\""
     )
-    world.write({"b.py": "b=1\n"})
+    quick.write({"b.py": "b=1\n"})
     edits = [Edit("a.py", "x = 1", "x=2"), Edit("b.py", "b = 1", "b = 3"), Write("a.py", "y=4\n")]
-    world.serve([call("read", filePath="b.py"), Write("a.py", "x=1\n"), *edits])
-    result = world.run(no_check=True)
-    assert "A hook then changed a.py" in world.requests[2].last
-    assert "+x = 1" in world.requests[2].last and "Error" not in world.requests[-1].text
-    assert (world.read("a.py"), world.read("b.py")) == ("y = 4\n", "b = 3\n")
-    world.run("/undo", resume=result.session_id)
-    assert world.read("b.py") == "b=1\n" and not (world.project / "a.py").exists()
+    quick.serve([call("read", filePath="b.py"), Write("a.py", "x=1\n"), *edits])
+    result = quick.run(no_check=True)
+    assert "A hook then changed a.py" in quick.requests[2].last
+    assert "+x = 1" in quick.requests[2].last and "Error" not in quick.requests[-1].text
+    assert (quick.read("a.py"), quick.read("b.py")) == ("y = 4\n", "b = 3\n")
+    quick.run("/undo", resume=result.session_id)
+    assert quick.read("b.py") == "b=1\n" and not (quick.project / "a.py").exists()
 
 
 def test_a_patch_is_one_edit_for_each_file(quick):
@@ -208,12 +208,12 @@ def test_the_environment_file_reaches_every_shell(quick):
     assert quick.requests[1].last == quick.of("LOOK")[-1].last == "STAGE=test"
 
 
-def test_a_question_is_a_notification(world):
-    install(world, Notification=[hook(LOG, "permission_prompt"), hook("touch idle", "idle_prompt")])
-    world.configure('[commands]\nask = ["mkdir"]')
-    world.serve([bash("mkdir d"), Say(".")])
-    assert world.run(ask=lambda question: ALLOW).warnings == []
-    world.restart()
-    (said,) = logged(world)
+def test_a_question_is_a_notification(quick):
+    install(quick, Notification=[hook(LOG, "permission_prompt"), hook("touch idle", "idle_prompt")])
+    quick.configure('[commands]\nask = ["mkdir"]')
+    quick.serve([bash("mkdir d"), Say(".")])
+    assert quick.run(ask=lambda question: ALLOW).warnings == []
+    quick.restart()
+    (said,) = logged(quick)
     assert said["notification_type"] == "permission_prompt" and "mkdir" in said["message"]
-    assert not (world.project / "idle").exists()
+    assert not (quick.project / "idle").exists()

@@ -112,4 +112,4 @@ def test_a_stop_that_cannot_be_recorded_still_stops_everything(quick):
         quick.outrider.stop()
         result = running.result(timeout=30)
     assert result.status == "stopped" and "the disk is full" in result.warnings[0]
-    assert [p for p in quick.processes() if p.name() == "sleep"] == []
+    assert not quick.processes("sleep")

@@ -25,9 +25,7 @@ def test_a_kill_leaves_nothing_planted_for_the_users_next_commit(world, backend)
     world.start("run", "FIRST")
     planted.read_text()
     victims = [process for process in world.processes() if "HEIR_ORDERS" not in process.environ()]
-    for send in ("suspend", "kill"):
-        for process in victims:
-            getattr(process, send)()
+    world.crash(victims)
     assert world.survivors() == [] and controls(world) == original
     assert "Put back" in (warning := world.run().warnings[0]) and ".envrc" in warning
     assert not list(world.home.glob("snapshots/*/watches/*.word"))

@@ -1,4 +1,4 @@
-"""`--mode solo`, through the real dsh."""
+"""`--mode solo`."""
 
 import itertools
 
@@ -43,25 +43,25 @@ def shop(world):
     world.commit()
 
 
-def test_the_check_runs_in_the_environment_that_explore_found(world):
-    world.write(VENV | {"run_tests.sh": "shop-tests\n"})
-    (world.project / ".venv/bin/shop-tests").chmod(0o755)
+def test_the_check_runs_in_the_environment_that_explore_found(quick):
+    quick.write(VENV | {"run_tests.sh": "shop-tests\n"})
+    (quick.project / ".venv/bin/shop-tests").chmod(0o755)
     found = Say(FOUND.replace(TEST, "sh run_tests.sh"))
     looking = [Bash(". .venv/bin/activate"), Bash("sh run_tests.sh"), found]
-    serve(world, [EXPLORE, EDIT], looking, editor=[Bash("echo good > a.txt"), REPAIR])
-    assert world.run(mode="solo").status == "verified"
+    serve(quick, [EXPLORE, EDIT], looking, editor=[Bash("echo good > a.txt"), REPAIR])
+    assert quick.run(mode="solo").status == "verified"
 
 
-def test_explore_gives_its_findings_as_data(world):
+def test_explore_gives_its_findings_as_data(quick):
     def found(command):
         return call(
             "structured_output", target_tests="all", test_command=command, root_cause="prices.py:2"
         )
 
-    serve(world, [EXPLORE, EDIT], [Bash("ls"), found("true"), found(TEST)], editor=[REPAIR])
-    assert world.run(mode="solo").status == "verified"
-    assert "must exit non-zero" in of(world, "explore")[2].last
-    assert "ROOT CAUSE: prices.py:2" in lead(world)[1].last and TEST in of(world, "editor")[0].text
+    serve(quick, [EXPLORE, EDIT], [Bash("ls"), found("true"), found(TEST)], editor=[REPAIR])
+    assert quick.run(mode="solo").status == "verified"
+    assert "must exit non-zero" in of(quick, "explore")[2].last
+    assert "ROOT CAUSE: prices.py:2" in lead(quick)[1].last and TEST in of(quick, "editor")[0].text
 
 
 def test_the_loop_and_what_each_agent_may_do(world):
@@ -157,27 +157,27 @@ def test_rounds_survive_compaction_and_a_restart_and_end_in_limit(world):
     assert any("Round 1 of 5" in request.last for request in lead(world)[-3:])
 
 
-def test_the_users_check_wins_and_the_last_round_failing_it_is_a_limit(world):
-    world.configure("[solo]\nmax_rounds = 1")
+def test_the_users_check_wins_and_the_last_round_failing_it_is_a_limit(quick):
+    quick.configure("[solo]\nmax_rounds = 1")
     hidden = Say(FOUND.replace(TEST, f"{TEST} || true"))
     editor = [Bash("test -f invoice.csv"), REPAIR]
-    serve(world, [EXPLORE, EXPLORE, EDIT], explore=[*[hidden] * 3, Say(FOUND)], editor=editor)
-    result = world.run(mode="solo", check="test -f invoice.csv")
+    serve(quick, [EXPLORE, EXPLORE, EDIT], explore=[*[hidden] * 3, Say(FOUND)], editor=editor)
+    result = quick.run(mode="solo", check="test -f invoice.csv")
     assert (result.status, result.check.command) == ("limit", "test -f invoice.csv")
-    assert "must exit non-zero" in of(world, "explore")[1].last and not result.check.passed
-    assert "gave no findings" in lead(world)[1].last
-    assert "does not run tests" in of(world, "editor")[1].last
+    assert "must exit non-zero" in of(quick, "explore")[1].last and not result.check.passed
+    assert "gave no findings" in lead(quick)[1].last
+    assert "does not run tests" in of(quick, "editor")[1].last
     with pytest.raises(UsageError, match="its own lead"):
-        world.run(mode="solo", role="oracle")
+        quick.run(mode="solo", role="oracle")
 
 
-def test_editing_through_general_takes_a_round(world):
-    world.configure("[solo]\nmax_rounds = 1")
+def test_editing_through_general_takes_a_round(quick):
+    quick.configure("[solo]\nmax_rounds = 1")
     general = [Write("a.txt", "a"), Write("b.txt", "b"), Say("Wrote."), Write("c.txt", "c")]
-    serve(world, [EXPLORE, RUN, RUN, EDIT], general=general)
-    result = world.run(mode="solo")
+    serve(quick, [EXPLORE, RUN, RUN, EDIT], general=general)
+    result = quick.run(mode="solo")
     assert (result.status, result.files_changed) == ("limit", ["a.txt", "b.txt"])
-    assert "took round 1 of 1" in lead(world)[2].last
+    assert "took round 1 of 1" in lead(quick)[2].last
 
 
 def test_a_risky_change_needs_a_pass_on_the_files_as_they_are(world):
@@ -210,19 +210,19 @@ def test_a_risky_change_needs_a_pass_on_the_files_as_they_are(world):
     }
 
 
-def test_a_large_change_cannot_finish_unverified_even_across_a_restart(world):
-    world.configure("[solo]\nverify_lines = 2")
+def test_a_large_change_cannot_finish_unverified_even_across_a_restart(quick):
+    quick.configure("[solo]\nverify_lines = 2")
     quiet = [Say("Finished.")] * 3
     script = [EXPLORE, EDIT, HttpError(400), *quiet, VERIFY, *quiet, VERIFY, *quiet, EDIT]
-    serve(world, script, editor=[REPAIR], verify=[*says("PARTIAL"), *says("FAIL")])
-    id = world.run(mode="solo").session_id
-    world.restart()
-    results = [world.run("Go on.", resume=id) for _ in range(3)]
+    serve(quick, script, editor=[REPAIR], verify=[*says("PARTIAL"), *says("FAIL")])
+    id = quick.run(mode="solo").session_id
+    quick.restart()
+    results = [quick.run("Go on.", resume=id) for _ in range(3)]
     assert [result.status for result in results] == ["stalled", "stalled", "check-failed"]
     assert results[0].check.passed and "has 2 lines" in results[0].reason
     assert "PARTIAL" in results[1].reason
-    assert world.run("/new-task Say hello.", resume=id).status == "verified"  # its changes are kept
-    assert "begins with subagent_explore" in lead(world)[-1].last
+    assert quick.run("/new-task Say hello.", resume=id).status == "verified"  # its changes are kept
+    assert "begins with subagent_explore" in lead(quick)[-1].last
 
 
 def test_a_child_is_anchored_again_after_compaction_and_keeps_its_instructions(world):
