@@ -133,6 +133,7 @@ async def record(world):
     try:
         probe = rows.Row("probe", str(Path(__file__).with_name("dsh_probe.mjs")))
         await host.require(rows.Plugins(shared=(probe,)), "")
+        await host.require(rows.SUBAGENTS, "")
         await host.open_session("lead", world.project, resume=False)
         first = Billed(call("ours", a=1), input=7, cached=5, output=3)
         await recorder.play("plain", [HttpError(503), first, Say("A"), Say("B")], notes=["More."])
@@ -167,7 +168,8 @@ async def record(world):
 
 def packages():
     """Every package that a row or a script names, less those that only the web profile finds."""
-    lazy = (*rows.WEB.shared, *rows.WEB.per_agent, *rows.IMAGES.per_agent, *workflows._ROWS)
+    sets = (rows.WEB, rows.IMAGES, rows.SUBAGENTS, *rows.SUBAGENTS.needs)
+    lazy = (*(row for each in sets for row in (*each.shared, *each.per_agent)), *workflows._ROWS)
     names = {row.name for row in (*headless_rows(PROVIDERS), *lazy)}
     for path in (*(SOURCE / "hosts/dsh").glob("*.py"), *launch.PLUGIN.glob("*.mjs")):
         names.update(re.findall(r"""["'](@deepseek-ai/[a-z-]+)["']""", path.read_text()))

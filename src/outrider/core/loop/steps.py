@@ -57,6 +57,8 @@ class Loop:
                 await start_turn(agent, words)
             if agent.turn.halt:
                 raise agent.turn.halt
+            if not (root := session.workspace.root).is_dir():
+                raise Halt("error", f"The folder {root} is gone. Bring it back, then resume.")
             agent.turn.steps += 1
             for message in event.messages if event.number > 1 and agent.is_lead else ():
                 if message.kind == p.USER:

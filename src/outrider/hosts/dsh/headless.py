@@ -23,16 +23,11 @@ def headless_rows(providers: Mapping[str, Provider]) -> list[Row]:
         dsh("llm-retry"),
         dsh("llm-deepseek-api-key"),
         dsh("session-persistence-jsonl", root=str(dsh_home() / "sessions")),
-        dsh("session-query-sqlite", path=":memory:", openAt="never"),
         dsh("attachment-local"),
         dsh("fs-local"),
-        dsh("working-directory"),
         dsh("token-meter"),
         *compaction_rows(providers),
         dsh("compaction-image-offload"),
-        dsh("subagent", maxActiveSubagents=1000),  # the limits are Outrider's own
-        dsh("subagent-spawn-in-process", providerName="spawn"),
-        dsh("subagent-fork-in-process", providerName="fork"),
     ]
     if providers:
         rows.append(dsh("llm-pi-ai", providers=provider_rows(providers)))

@@ -57,9 +57,12 @@ def write_once(path: Path, text: str) -> None:
 
 
 def headless_environment() -> dict[str, str]:
-    """Node's cache of compiled code is in our home, where no agent can write to it."""
     keys = {variable: key_in(variable) for variable in saved_keys()}
-    return environment() | keys | {"NODE_COMPILE_CACHE": str(dsh_home() / "compiled")}
+    node = {
+        "NODE_COMPILE_CACHE": str(dsh_home() / "compiled"),  # where no agent can write to it
+        "NODE_OPTIONS": "--max-semi-space-size=8",  # MB; more takes memory and saves no time
+    }
+    return environment() | keys | node
 
 
 class Headless:

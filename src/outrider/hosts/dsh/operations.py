@@ -16,7 +16,7 @@ from outrider.core.loop.steps import Loop
 from outrider.core.models.route import Offer, Route
 from outrider.core.results import Branch, Image, Question, Said
 from outrider.hosts.dsh.questions import answer, item
-from outrider.hosts.dsh.rows import HOST_TOOLS, Plugins, Row
+from outrider.hosts.dsh.rows import HOST_TOOLS, LOGS, SUBAGENTS, Plugins, Row
 from outrider.hosts.dsh.workflows import Workflows
 
 
@@ -53,6 +53,7 @@ class DshHost:
         await self._call("session.close", id=id)
 
     async def fork_session(self, id: str, branch: Branch) -> None:
+        await self.require(LOGS, id)
         await self._call(
             "session.fork", id=id, source=branch.source, turns=branch.turns, cwd=branch.cwd
         )
@@ -75,6 +76,7 @@ class DshHost:
         await self._call("cancel", agent=agent)
 
     async def transcript(self, agent: str) -> list[Said]:
+        await self.require(LOGS, agent)
         return msgspec.convert(await self._call("transcript", agent=agent), list[Said])
 
     async def context(self, agent: str) -> list[p.Part]:
@@ -84,6 +86,7 @@ class DshHost:
         return bool(await self._call("compact", agent=agent, wish=wish))
 
     async def run_child(self, parent: str, id: str, label: str, text: str, start: Start) -> None:
+        await self.require(SUBAGENTS, parent)
         try:
             await self._call("child.run", parent=parent, id=id, label=label, text=text, start=start)
         finally:
@@ -111,6 +114,8 @@ class DshHost:
 
     async def require(self, plugins: Plugins, agent: str) -> None:
         """Load the plugins that a feature needs, the first time that it needs them."""
+        for needed in plugins.needs:
+            await self.require(needed, agent)
         await self._load(None, plugins.shared, plugins.service)
         await self._load(agent, plugins.per_agent, None)
 

@@ -37,6 +37,7 @@ class Plugins(msgspec.Struct, frozen=True):
     per_agent: tuple[Row, ...] = ()
     shared: tuple[Row, ...] = ()
     service: str | None = None
+    needs: tuple["Plugins", ...] = ()
 
 
 def dsh(name: str, /, **config: Any) -> Row:
@@ -138,5 +139,21 @@ WEB = Plugins(
     ),
     service="web",
 )
-IMAGES = Plugins(per_agent=(dsh("tool-fs", read=False, readImage=True, write=False, edit=False),))
+LOGS = Plugins(
+    shared=(dsh("session-query-sqlite", path=":memory:", openAt="never"),), service="sessionQuery"
+)
+_DIRECTORY = Plugins(shared=(dsh("working-directory"),), service="workingDirectory")
+SUBAGENTS = Plugins(
+    shared=(
+        dsh("subagent", maxActiveSubagents=1000),  # the limits are Outrider's own
+        dsh("subagent-spawn-in-process", providerName="spawn"),
+        dsh("subagent-fork-in-process", providerName="fork"),
+    ),
+    service="subagents",
+    needs=(_DIRECTORY, LOGS),
+)
+IMAGES = Plugins(
+    per_agent=(dsh("tool-fs", read=False, readImage=True, write=False, edit=False),),
+    needs=(_DIRECTORY,),
+)
 HOST_TOOLS = {"web_fetch": WEB, "web_search": WEB, "read_image": IMAGES}

@@ -8,7 +8,6 @@ from typing import Any
 
 from outrider.base.errors import UsageError, describe
 from outrider.config.load import load
-from outrider.config.names import check_names
 from outrider.config.schema import Config
 from outrider.core.models.default import require_address, require_chosen, require_usable
 from outrider.core.models.providers import Endpoint
@@ -85,7 +84,10 @@ def _request(cwd: Path, options: Options) -> tuple[RunRequest, Config]:
     if added:
         settings["writable"] = list(dict.fromkeys([*config.writable, *added]))
         config = load(cwd, settings)
-    check_names(config, cwd)
+    if config.roles or config.categories:
+        from outrider.config.names import check_names  # which loads the catalog
+
+        check_names(config, cwd)
     require_chosen(config, settings)
     ask_servers(config, settings)
     request = RunRequest(

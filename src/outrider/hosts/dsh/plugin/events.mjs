@@ -61,6 +61,7 @@ function forwardSteps(agent, bridge) {
   }, OUTERMOST)
 
   agent.ctx.on('agent/pre-step', async ({ step, signal }, next) => {
+    assembly.contexts = [] // again, as a plugin that was loaded later has had the last word
     const decision = await next()
     if (decision.kind === 'reject') return decision
     const { session } = agent
