@@ -14,6 +14,7 @@ _BASE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
 _ISOLATION = ("--unshare-pid", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 # Root in a container often works on files that belong to the host's user.
 _ROOT_KEEPS = ("CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER")
+_CLOSE_ON_EXEC = 1
 
 
 @cache
@@ -66,9 +67,19 @@ def options(
         words += ["--remount-ro", str(path)]
     for name, value in env.items():
         words += ["--setenv", name, value]
-    descriptor = os.memfd_create("bwrap-options")
+    descriptor = _file_in_memory()
     os.pwrite(descriptor, b"".join(os.fsencode(word) + b"\0" for word in words), 0)
     return descriptor
+
+
+def _file_in_memory() -> int:
+    """Pythons that are built for old systems, as conda's are, have no `os.memfd_create`."""
+    import ctypes
+
+    descriptor = ctypes.CDLL(None, use_errno=True).memfd_create(b"bwrap-options", _CLOSE_ON_EXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return int(descriptor)
 
 
 def _common() -> list[str]:

@@ -17,7 +17,7 @@ _SECCOMP, _ARCHITECTURE = (317, 0xC000003E) if X86 else (277, 0xC00000B7)
 _FAST_BRANCHES, _LISTENER, _OUTLAST_SIGNALS = 1 << 2, 1 << 3, 1 << 5
 _RECEIVE, _SEND, _ADD_DESCRIPTOR, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40182103, 0x40082104
 _READ_MEMORY, _WRITE_MEMORY = (310, 311) if X86 else (270, 271)
-_BORROW, _X32, _PAGE = 438, 0x40000000, 4096
+_OPEN_PROCESS, _BORROW, _X32, _PAGE = 434, 438, 0x40000000, 4096
 libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -102,7 +102,7 @@ class Waiting:
 
     def borrow(self, descriptor: int) -> int:
         """Our own descriptor for one of the caller's."""
-        process = os.pidfd_open(int(self.status("Tgid")))
+        process = check(libc.syscall(_OPEN_PROCESS, int(self.status("Tgid")), 0))
         try:
             return check(libc.syscall(_BORROW, process, descriptor, 0))
         finally:
