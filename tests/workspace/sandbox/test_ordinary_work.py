@@ -13,6 +13,7 @@ import pytest
 from confinement import git, repository
 from programs import need
 
+from outrider.workspace.sandbox.backend import backend
 from outrider.workspace.sandbox.policy import Policy
 from outrider.workspace.shell.once import run_once
 from outrider.workspace.shell.session import Shell
@@ -180,3 +181,16 @@ async def test_a_commit_is_signed_and_the_key_stays_outside(run, workspace, monk
             assert "PRIVATE KEY" not in exported
         finally:
             subprocess.run(["gpgconf", "--kill", "all"], check=True)
+
+
+async def test_a_program_that_hides_its_memory_still_connects(run, workspace):
+    """As ssh-agent does. Under Landlock it must stay visible, or only root could serve it."""
+    (workspace / "agent.py").write_text("""import ctypes, socket
+prctl = ctypes.CDLL(None).prctl
+assert prctl(4, 0, 0, 0, 0) == 0
+with socket.create_server(("127.0.0.1", 0)) as server:
+    socket.create_connection(server.getsockname()).close()
+print(prctl(3, 0, 0, 0, 0))
+""")
+    code, dumpable = await run(f"{sys.executable} agent.py")
+    assert (code, dumpable) == (0, "1\n" if backend() == "landlock" else "0\n")

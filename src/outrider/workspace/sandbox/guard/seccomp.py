@@ -18,6 +18,7 @@ _FAST_BRANCHES, _LISTENER, _OUTLAST_SIGNALS = 1 << 2, 1 << 3, 1 << 5
 _RECEIVE, _SEND, _ADD_DESCRIPTOR, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40182103, 0x40082104
 _READ_MEMORY, _WRITE_MEMORY = (310, 311) if X86 else (270, 271)
 _OPEN_PROCESS, _BORROW, _X32, _PAGE = 434, 438, 0x40000000, 4096
+_PRCTL, _SET_DUMPABLE = 157 if X86 else 167, 4
 libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -33,6 +34,16 @@ def argument(index: int, *, high: bool = False) -> Step:
 
 def refuse(code: int) -> Step:
     return (_RETURN, 0, 0, 0x50000 | code)
+
+
+# Only root may look into a process that has made itself undumpable, as ssh-agent does. Its calls
+# could be neither judged nor carried out, so it is told that this worked, and stays as it is.
+STAY_VISIBLE: Rules = {
+    _PRCTL: [
+        *(argument(0), (IF_EQUAL, 0, 3, _SET_DUMPABLE), argument(1), (IF_EQUAL, 0, 1, 0)),
+        *(refuse(0), ALLOW),
+    ]
+}
 
 
 def listen(rules: Rules, for_32_bits: Rules) -> int:

@@ -44,6 +44,8 @@ class Guard:
 
             self._reading = reading.Reading(orders["unreadable"], self._places)
             self._rules, self._opening = reading.added_to(self._rules), self._reading.CALLS
+        if ruleset is not None:  # under bubblewrap we own the namespace, and can look anyway
+            self._rules = self._rules | seccomp.STAY_VISIBLE
         if orders["spares"] and ruleset is not None:
             try:  # noqa: SIM105 - contextlib is slow to import
                 self._places.keep_spares(ruleset, orders["spares"])
