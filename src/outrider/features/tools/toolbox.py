@@ -8,6 +8,7 @@ from typing import Any
 from outrider.base.errors import OutriderError
 from outrider.core.agent import Agent
 from outrider.core.feature import Feature, ModelRequest
+from outrider.core.messages import ResponseEvent
 from outrider.core.models.route import EditFormat, edit_format
 from outrider.core.session import Session
 from outrider.core.tool import Tool
@@ -28,11 +29,13 @@ EDITORS: dict[EditFormat, tuple[Tool[Any], ...]] = {
     "hashline": (HASHLINE_EDIT, WRITE),
     "patch": (APPLY_PATCH,),
 }
+_SENDING = 0.05  # seconds in which dsh sends a request, and should have the processor
 
 
 class Toolbox(Feature):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
+        self._due: asyncio.TimerHandle | None = None
         self._warming: asyncio.Task[None] | None = None
 
     def tools(self, agent: Agent) -> Iterable[Tool[Any]]:
@@ -42,10 +45,23 @@ class Toolbox(Feature):
 
     async def before_request(self, agent: Agent, request: ModelRequest) -> None:
         uses_shell = agent.writes == "workspace" and BASH.name in agent.tools
-        if agent.is_lead and uses_shell and self._warming is None:
-            self._warming = asyncio.create_task(_start_shell(agent))  # while the model thinks
+        if agent.is_lead and uses_shell and not (self._due or self._warming):
+            self._due = asyncio.get_running_loop().call_later(_SENDING, self._warm)
+
+    def after_request(self, agent: Agent, request: ModelRequest, response: ResponseEvent) -> None:
+        if agent.is_lead and self._due:
+            self._due.cancel()
+            self._due = None
+            if response.finish == "tool-calls":
+                self._warm()
+
+    def _warm(self) -> None:
+        """Start the shell while the model thinks."""
+        self._warming = self._warming or asyncio.create_task(_start_shell(self.session.lead))
 
     async def close(self) -> None:
+        if self._due:
+            self._due.cancel()
         if self._warming:
             await self._warming
             await self.session.lead.terminal.close()
