@@ -9,6 +9,7 @@ SOURCES = {
         {"LIMIT": (1, 1), "Cart": (2, 10), "Cart.total": (5, 10), "Cart.total.inner": (9, 10)}
         | {"late": (12, 12)},
     ),
+    "test_a.py": ("@cases(\n    1,\n)\n@slow\ndef test_one():\n    pass", {"test_one": (1, 6)}),
     "a.js": (
         "/** Doc */\nvar join = function (a) {\n  var x = 1\n}\nCart.prototype.add = () => {\n}\n"
         "export class Cart {\n  #total() {\n  }\n}\nuse({\n  run: function () {\n  },\n  n: 1,\n})",

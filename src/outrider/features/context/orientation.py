@@ -18,7 +18,9 @@ _SECONDS = 3
 _MOST_FILES = 5_000
 _STATUS = "git status --porcelain --branch --no-ahead-behind --no-renames -z ."
 _GIT = f"{_STATUS} && printf '\\0' && git -c core.quotePath=off ls-files | head -n {_MOST_FILES}"
-_TESTS = "When you finish, Outrider runs `{}` and returns any failure, so you need not."
+_TESTS = (
+    "When you finish, Outrider runs `{}` and returns any failure. No need to run or mention it."
+)
 _NOT_CODE = (None, "yaml", "html", "css")
 
 

@@ -66,7 +66,10 @@ def definitions(lines: Sequence[str], file: str) -> list[Definition]:
 
     found = []
     for name, node in _walk(SgRoot(text, language).root(), "", local=False, depth=0):
-        first, end = node.range().start.line, node.range().end
+        end = node.range().end
+        while (above := node.prev()) and above.kind() in ("decorator", "attribute_item"):
+            node = above
+        first = node.range().start.line
         while first and _ABOVE.match(lines[first - 1]):
             first -= 1
         found.append(Definition(name, range(first + 1, end.line + 1 + bool(end.column))))
