@@ -37,8 +37,8 @@ def test_a_folder_shows_two_levels_without_hidden_names(tmp_path):
     assert view(tmp_path, Args("view", "."), Seen()).split() == ["a/", "a/b/", "top.txt"]
 
 
-def test_a_partial_view_names_this_tools_way_to_go_on(tmp_path):
+def test_a_partial_view_says_which_lines_it_holds(tmp_path):
     path = tmp_path / "a.txt"
     path.write_text("one\ntwo\n")
     shown = view(path, Args("view", "a.txt", view_range=[1, 1]), Seen())
-    assert "two" not in shown and "view_range" in shown and "offset" not in shown
+    assert shown == "[Lines 1-1 of 2]\n1|one"

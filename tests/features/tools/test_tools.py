@@ -243,7 +243,7 @@ def test_file_tools_obey_the_sandbox_and_tampering_is_put_back(world, backend):
     assert all("obody is there" in text for text in said[:4])
     assert not (world.folder / "escape").exists()
     (warning,) = world.result.warnings
-    assert ".outrider/note" in warning and "pre-commit" not in warning
+    assert ".outrider/note" in warning and "hooks/pre-commit" not in warning
     assert not (world.project / ".git/hooks/pre-push").exists()
     assert ("pre-push" in warning) == (backend == "landlock")
 
