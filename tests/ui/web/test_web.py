@@ -163,11 +163,12 @@ def test_the_team_is_live_survives_a_reload_and_can_be_stopped(site):
     )
     chat.say(f"LEAD {MARKUP}")
     chat.open_team()
+    expect(chat.member("oracle")).to_contain_text("Writing…")  # until it counts as silent
     expect(chat.member("explore")).to_contain_text("bash sleep 600")
     chat.page.reload()
     chat.open_team()
     expect(chat.member("explore")).to_contain_text(re.compile(f"{MARKUP}.*75% cached · .0.25"))
-    expect(chat.member("oracle")).to_contain_text(re.compile("Writing….*deepseek-v4-pro"))
+    expect(chat.member("oracle")).to_contain_text(re.compile("(Writing…|silent).*deepseek-v4-pro"))
     expect(chat.panel.locator("header")).to_contain_text("$1.75")
     expect(chat.panel.get_by_role("row").filter(has_text="oracle")).to_contain_text("$0.50")
     for role in ("explore", "opencode"):

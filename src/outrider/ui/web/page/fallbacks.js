@@ -1,5 +1,5 @@
 // A role's ordered list of fallback models. What is shown is what Save saves.
-import { useEffect, useRef } from 'react'
+import { useLayoutEffect, useRef } from 'react'
 import { Button, div, h, IconButton, span } from './elements.js'
 import { Group, Select } from './forms.js'
 import { t } from './host.js'
@@ -16,7 +16,8 @@ export function Fallbacks({ form, models }) {
     form.set(['fallbacks'], value)
   }
 
-  useEffect(() => {
+  // A plain effect of the render before may still be due at a click, and would find no such row.
+  useLayoutEffect(() => {
     if (next.current) box.current.querySelector(next.current).closest('button, select').focus()
     next.current = undefined
   })
