@@ -36,6 +36,15 @@ _WAITING_COMMAND = re.compile(
 )
 
 
+def is_waiting(tool: str, arguments: object) -> bool:
+    command = arguments.get("command", "") if isinstance(arguments, Mapping) else ""
+    return bool(_WAITING_TOOL.search(tool) or _WAITING_COMMAND.search(str(command)))
+
+
+def without_noise(text: str) -> str:
+    return _VOLATILE.sub("", text)
+
+
 @dataclass
 class _Call:
     request: str
@@ -60,9 +69,8 @@ class Cycles:
         self._streaks = [0] * LONGEST_CYCLE  # calls in a row that equal the one 1, 2, … before
 
     def observe(self, tool: str, arguments: object, result: str) -> Repetition:
-        waits = bool(_WAITING_TOOL.search(tool))
+        waits = is_waiting(tool, arguments)
         if isinstance(arguments, Mapping):
-            waits = waits or bool(_WAITING_COMMAND.search(str(arguments.get("command", ""))))
             # A new caption does not make a new call.
             arguments = {key: value for key, value in arguments.items() if key != "description"}
         call = _Call(json.dumps([tool, arguments], sort_keys=True, default=str), result, waits)
