@@ -41,5 +41,10 @@ def runs(world):
     return [e.text.partition(": ")[2] for e in world.events if e.data.get("topic") == "checking"]
 
 
+def whole_runs(world):
+    said = [e.text for e in world.events if e.data.get("topic") == "checking"]
+    return sum(", in part: " not in text for text in said)
+
+
 def send_backs(world):
     return [request.last for request in world.requests if request.last.startswith("Not done")]

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 
 import pytest
 from checking import (
@@ -182,6 +183,29 @@ def test_only_new_failures_are_sent_back_and_only_once_for_the_same_files(quick)
     assert all(QUARTER in text and "long broken" not in text for text in send_backs(quick))
     assert all(len(text) < 1200 for text in send_backs(quick))
     assert "cannot be accepted" in _refusal(quick)
+
+
+def test_a_model_that_leaves_the_tests_to_outrider_loses_no_chance_by_it(quick):
+    vain = [step for n in range(5) for step in (Say("Done."), Bash(f"echo '#{n}' >> prices.py"))]
+    assert attempt(quick, [Bash(SPOIL), *vain], FIXED).exit_code == 3
+    assert len(send_backs(quick)) == 3
+    assert attempt(quick, [Bash(SPOIL), Bash(TEST), *vain], FIXED).exit_code == 3
+    assert len(send_backs(quick)) == 2
+
+    files = {f"test_{n}.py": unittest_file(f"open('{n}')") for n in range(4)}
+    one_by_one = [step for n in range(4) for step in (Say("Done."), Write(str(n), ""))]
+    assert attempt(quick, one_by_one, files, check=TEST).status == "verified"
+
+
+@pytest.mark.parametrize("check", [TEST, PYTEST])
+def test_a_send_back_has_the_error_and_its_places(quick, check):
+    deep = "".join(f"def f{n}():\n    f{n + 1}()\n" for n in range(9))
+    deep += "def f9():\n    raise ValueError('no rate' + '\\nmore' * 40)\n"
+    files = {"deep.py": "def f0(): pass\n", "test_a.py": unittest_file("deep.f0()", "import deep")}
+    attempt(quick, [Read("deep.py"), Write("deep.py", deep)], files, check=check)
+    (text,) = send_backs(quick)
+    assert "ValueError: no rate" in text and len(text) < 1200
+    assert re.search(r"test_a.py\D+6\b", text) and re.search(r"deep.py\D+20\b", text), text
 
 
 def _refusal(world):

@@ -5,10 +5,21 @@ import subprocess
 import sys
 
 import pytest
-from checking import FIXED, QUARTER, REPAIR, TOUCH, again, attempt, runs, send_backs, unittest_file
+from checking import (
+    FIXED,
+    QUARTER,
+    REPAIR,
+    TOUCH,
+    again,
+    attempt,
+    runs,
+    send_backs,
+    unittest_file,
+    whole_runs,
+)
 from world import SHOP, TEST
 
-from outrider.testing import Bash, Say
+from outrider.testing import Bash, Say, Write
 
 RIGHT = "def discounted(cents, percent):\\n    return cents - cents * percent // 100\\n"
 CASES = {
@@ -108,6 +119,74 @@ def test_a_test_that_the_code_no_longer_generates_is_missed(quick):
     files = {"rates.py": "ALL = [1, 0]\n", "test_a.py": f"{tests}def test_it(n):\n    assert n\n"}
     result = attempt(quick, [Bash("pytest -q"), Bash("echo 'ALL = [1]' > rates.py")], files)
     assert (result.exit_code, result.check.changed) == (5, ["test_a.py::test_it[0]"])
+
+
+GENERATED = {
+    "rates.py": "ALL = [1, 0]\n",
+    "test_a.py": "import unittest, rates\nclass T(unittest.TestCase): pass\nfor n in rates.ALL:\n"
+    "    setattr(T, f'test_{n}', lambda self: None)\n",
+}
+DROP = Bash("echo 'ALL = [1]' > rates.py")
+
+
+def test_a_dropped_case_of_pytest_is_missed_although_nobody_saw_it(quick):
+    tests = "import pytest, rates\n@pytest.mark.parametrize('n', rates.ALL)\n"
+    files = GENERATED | {"test_a.py": f"{tests}def test_it(n):\n    assert n\n"}
+    result = attempt(quick, [DROP], files)
+    assert (result.exit_code, result.check.changed) == (5, ["test_a.py::test_it[0]"])
+    assert whole_runs(quick) == 1 and len(send_backs(quick)) == 1
+
+
+def test_a_dropped_test_is_missed_if_any_earlier_run_counted_it(quick):
+    assert attempt(quick, [Bash(TEST), DROP], GENERATED).check.changed == ["test_a.py::T::test_0"]
+    assert attempt(quick, TOUCH, GENERATED).status == "verified"
+    assert attempt(quick, [DROP], GENERATED).check.changed == ["test_a.py::T::test_0"]
+    quick.write({"test_a.py": unittest_file("pass")})  # the user's own removal is no reason
+    assert again(quick, TOUCH).status == "verified"
+
+
+@pytest.mark.parametrize(
+    ("theirs", "check"), [(f"{TEST} discover -s . -t .", "pytest -q"), ("pytest -q", None)]
+)
+def test_a_fix_that_the_agent_saw_is_named_without_a_copy(quick, theirs, check):
+    result = attempt(quick, [Bash(theirs), *REPAIR, Bash(theirs)], check=check)
+    assert (result.status, result.check.fixed, len(runs(quick))) == ("verified", [QUARTER], 1)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        [Bash("sed -i s/100$/7/ prices.py"), Bash(TEST), Bash("sed -i s/7$/100/ prices.py")],
+        [Bash(f"sed -i s/100$/7/ prices.py; {TEST}; sed -i s/7$/100/ prices.py")],
+    ],
+)
+def test_what_the_agent_broke_and_mended_is_no_fix(quick, script):
+    check = attempt(quick, [*script, *TOUCH], FIXED).check
+    assert any("FAILED" in request.last for request in quick.requests)
+    assert (check.status, check.fixed, whole_runs(quick), len(runs(quick))) == (
+        "verified",
+        [],
+        1,
+        2,
+    )
+
+
+def test_a_test_written_first_runs_alone_on_the_old_code(quick):
+    new = unittest_file("assert rate() == 1", "from prices import rate")
+    theirs = Bash(f"{TEST} discover -s tests")  # not the folder that Outrider would name
+    script = [Write("tests/test_new.py", new), theirs, Bash("echo 'rate = lambda: 1' >> prices.py")]
+    files = {"prices.py": FIXED["prices.py"], "tests/test_old.py": FIXED["test_prices.py"]}
+    check = attempt(quick, [*script, theirs], files, check="python -m pytest -q").check
+    assert (check.status, check.fixed) == ("verified", ["tests/test_new.py::T::test_it"])
+    assert (whole_runs(quick), len(runs(quick))) == (1, 3)
+
+
+def test_a_new_test_that_spoils_an_old_one_is_seen(quick):
+    spoils = unittest_file("prices.discounted = None", "import prices")
+    late = unittest_file("import prices; prices.discounted(1, 1)")
+    script = [Write("test_a.py", spoils), Bash(f"{TEST} test_a test_prices")]
+    check = attempt(quick, script, FIXED | {"test_z.py": late}).check
+    assert check.broken == ["test_z.py::T::test_it"]
 
 
 def test_code_outside_every_package_is_tested_by_the_packages(quick):

@@ -2,15 +2,16 @@
 
 import json
 import os
+import re
 import tempfile
 from pathlib import Path
 
 import pytest
-from checking import again, attempt, send_backs
+from checking import again, attempt, runs, send_backs, whole_runs
 from programs import need
 
 from outrider.features.check import reports
-from outrider.testing import Bash, Write
+from outrider.testing import Bash, Read, Say, Write
 
 GO_CACHE = Path(tempfile.gettempdir(), f"go-build-for-tests-{os.getuid()}")
 ADD = "exports.add = (a, b) => a - b\n"
@@ -103,14 +104,17 @@ def test_a_fix_and_a_cheat_are_told_apart(quick, runner):
     assert fixed.endswith("adds") and old.endswith("old") and not send_backs(quick)
 
     again(quick, [], "/accept", continue_last=True)
-    spoil = f"sed -i 's/a + b/a - b/' {source}; sed -i -E 's/(\\(1, 2\\)[ ,!=]+)3/\\1-1/' {tests}"
-    check = again(quick, [Bash(spoil)], continue_last=True).check
+    cheat = f"sed -i -E 's/(\\(1, 2\\)[ ,!=]+)3/\\1-1/' {tests}"
+    script = [Bash(f"sed -i 's/a + b/a - b/' {source}"), Say("Done."), Bash(cheat)]
+    check = again(quick, script, continue_last=True).check
+    (told,) = send_backs(quick)  # enough to mend it without a run of the model's own
+    assert re.search(rf"{Path(tests).name}:\d", told) and re.search("-1|wrong", told), told
     assert (check.status, check.changed, check.already_failing) == ("needs-review", [fixed], []), (
         check
     )
 
 
-@pytest.mark.parametrize("runner", ["node", "mocha", "go"])
+@pytest.mark.parametrize("runner", ["node", "mocha", "tape", "go", "cargo"])
 def test_an_added_test_costs_one_run_of_the_others(quick, runner):
     log = quick.folder / "log" / "ran"
     if runner == "go":
@@ -119,6 +123,20 @@ def test_an_added_test_costs_one_run_of_the_others(quick, runner):
         old = f'{head}import "os"\nfunc TestOld(t *testing.T) {{ {note} }}\n'
         new = f"{head}func TestNew(t *testing.T) {{ if Add(1, 2) != 3 {{ t.Fail() }} }}\n"
         files, source = GO | {"add_test.go": old}, "add.go"
+    elif runner == "cargo":
+        note = f'std::fs::OpenOptions::new().append(true).open("{log}").unwrap().write(b"x")'
+        code = RUST["src/lib.rs"].partition("#[test]")[0]
+        old = f"{code}use std::io::Write;\n#[test] fn old() {{ {note}.unwrap(); }}\n"
+        new = f"{old}#[test] fn is_New() {{ assert_eq!(::sum(1, 2), 3) }}\n}}".replace(
+            "a - b }", "a + b } pub use add as sum;"
+        )  # the old code does not compile with this test
+        files, command = RUST | {"src/lib.rs": old + "}"}, "cargo test"
+        source = name = "src/lib.rs"
+    elif runner == "tape":
+        head, command = f"{IMPORT}const test = require('tape')\n", "npx tape test/*.js"
+        old = f"{head}test('a', async t => t.ok(!require('fs').appendFileSync('{log}', 'x')))"
+        new, name = f"{head}test('b', async t => t.equal(add(1, 2), 3, 'New'))", "test/new.js"
+        files, source = package(command, old), "add.js"
     else:
         head = IMPORT + ("const { it } = require('node:test')\n" if runner == "node" else "")
         old = f"{head}it('old', () => require('node:fs').appendFileSync('{log}', 'x'))"
@@ -127,9 +145,15 @@ def test_an_added_test_costs_one_run_of_the_others(quick, runner):
         files, source = package(command, old), "add.js"
     set_up(quick, runner, files)
     log.touch()
-    script = [Bash(f"sed -i 's/a - b/a + b/' {source}"), Write(name, new), Bash(command)]
+    script = [
+        Bash(f"sed -i 's/a - b/a + b/' {source}"),
+        Read(source),
+        Write(name, new),
+        Bash(command),
+    ]
     check = again(quick, script, check=command).check
     assert (check.status, check.passed_tests, len(check.fixed)) == ("verified", 2, 1), check
+    assert whole_runs(quick) == 1, runs(quick)
     assert check.fixed[0].endswith("New") and log.read_text() == "xx"  # the agent's, and one more
 
 

@@ -149,15 +149,4 @@ class Baseline:
         return set(listed.split("\0")) - set((await self._git(f"{names} HEAD")).split("\0"))
 
     async def _git(self, arguments: str) -> str:
-        """In the sandbox, since a repository's settings can make git run a program."""
-        session, workspace = self._session, self._session.workspace
-        if not any(
-            (folder / ".git").exists() for folder in (workspace.root, *workspace.root.parents)
-        ):
-            return ""
-        policy = workspace.policy(session.permission)
-        env = session.lead.terminal.clean_environment() | {"GIT_OPTIONAL_LOCKS": "0"}
-        ran = await workspace.run(f"git {arguments} 2>/dev/null", policy, workspace.root, env, 30)
-        listed = ran.output.read_bytes().decode(errors="surrogateescape")
-        ran.output.unlink()
-        return listed if ran.exit_code == 0 else ""
+        return await self._session.lead.terminal.git(f"git {arguments}")

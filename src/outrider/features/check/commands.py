@@ -2,7 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from itertools import dropwhile
 from pathlib import Path
 
@@ -34,6 +35,7 @@ class TestRun:
     command: str
     cwd: Path
     exit_is_its_own: bool  # exit 0 of the whole line is a pass on the files as the line left them
+    untouched: bool = field(default=True, compare=False)  # nothing after it on the line may write
 
 
 def find_test_command(command: str, cwd: Path) -> TestRun | None:
@@ -54,7 +56,7 @@ def find_test_command(command: str, cwd: Path) -> TestRun | None:
         untouched = not call.writes and all(
             later.words[0] in _READ_ONLY and not later.writes for later in found[index + 1 :]
         )
-        return TestRun(call.alone, call.cwd, call.decides and untouched)
+        return TestRun(call.alone, call.cwd, call.decides and untouched, untouched)
     return None
 
 
@@ -76,6 +78,12 @@ def strictly(check: str) -> str:
 def is_one_file(test: TestRun) -> bool:
     """As `python test_cart.py`, which runs no test unless the file sees to that."""
     return bool((selection := _selection(test)) and selection.runner == "file")
+
+
+def goes_beyond(test: TestRun, files: Collection[Path]) -> bool:
+    """Whether it may be a whole suite, as it has no filter and names more than these files."""
+    chosen, stems = _selection(test), [path for f in files for path in (f, f.with_suffix(""))]
+    return bool(chosen and not chosen.filters and not _within(chosen.paths, stems))
 
 
 def names_missing_file(test: TestRun) -> bool:

@@ -3,16 +3,17 @@
 import asyncio
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from outrider.base.phrases import some
+from outrider.features.check.baseline import is_work
+from outrider.features.check.generated import with_computed_cases
 from outrider.features.check.runs import SuiteRun, unit
-from outrider.features.check.sides import TEST_FILE, Sides, part
+from outrider.features.check.selection import select
+from outrider.features.check.sides import Sides, part
 from outrider.features.check.suite import Suite
 from outrider.features.check.trial import Trial
-
-_MAY_HOLD_TESTS = re.compile(r".*(?:_test\.go|\.[cm]?[jt]sx?)")
-_GO_TEST = re.compile(rb"(?m)^func ((?:Test|Example|Fuzz)\w*)\(")
+from outrider.features.check.witness import Witness
 
 
 @dataclass
@@ -33,39 +34,47 @@ class BeforeAndAfter:
     def __init__(self, trial: Trial, suite: Suite, is_known: Callable[[str], bool]) -> None:
         self._trial, self.suite, self._is_known = trial, suite, is_known
         self._whole_before: SuiteRun | None = None
+        self._compared: set[str] = set()  # tests whose outcome before has been taken into account
         self._originals: tuple[Sides, SuiteRun] | None = None
         self.found = SuiteFindings(suite, SuiteRun(suite.label, None))
 
-    async def shortcut(self) -> SuiteRun | None:
+    @property
+    def original(self) -> SuiteRun:
+        """The original tests on the new code, once `judge_tests` has run."""
+        return self._originals[1] if self._originals else self.found.now
+
+    async def shortcut(self, witness: Witness, known: int, seconds: float) -> SuiteRun | None:
         """For a suite that the agent has just seen pass, with no machinery or fixture changed.
 
-        The original tests and the changed files, together, are then the whole suite.
+        The original tests and the changed ones, together, are then the whole suite. The agent's
+        run adds only that they do not disturb each other. A run of fewer than `known` tests is not
+        the whole suite, which is too slow if it takes more than `seconds`.
         """
-        trial, sides = self._trial, await self._sides(())
-        files = list(sides.original_tests)
-        if not (files and all(_stands_alone(name, trial.new[name]) for name in files)):
+        trial, whole = self._trial, witness.passed(self.suite, self._trial.files)
+        passed = witness.most_passed(trial.files, trial.new)
+        if not (whole or passed >= max(known, 1)):
             return None
-        # Go selects tests by name, and reports them by package.
-        go = [name for name in files if name.endswith(".go")]
-        source = b"\n".join(side[name] or b"" for name in go for side in (trial.old, trial.new))
-        names = {name.decode() for name in _GO_TEST.findall(source)}
-        if go and (go != files or not names or "TestMain" in names):
+        sides = await self._sides(())
+        changed = {name: old for name, old in sides.original_tests.items() if is_work(name, old)}
+        if not (chosen := await asyncio.to_thread(select, changed, trial.new)):
             return None
-        now = await trial.here(self.suite, [f"::{name}" for name in names] or files)
+        now = await trial.here(self.suite, chosen.only)
         if not now.narrows:
             return now
-        if not (go or all(TEST_FILE.fullmatch(name) or name in now.groups for name in files)):
-            return None  # a helper
-        original = await self._original_tests(sides)
-        if any(run.exit_code != 0 or not run.whole for run in (now, original)):
+        if now.exit_code != 0 or not (now.whole and chosen.ran(now)):
             return None
-        rest = {
-            test: how
-            for test, how in original.tests.items()
-            if unit(test) not in files and test.partition("::")[2].partition("/")[0] not in names
-        }
-        now.tests, now.details = rest | now.tests, original.details | now.details
-        return now
+        original = await self._original_tests(sides, 0 if whole else seconds)
+        again = {test for test in original.tests if chosen.holds(test, now)}
+        if original.exit_code != 0 or not (original.whole and {*map(unit, again)} <= {*now.groups}):
+            return None
+        rest = {test: how for test, how in original.tests.items() if test not in again}
+        now = replace(
+            now,
+            tests=rest | now.tests,
+            details=original.details | now.details,
+            seconds=original.seconds,
+        )
+        return now if whole or passed >= now.count else None
 
     async def before(self, only: Collection[str] = (), seconds: float = 0) -> SuiteRun:
         now = self.found.now
@@ -81,15 +90,15 @@ class BeforeAndAfter:
         return run
 
     async def find_breaks(self, now: SuiteRun, suspected: Collection[str]) -> None:
-        """`suspected` may have failed before."""
+        """`suspected` may have failed before. They only join a run that is needed anyway."""
         found, failed = self.found, now.having("failed")
         found.now = now
         found.excused = [test for test in failed if test != now.label and self._is_known(test)]
         failing = [test for test in failed if test not in found.excused]
         if now.exit_code is None:  # it hung, and would take as long again to tell us more
             found.broken = failing
-        elif concerned := [*failing, *now.having("skipped"), *suspected]:
-            before = await self.before(concerned)
+        elif concerned := [*failing, *now.having("skipped")]:
+            before = await self.before([*concerned, *suspected])
             new = [test for test in failing if before.outcome(test) != "failed"]
             if new and before is not self._whole_before and not await self._fail_alone(new):
                 before = await self.before()
@@ -126,13 +135,25 @@ class BeforeAndAfter:
         found.dodged = [test for test in found.dodged if test not in moved]
         new = [t for t in now.having("passed") if t not in original.tests and t != now.label]
         reworked = [test for test in now.having("passed") if unit(test) in sides.original_tests]
-        if sides.old_code and (concerned := [*new, *edited, *reworked]):
-            what, only = "the new tests on the old code", self._narrowed(concerned)
+        tried: set[str] = set()
+        # Where lines were only added, a file's other tests run only if the new ones prove nothing.
+        was = sides.original_tests
+        rewritten = {name for name in was if not _lines(was[name]) <= _lines(self._trial.new[name])}
+        first = [*new, *edited, *(test for test in reworked if unit(test) in rewritten)]
+        for tests in (first, reworked) if sides.old_code else ():
+            if not (tests := [test for test in tests if test not in tried]):
+                continue
+            what, only = "the new tests on the old code", self._narrowed(tests)
             old = await self._trial.in_copy(self.suite, sides.old_code, what, only)
             # A file that does not load on the old code says nothing about its old tests.
             fail = [t for t in now.having("passed") if t in new or t in old.tests]
-            self._add_fixed([test for test in fail if old.outcome(test) == "failed"])
-            found.prove_nothing = [test for test in new if old.tests.get(test) == "passed"]
+            self.add_fixed([t for t in fail if t not in tried and old.outcome(t) == "failed"])
+            found.prove_nothing += [
+                t for t in new if t not in tried and old.tests.get(t) == "passed"
+            ]
+            tried |= {*tests, *old.tests}
+            if found.fixed or not only:
+                break
 
     def _failing(self, original: SuiteRun, sides: Sides) -> list[str]:
         failing, names = original.having("failed"), sides.original_tests
@@ -143,18 +164,36 @@ class BeforeAndAfter:
             return [test for test in failing if test != original.label]
         return failing
 
-    async def look_for_fixes(self) -> None:
-        self._compare(await self.before())
+    async def compare(self, tests: Collection[str] = ()) -> None:
+        """With these tests or files as they were before, or with the whole suite."""
+        if not (tests and self._compared.issuperset(tests)):
+            self._compare(await self.before(tests))
 
-    async def confirm_fixes(self) -> None:
+    async def no_longer_generated(self) -> list[str]:
+        """Cases that the old code gave to pytest, and the new does not. It runs no test."""
+        trial, now = self._trial, self.found.now
+        if self._whole_before or not (now.narrows and trial.old):
+            return []
+        root = trial.session.workspace.root
+        if not (files := await asyncio.to_thread(with_computed_cases, root, self.original.tests)):
+            return []
+        what = "which tests the old code had"
+        listed = await trial.in_copy(self.suite, trial.old, what, files, listing=True)
+        known = {*now.tests, *self.original.tests}
+        return [test for test in listed.having("skipped") if test not in known]
+
+    async def confirm_fixes(self, seen_to_fail: Collection[str], *, decisive: bool) -> None:
         """In a copy that cannot run, every test would seem to have failed before."""
         found = self.found
-        proven = self._originals and self._originals[1].count
+        proven = bool(self._originals and self._originals[1].count)
+        if not decisive:  # the status is the same either way
+            proven |= self.suite in self._trial.ran_in_copy or {*found.fixed} <= {*seen_to_fail}
         if found.fixed and not proven and not await self._copy_works(found.fixed):
             found.fixed = []
 
     def _compare(self, before: SuiteRun) -> None:
         found, now = self.found, self.found.now
+        self._compared.update(before.tests)
         lost = self._gone(before, "passed", "flaky", "failed")
         if now.having("failed"):  # a failure can keep other tests from running
             lost = [test for test in lost if now.outcome(test) == "skipped"]
@@ -162,9 +201,9 @@ class BeforeAndAfter:
         found.dodged = list(
             {*found.dodged, *(t for t in found.changed if before.outcome(t) == "failed")}
         )
-        self._add_fixed([test for test in now.having("passed") if before.outcome(test) == "failed"])
+        self.add_fixed([test for test in now.having("passed") if before.outcome(test) == "failed"])
 
-    def _add_fixed(self, tests: list[str]) -> None:
+    def add_fixed(self, tests: list[str]) -> None:
         found = self.found
         found.fixed = [t for t in dict.fromkeys([*found.fixed, *tests]) if t not in found.dodged]
 
@@ -201,13 +240,13 @@ class BeforeAndAfter:
         )
         return False
 
-    async def _original_tests(self, sides: Sides) -> SuiteRun:
+    async def _original_tests(self, sides: Sides, seconds: float = 0) -> SuiteRun:
         if not self._originals or self._originals[0].original_tests != sides.original_tests:
             what = "the original tests on the new code"
-            self._originals = (
-                sides,
-                await self._trial.in_copy(self.suite, sides.original_tests, what),
-            )
+            run = await self._trial.in_copy(self.suite, sides.original_tests, what, (), seconds)
+            if seconds and run.exit_code is None:
+                return run
+            self._originals = sides, run
         return self._originals[1]
 
     def _narrowed(self, tests: Collection[str]) -> Collection[str]:
@@ -220,10 +259,8 @@ class BeforeAndAfter:
         return await asyncio.to_thread(part, root, trial.old, trial.new, label, tests)
 
 
-def _stands_alone(name: str, content: bytes | None) -> bool:
-    """`it.only` would switch off the tests of other files."""
-    likely = TEST_FILE.fullmatch(name) or _MAY_HOLD_TESTS.fullmatch(name)
-    return bool(likely and content and b".only(" not in content)
+def _lines(content: bytes | None) -> set[bytes]:
+    return set((content or b"").splitlines())
 
 
 def _stem(test: str) -> str:

@@ -12,7 +12,7 @@ from outrider.base.errors import OutriderError, ToolError, UsageError
 from outrider.base.phrases import short, some
 from outrider.core import events
 from outrider.core.agent import Agent
-from outrider.core.feature import Command, Feature, RunTool
+from outrider.core.feature import SEND_BACKS, Command, Feature, RunTool
 from outrider.core.results import Verdict
 from outrider.core.session import Session
 from outrider.core.tool import Call, Tool, ToolResult, description
@@ -55,6 +55,8 @@ class Check(Feature):
         self._findings: list[SuiteFindings] = []
         self._judged = -1  # how many writes had begun at this turn's latest verdict
         self._failed: tuple[str, list[str]] = ("", [])  # the work that last failed, and its tests
+        self._fewest = 0  # failures in any of this turn's send-backs
+        self._spare = False  # a send-back that is not counted
 
     @property
     def verdict(self) -> Verdict | None:
@@ -186,7 +188,8 @@ class Check(Feature):
 
     async def _begin(self, agent: Agent) -> None:
         self._worker, self._config, self._judged = agent, self.session.config, -1
-        self._witness.last_failure, self._witness.failures, self._failed = None, "", ("", [])
+        self._failed, self._fewest, self._spare = ("", []), 0, False
+        self._witness.begin_turn()
         await self._baseline.begin()
         if not agent.is_lead:
             self._baseline.update(start=await self.session.changes.now())
@@ -237,7 +240,25 @@ class Check(Feature):
         if not text or key in (sent := self._baseline.standing.sent):
             return None
         self._baseline.update(sent=(*sent, key)[-20:])
+        self._count_fairly(agent, verdict)
         return self.send_back(agent, text)
+
+    def _count_fairly(self, agent: Agent, verdict: Verdict) -> None:
+        """A model that leaves the tests to Outrider learns from a send-back what a run would show.
+
+        So the first is free if it had not seen these files fail, and the count starts again
+        whenever fewer tests fail than ever before.
+        """
+        failing, sent = len(verdict.broken or verdict.already_failing), agent.turn.sent_back
+        if verdict.status != "check-failed":
+            return
+        if not self._fewest:
+            self._spare = not self._witness.failed_on(verdict.snapshot)
+        elif failing < self._fewest:
+            self.saw_progress(agent)
+        self._fewest = min(failing, self._fewest or failing)
+        if self._spare and sent[self] >= SEND_BACKS:
+            self._spare, sent[self] = False, SEND_BACKS - 1
 
     async def _carried(self, files: str) -> Verdict | None:
         """A turn that only ticks a plan's boxes ends as verified, if the work still stands so."""

@@ -21,6 +21,26 @@ _FAILURE = re.compile(
     r"|\bfail [1-9]|^ *not ok|\bAssertionError\b",
     re.M,
 )
+_TALLY = re.compile(
+    r"(?m)^Ran (\d{1,9}) tests? in |\b(\d{1,9}) (?:pass|fail)(?:ed|ing)\b"
+    r"|^[#\u2139] (?:pass|fail) +(\d{1,9})$"
+)
+_FAILED_TEST = re.compile(
+    r"""^(?:
+      (?:FAILED|ERROR)\ (\S+?\.py(?:::[^\s\[]+(?:\[.*?\])?)?)(?:\ -\ .*)?$  # pytest
+    | (?:FAIL|ERROR):\ (\w+\ \([\w.]+\))                        # unittest
+    | \ *---\ FAIL:\ (\S+)                                      # go
+    | ----\ (.+?)(?:\ \(line\ \d+\))?\ stdout\ ----             # cargo
+    | \ *●\ (?!Console$)(.+)                                    # jest
+    | \ *FAIL\ +(\S+\ >\ .+)                                    # vitest
+    | \ \ \d+\)\ (.+(?:\n\ {7,}\S.*){0,9}?):$                   # mocha
+    | \ *✖\ (.+)\ \([\d.]+ms\)$                                 # node:test
+    | \ *not\ ok\ \d+\ (?:-\ )?([^#\n]+)(?:\#\ time.*)?$        # TAP
+    | (\S+\ >\ .+)\ FAILED$                                     # Gradle
+    | \[ERROR\]\ (?!Tests\ run)(\S+)\ .*<<<\ (?:FAILURE|ERROR)! # Maven
+    )""",
+    re.MULTILINE | re.VERBOSE,
+)
 
 
 def tested_nothing(exit_code: int | None, output: str) -> bool:
@@ -33,10 +53,16 @@ def counts_tests(output: str) -> bool:
     return bool(_SOMETHING.search(output))
 
 
-def without_passes(output: str) -> str:
-    """Less the lines on which a runner lists a test that passed."""
-    passes = re.compile(r"\bPASS(?:ED)?\b|[✓✔]|^ *ok |\.\.\. ok$|^=== RUN|^ *# Subtest")
-    return "\n".join(line for line in output.splitlines() if not passes.search(line))
+def tally(output: str) -> int:
+    """How many tests it says have passed or failed. 0 if it does not say."""
+    output = re.sub(r"(?m)^ *(?:Test Suites|Test Files|Snapshots|Suites|E )\W.*", "", output)
+    return sum(int("".join(numbers)) for numbers in _TALLY.findall(output))
+
+
+def failures_named(output: str) -> list[str]:
+    """Each test that it lists as failed, in the runner's own spelling."""
+    names = (" ".join("".join(groups).split()) for groups in _FAILED_TEST.findall(output))
+    return list(dict.fromkeys(names))
 
 
 def shows_failure(output: str) -> bool:

@@ -2,20 +2,22 @@
 
 import asyncio
 import time
+from collections import Counter
 
 import msgspec
 
 from outrider.features.check.comparison import BeforeAndAfter, SuiteFindings
 from outrider.features.check.discovery import CODE, Project
 from outrider.features.check.doubts import doubts_about, note_on_secrets
-from outrider.features.check.hints import without_passes
+from outrider.features.check.leads import Leads, files_named, follow_sightings
 from outrider.features.check.records import ProjectTests, Standing, load, matches, save
-from outrider.features.check.runs import SuiteRun, around
+from outrider.features.check.runs import SuiteRun, around, is_file, unit
 from outrider.features.check.suite import Suite
 from outrider.features.check.trial import Trial
 from outrider.features.check.witness import Witness
 
 QUICK = 10  # seconds, up to which a whole suite is run again only to say what was fixed
+_MOST_SUITES = 50  # whose counts are remembered
 
 
 class Judge:
@@ -37,12 +39,7 @@ class Judge:
         if self._compares and not any(c.found.broken for c in comparisons):
             for comparison in comparisons:
                 await comparison.judge_tests()
-            if any(c.found.already_failing for c in comparisons):
-                for comparison in comparisons:
-                    if not any(c.found.fixed for c in comparisons):
-                        await comparison.look_for_fixes()
-            for comparison in comparisons:
-                await comparison.confirm_fixes()
+            await self._follow_leads()
         findings = [c.found for c in comparisons if not _has_no_tests(c.found)]
         for found in findings:
             found.doubts += doubts_about(found, self._witness, self._trial.files)
@@ -50,7 +47,15 @@ class Judge:
             self.notes += note_on_secrets(found, self._session.workspace.root, environment)
         passing = {test for found in findings for test in found.now.having("passed")}
         passing |= {group for test in passing for group in around(test)}  # it loads again
-        self._remember(known=tuple(test for test in self._tests.known if test not in passing))
+        counts = {
+            found.suite.label: dict(_counts(found.now))
+            for found in findings
+            if found.suite.source != "agent" and not (found.broken or found.changed or found.doubts)
+        }
+        self._remember(
+            known=tuple(test for test in self._tests.known if test not in passing),
+            counts=dict([*(self._tests.counts | counts).items()][-_MOST_SUITES:]),
+        )
         return findings
 
     async def _run_suites(self) -> None:
@@ -94,9 +99,11 @@ class Judge:
         if optional and self._tests.is_slow(suite.label, limit):
             return False
         comparison = BeforeAndAfter(trial, suite, self._is_known)
-        quick = self._compares and self._witness.passed(suite, trial.files)
-        now = await comparison.shortcut() if quick else None
-        now = now or await self._settled(suite, limit if optional else 0)
+        seconds = limit if optional else 0
+        # Half, since what was counted includes skipped tests.
+        known = sum(self._tests.counts.get(suite.label, {}).values()) // 2
+        now = await comparison.shortcut(self._witness, known, seconds) if self._compares else None
+        now = now or await self._settled(suite, seconds)
         if optional and now.exit_code is None:  # slow, or made to hang
             comparison.found.now = now
             before = await comparison.before(seconds=limit) if self._compares else now
@@ -105,7 +112,8 @@ class Judge:
                 return False
             if before.seconds > limit / 2:
                 now = await self._settled(suite, 0)
-        await comparison.find_breaks(now, self._suspects(now) if self._compares else ())
+        leads = follow_sightings(self._witness, now.tests) if now.having("failed") else Leads()
+        await comparison.find_breaks(now, self._suspects(now, leads))
         if not self._compares:  # nothing shows that a failure is old
             comparison.found.broken += comparison.found.already_failing
             comparison.found.already_failing = []
@@ -114,20 +122,62 @@ class Judge:
         self._comparisons.append(comparison)
         return True
 
-    def _suspects(self, now: SuiteRun) -> list[str]:
-        """Tests that were seen to fail, and may have been fixed. The label stands for them all."""
+    async def _follow_leads(self) -> None:
+        """Finds the tests that were fixed, and those that the code has made vanish."""
+        comparisons = self._comparisons
+        tests = {test for c in comparisons for test in c.found.now.tests}
+        originals = {test for c in comparisons for test in c.original.tests}
+        leads = await asyncio.to_thread(follow_sightings, self._witness, tests | originals)
+        # Beside old failures a fix changes the status, so there the agent's output is not enough.
+        decisive = any(c.found.already_failing for c in comparisons)
+        for comparison in comparisons:
+            found, now = comparison.found, comparison.found.now
+            seen = self._suspects(now, leads)
+            sure = [] if decisive else [test for test in seen if test in leads.failed_before]
+            settled = {*sure, *found.fixed}
+            wanted = [t for t in seen if t not in settled and t in comparison.original.tests]
+            affordable = now.reported and now.seconds < QUICK
+            if (leads.unnamed and not settled) or (wanted and not now.narrows):
+                # A whole run only to name what was fixed, which the agent's own pass makes a third.
+                spare = affordable and not self._witness.passed(comparison.suite, self._trial.files)
+                wanted = [now.label] if spare else wanted * now.narrows
+            missed = [*files_named(leads.missing, now)] if now.reported else []
+            wanted += [t for t in missed if affordable or (now.narrows and t != now.label)]
+            wanted += [now.label] * (now.reported and self._counted(found.suite) > len(originals))
+            wanted += await self._shrunk(comparison)
+            if wanted:
+                await comparison.compare(wanted)
+            if decisive and not any(c.found.fixed for c in comparisons):
+                await comparison.compare()
+            await comparison.confirm_fixes(seen, decisive=decisive)
+            comparison.add_fixed(sure)
+
+    def _suspects(self, now: SuiteRun, leads: Leads) -> list[str]:
+        """Tests that pass, and were seen to fail."""
         last = load(self._session.store.history, self._session.id, Standing).verdict
-        earlier = {*self._tests.known, *(last.already_failing if last else ())}
-        said = without_passes(self._witness.failures)
-        named = [
-            test
-            for test in now.having("passed")
-            if not earlier.isdisjoint([test, *around(test)]) or test.rpartition("::")[2] in said
-        ]
-        if named and now.narrows:
-            return named
-        seen = named or self._witness.failures
-        return [now.label] if seen and now.reported and now.seconds < QUICK else []
+        earlier = {*self._tests.known, *(last.already_failing if last else ()), *leads.failed}
+        return [t for t in now.having("passed") if not earlier.isdisjoint([t, *around(t)])]
+
+    def _counted(self, suite: Suite) -> int:
+        """The most of its tests that the agent saw run on the old files."""
+
+        def belongs(run: Suite) -> bool:
+            found_here = suite.source == "project" and run.folder == suite.folder
+            return found_here or self._witness.covers(suite, run)
+
+        seen = (s for s in self._witness.sightings if s.on_old_files and belongs(s.on_old_files))
+        return max((sighting.count for sighting in seen), default=0)
+
+    async def _shrunk(self, comparison: BeforeAndAfter) -> list[str]:
+        """Tests, or their files, that the code may have stopped generating."""
+        suite, witness, counts = comparison.suite, self._witness, _counts(comparison.original)
+        fewer = [f for f, n in self._tests.counts.get(suite.label, {}).items() if counts[f] < n]
+        root = self._session.workspace.root
+        fewer = [f for f in fewer if not CODE.fullmatch(f) or is_file(root, f)]  # or it was deleted
+        old_runs = (s.on_old_files for s in witness.sightings if s.on_old_files and s.count)
+        if any(witness.covers(run, suite) for run in old_runs):  # it has counted them
+            return fewer
+        return [*fewer, *await comparison.no_longer_generated()]
 
     async def _settled(self, suite: Suite, seconds: float) -> SuiteRun:
         """A pass says nothing of code that changed while it ran. Reports and logs may change."""
@@ -151,6 +201,10 @@ class Judge:
         if (tests := msgspec.structs.replace(self._tests, **fields)) != self._tests:
             self._tests = tests
             save(history, project, tests)
+
+
+def _counts(run: SuiteRun) -> Counter[str]:
+    return Counter(unit(test) for test in run.tests if "::" in test and test != run.label)
 
 
 def _has_no_tests(found: SuiteFindings) -> bool:

@@ -41,6 +41,8 @@ class ProjectTests(State):
     known: tuple[str, ...] = ()  # failures that the user accepted
     # By suite: the seconds that it exceeded, and when.
     slow: dict[str, tuple[float, float]] = msgspec.field(default_factory=dict)
+    # By suite: how many tests each file had at the last verdict that missed none.
+    counts: dict[str, dict[str, int]] = msgspec.field(default_factory=dict)
 
     def is_slow(self, label: str, limit: float) -> bool:
         exceeded, when = self.slow.get(label, (0, 0))

@@ -54,6 +54,11 @@ def mocha(text: str) -> Iterator[Case]:
         for test in report[key]:
             retried = outcome == "passed" and test.get("currentRetry")
             said = str(test["err"].get("stack") or test["err"].get("message") or "")
+            if test["err"].get("showDiff") and "expected" in test["err"]:
+                values = (
+                    re.sub(r"\s+", " ", str(test["err"].get(k))) for k in ("expected", "actual")
+                )
+                said += "\nexpected: {}\nactual: {}".format(*values)
             unit = test.get("file") or "mocha"
             yield Case(unit, test["fullTitle"], "flaky" if retried else outcome, said)
 
@@ -123,8 +128,11 @@ def tap(text: str) -> Iterator[Case]:
     pattern = r"(?m)^( *)(not )?ok\b(?: \d+)?(?: -)? ?(.*)\n((?:\1 +---\n(?s:.*?)\1 +\.\.\.\n)?)"
     waiting: list[tuple[int, Case]] = []
     # tape names each test in a comment, and each of its points only by the kind of assertion.
-    titled, heading = re.search(r"(?m)^TAP version 13\n# (?!Subtest)", text), ""
+    titled, heading, file = re.search(r"(?m)^TAP version 13\n# (?!Subtest)", text), "", ""
     for indent, failed, title, said, comment in re.findall(f"{pattern}|^# (.+)", text + "\n"):
+        if comment.startswith("in file /"):  # see probes/tape.cjs
+            file = comment.removeprefix("in file ")
+            continue
         if comment:
             heading = comment if titled else ""
             continue
@@ -136,6 +144,7 @@ def tap(text: str) -> Iterator[Case]:
         cases = [Case(name, f"{c.unit}::{c.name}".rstrip(":"), c.outcome, c.detail) for c in inner]
         if not inner or (outcome == "failed" and all(c.outcome != "failed" for c in inner)):
             place = (heading, name) if heading else (name or "unnamed", "")
+            place = (file, f"{heading}::{name}") if file else place
             cases.append(Case(*place, outcome, said))
         waiting += [(len(indent), case) for case in cases]
     yield from (case for _, case in waiting)

@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import get_args
 
-from outrider.features.check import reports
+from outrider.features.check import jvm, reports
 from outrider.features.check.commands import strictly
 from outrider.features.check.hints import tested_nothing
 from outrider.features.check.reports import Outcome
@@ -26,7 +26,6 @@ from outrider.workspace.workspace import Workspace
 
 _PROBES = Path(__file__).with_name("probes")
 _SHIMMED = ("go", "cargo", "node", "python", "python3", "pytest")
-_JUNIT = ("target/surefire-reports", "target/failsafe-reports", "build/test-results/*")
 _TAP = re.compile(r"(?m)^(?:TAP version \d+|1\.\.\d+)$")
 _SETS_PYTHONPATH = re.compile(r"(?:^|[;&|(\n]) *(?:env |export )?(?:\w+=\S* +)*PYTHONPATH=")
 _MAX_BYTES = 64 << 20
@@ -103,22 +102,30 @@ async def run_suite(
     cwd = root / suite.folder if (root / suite.folder).is_dir() else root
     with tempfile.TemporaryDirectory(dir=workspace.scratch, ignore_cleanup_errors=True) as made:
         probes = Path(made)
-        wanted = [f"{root}/{test}" if (root / unit(test)).is_file() else test for test in only]
+        wanted = [f"{root}/{test}" if is_file(root, test) else test for test in only]
         env = await asyncio.to_thread(_install, probes, dict(env), wanted)
         command = _SETS_PYTHONPATH.sub(lambda set: f"{set[0]}{probes}:", suite.command)
+        by_class = jvm.can_narrow(command, cwd)
+        command = jvm.narrowed(command, only, probes) if by_class else command
         ran = await workspace.run(strictly(command), policy, cwd, env, seconds)
-        run = SuiteRun(suite.label, ran.exit_code, seconds=time.time() - began)
+        run = SuiteRun(suite.label, ran.exit_code, narrows=by_class, seconds=time.time() - began)
         await asyncio.to_thread(_collect, run, probes / "reports", ran.output, root, cwd, began)
     run.output = redact(await report(ran, suite.command)).replace(f"{root}/", "")
     if ran.timed_out:
         run.output += f"\n[Stopped after check_timeout, {seconds:g} s.]"
-    # pytest and unittest exit 5 when they find no test.
-    found_none = run.reported and run.empty and (ran.exit_code == 5 or only)
+    # pytest and unittest exit 5 when they find no test. cargo exits 101 when it cannot compile.
+    found_none = (
+        run.reported and run.empty and (ran.exit_code == 5 or only) and ran.exit_code != 101
+    )
     if ran.timed_out or (ran.exit_code != 0 and not run.having("failed") and not found_none):
         run.tests[run.label] = "failed"
     elif not run.reported:
         run.tests[run.label] = "passed"
     return run
+
+
+def is_file(folder: Path, test: str) -> bool:
+    return os.path.isfile(folder / unit(test))  # noqa: PTH113 (a title may be too long for a path)
 
 
 def _install(probes: Path, env: dict[str, str], only: list[str]) -> dict[str, str]:
@@ -145,19 +152,21 @@ def _collect(
     run: SuiteRun, folder: Path, output: Path, root: Path, cwd: Path, began: float
 ) -> None:
     files = [(file.suffix[1:], file) for file in sorted(folder.iterdir())]
-    files += [("junit", file) for file in _junit_files(cwd, began, output)]
+    files += [("junit", file) for file in jvm.junit_files(cwd, began, output)]
     texts = [(format, _text(file)) for format, file in files if format in reports.FORMATS]
     if not texts and _TAP.search(printed := _text(output)):
         texts = [("tap", printed)]
+    run.narrows |= (folder / "narrows").exists()
     for format, text in texts:
         cases, whole = reports.read(format, text)
         run.reported, run.whole = True, run.whole and whole
         python = re.match(r'\{"venv": (".*")\}', text)
         run.venv = json.loads(python[1]) if python else run.venv
-        run.narrows |= format in ("lines", "jest", "mocha", "go")
+        run.narrows |= format in ("lines", "jest", "mocha", "go", "cargo")
         for case in cases:
             place = case.unit
-            if format == "lines" or place.startswith("/"):
+            in_file = format == "tap" and case.name and is_file(cwd, place)
+            if format == "lines" or place.startswith("/") or in_file:
                 place = os.path.relpath(os.path.realpath(cwd / place), root)
             test = "::".join(filter(None, [place, case.name.replace(f"{root}/", "")]))
             # Of two results for one test the worse stands.
@@ -165,16 +174,6 @@ def _collect(
             run.tests[test] = max(both, key=get_args(Outcome).index)
             if case.detail:
                 run.details.setdefault(test, case.detail.replace(f"{root}/", ""))
-
-
-def _junit_files(cwd: Path, began: float, output: Path) -> list[Path]:
-    if not any((cwd / name).exists() for name in ("pom.xml", ".gradle", "gradlew")):
-        return []
-    patterns = [f"{'*/' * depth}{folder}/TEST-*.xml" for depth in range(4) for folder in _JUNIT]
-    files = [file for pattern in patterns for file in cwd.glob(pattern)]
-    # Gradle leaves the reports of tests whose inputs are unchanged.
-    kept = re.search(r"(?m)^> Task \S*[tT]est UP-TO-DATE", _text(output))
-    return [file for file in files if kept or file.stat().st_mtime >= began - 0.02]
 
 
 def _text(file: Path) -> str:

@@ -28,6 +28,7 @@ class Trial:
         self.session, self.config, self.files = session, config, files
         self.old, self.new = differences
         self._environment = environment
+        self.ran_in_copy: set[Suite] = set()  # those of which some test has passed there
         self._copy: Copy | None = None
         self._venvs: dict[Suite, str] = {}
 
@@ -49,8 +50,11 @@ class Trial:
         what: str,
         only: Collection[str] = (),
         seconds: float = 0,
+        *,
+        listing: bool = False,
     ) -> SuiteRun:
         session, env = self.session, self._environment(suite)
+        env = env | {"OUTRIDER_LIST": "1"} if listing else env
         self._say("Checking in a copy", only, what)
         copy = self._copy = self._copy or await Copy.of(session.workspace, self.files)
         copy.put({**self.new, **put_back})
@@ -67,7 +71,9 @@ class Trial:
             original=closed.original,
             borrowed=closed.borrowed,
         )
-        return await run_suite(suite, copy, policy, env, seconds or self.config.check_timeout, only)
+        run = await run_suite(suite, copy, policy, env, seconds or self.config.check_timeout, only)
+        self.ran_in_copy |= {suite} if run.count else set()
+        return run
 
     def _say(self, where: str, only: Collection[str], what: str) -> None:
         text = f"{where}{', in part' if only else ''}: {what}"

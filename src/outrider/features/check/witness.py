@@ -3,6 +3,9 @@
 import asyncio
 import os
 import re
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -12,15 +15,24 @@ from outrider.core.arguments import parse
 from outrider.core.feature import RunTool
 from outrider.core.session import Session
 from outrider.core.tool import Call, ToolResult
+from outrider.features.check.baseline import is_work
 from outrider.features.check.commands import (
     TestRun,
     covers,
     find_test_command,
+    goes_beyond,
     is_one_file,
     names_missing_file,
 )
 from outrider.features.check.environment import for_check, steers, toolchain
-from outrider.features.check.hints import counts_tests, shows_failure, tested_nothing
+from outrider.features.check.hints import (
+    counts_tests,
+    failures_named,
+    shows_failure,
+    tally,
+    tested_nothing,
+)
+from outrider.features.check.records import Standing, load
 from outrider.features.check.suite import Suite
 from outrider.features.tools.bash import Args
 from outrider.workspace.shell.line import calls
@@ -33,6 +45,18 @@ class Tried(msgspec.Struct, frozen=True):
     suite: Suite
     failed: bool  # or did not clearly pass
     files: str  # the snapshot after it ran
+    count: int = 0  # the tests that it said it ran
+
+
+@dataclass
+class Sighting:
+    """What one of this turn's test runs printed."""
+
+    failed: bool
+    names: list[str]  # of the tests that failed
+    count: int
+    on_old_files: Suite | None  # its command, if the files were as "before"
+    when: float
 
 
 class Witnessed(State):
@@ -49,6 +73,10 @@ class Witness:
         self._exported: dict[str, str] | None = None  # when tests were last run
         self.last_failure: str | None = None  # this turn's latest test command, if it failed
         self.failures = ""  # what this turn's failing ones printed
+        self.sightings: list[Sighting] = []
+
+    def begin_turn(self) -> None:
+        self.last_failure, self.failures, self.sightings = None, "", []
 
     @property
     def seen(self) -> Witnessed:
@@ -89,6 +117,15 @@ class Witness:
         runs = (t for t in self.seen.tried if t.files == files and not t.failed)
         return any(self.covers(tried.suite, suite) for tried in runs)
 
+    def failed_on(self, files: str) -> bool:
+        return bool(self.last_failure) and any(t.files == files for t in self.seen.tried)
+
+    def most_passed(self, files: str, beyond: Collection[str]) -> int:
+        """The largest pass on these files, by any runner, of more than the files `beyond`."""
+        paths = [self._session.workspace.root / name for name in beyond]
+        runs = (t for t in self.seen.tried if t.files == files and not t.failed)
+        return max((t.count for t in runs if goes_beyond(self.test(t.suite), paths)), default=0)
+
     async def watch(self, call: Call, run: RunTool) -> ToolResult:
         agent, root = call.agent, self._session.workspace.root
         line = parse(call.tool.name, Args, call.arguments)
@@ -111,12 +148,26 @@ class Witness:
         failed = bool(result.ran) and (code != 0 if own else shows_failure(result.text))
         self.last_failure = (test.command if test else line.command) if failed else None
         self.failures = (self.failures + result.text)[-50_000:] if failed else self.failures
+        count, on_old_files = tally(result.text), None
         if test and not steers(test.command):
             suite = Suite(test.command, os.path.relpath(test.cwd, root), "agent")
-            tried = Tried(suite, not (own and code == 0), await self._session.changes.now())
+            tried = Tried(suite, not (own and code == 0), await self._session.changes.now(), count)
             others = (other for other in self.seen.tried if other.suite != suite)
             self.update(tried=(*others, tried)[-REMEMBERED:])
+            on_old_files = suite if test.untouched and await self._nothing_changed() else None
+        for earlier in self.sightings if on_old_files and not failed else ():
+            earlier.on_old_files = None if earlier.failed else earlier.on_old_files  # it may flake
+        names = failures_named(result.text) if failed else []
+        self.sightings.append(Sighting(failed, names, count, on_old_files, time.time()))
+        del self.sightings[REMEMBERED:-REMEMBERED]
         return result
+
+    async def _nothing_changed(self) -> bool:
+        session = self._session
+        if load(session.store.history, session.id, Standing).changed or session.changes.untracked:
+            return False
+        names = map(session.workspace.name, await session.changes.changed())
+        return not any(is_work(name, None) for name in names)
 
     async def _follow(self, agent: Agent) -> None:
         """Tests are run with the programs that the agent's shell finds."""

@@ -3,5 +3,5 @@
 They run in the project's interpreters, so they import nothing of Outrider's. Each launch of a
 runner creates one file in $OUTRIDER_REPORTS, named for its format, and then hides that variable
 from whatever its tests start. $OUTRIDER_ONLY names a JSON list of the tests that are wanted, which
-a runner may exceed.
+a runner may exceed. With $OUTRIDER_LIST, pytest runs none of them, and reports each as skipped.
 """

@@ -22,6 +22,13 @@ def go(arguments: list[str], report: str, only: list[str]) -> list[str]:
 def cargo(arguments: list[str], report: str, only: list[str]) -> list[str]:
     at = arguments.index("test") + 1
     kept = [w for w in arguments[at:] if w not in ("-q", "--quiet", "--no-fail-fast")]
+    # A filter matches any part of a name. A documentation test's name begins with its file.
+    names = {test.partition("::")[2].partition(" ")[0] for test in only}
+    takes_value = ("-p", "--package", "--features", "-F", "--exclude", "--test", "--manifest-path")
+    pairs = zip(["", *kept], kept)  # noqa: B905 (one is longer)
+    filtered = any(word[:1] != "-" and last not in takes_value for last, word in pairs)
+    if names and all(names) and not filtered:  # filters add up, so ours would widen its own
+        kept += [*["--"] * ("--" not in kept), *sorted(names)]
     return [*(w for w in arguments[:at] if w != "-q"), "--no-fail-fast", *kept]
 
 

@@ -19,8 +19,10 @@ module.exports = async function* report(events) {
     if (whole && errors.get(file)?.includes('outrider: not wanted')) continue // see preload.cjs
     const name = whole ? '' : [...names.slice(0, data.nesting), data.name].join('::')
     const outcome = data.skip || data.todo ? 'skipped' : error ? 'failed' : 'passed'
-    const said = (whole && errors.get(file)) || (error?.cause?.message ?? error?.message)
-    yield `${JSON.stringify({ file, name, outcome, detail: String(said ?? '').slice(0, 4000) })}\n`
+    const said = (whole && errors.get(file)) || (error?.cause?.stack ?? error?.message)
+    const where = error && !whole && data.line ? `${file}:${data.line}\n` : ''
+    const detail = `${where}${said ?? ''}`.slice(0, 4000)
+    yield `${JSON.stringify({ file, name, outcome, detail })}\n`
   }
   yield '{"end":true}\n'
 }

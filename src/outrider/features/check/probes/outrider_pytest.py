@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 from outrider_report import Report, begin  # type: ignore[import-not-found]
+
+_LISTING = "OUTRIDER_LIST" in os.environ
+_PLACE = re.compile(r"(?!.*-packages/)\S+:\d+:(?: |$)")
 
 
 class Reporter:
@@ -18,6 +22,11 @@ class Reporter:
         self._root = Path(str(config.rootdir))
         # Otherwise one old failure would hide every test after it.
         config.option.continue_on_collection_errors, config.option.maxfail = True, 0
+        config.option.collectonly = config.option.collectonly or _LISTING
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        for item in session.items if _LISTING else ():
+            self._report.add(*self._place(item.nodeid), "skipped")
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         items[:] = [item for item in items if self._report.wants(*self._place(item.nodeid))]
@@ -53,7 +62,8 @@ def _detail(report: Any) -> str:
         return ""
     lines = str(report.longrepr).splitlines()
     said = [line for line in lines if line.startswith(("E ", ">"))]
-    return "\n".join([*said[:12], lines[-1]] if said else lines)
+    places = [line for line in lines[:-1] if _PLACE.match(line)]
+    return "\n".join([*said[:12], *places[:1], *places[1:][-2:], lines[-1]] if said else lines)
 
 
 _report = begin()  # now, since a conftest.py is loaded before any hook is called

@@ -51,6 +51,19 @@ function isOldMocha(program) {
 // Without its folder or suffix, which differ if it was compiled.
 const stem = file => /([^/]+)\.(test|spec)\.\w+$/.exec(file)?.[1]
 
+// tap takes files, unless it was given some among options, where they are hard to tell from values.
+function narrowTap(wanted) {
+  const given = argv.slice(2).filter(word => word !== 'run')
+  const files = wanted.map(file => require('node:path').relative('.', file)).filter(real)
+  const kept = given.filter(word => wanted.includes(real(word)))
+  if (!files.length) return
+  if (given.every(word => word.startsWith('-'))) argv.push(...files)
+  else if (kept.length && given.every(word => /\.\w+$/.test(real(word)))) argv.splice(2, Infinity, ...kept)
+  env.TAP_ALLOW_INCOMPLETE_COVERAGE = '1'
+}
+
+const TAP = /\/(?:(tape)\/bin\/tape|tap\/(?:dist\/esm\/run\.mjs|bin\/run\.js))$/
+const tap = env.OUTRIDER_REPORTS && TAP.exec(real(argv[1]))
 const runner = env.OUTRIDER_REPORTS && RUNNERS.find(({ program }) => program.test(real(argv[1])))
 if (runner?.format === 'mocha' && isOldMocha(real(argv[1]))) {
   const kept = argv.slice(2).filter(word => !runner.drop.test(word))
@@ -66,6 +79,11 @@ if (runner?.format === 'mocha' && isOldMocha(real(argv[1]))) {
   writeFileSync(report, '')
   delete env.OUTRIDER_REPORTS
   argv.splice(2, Infinity, ...kept)
+} else if (tap) {
+  writeFileSync(`${env.OUTRIDER_REPORTS}/narrows`, '')
+  if (tap[1]) require('./tape.cjs')(real(argv[1]), wantedFiles())
+  else narrowTap(wantedFiles())
+  delete env.OUTRIDER_REPORTS
 } else if (env.OUTRIDER_NODE_TEST && env.NODE_TEST_CONTEXT) {
   const wanted = wantedFiles().map(stem)
   if (wanted.length && wanted.every(Boolean) && !wanted.includes(stem(argv[1]))) {
