@@ -183,13 +183,18 @@ class World:
         (process,) = (p for p in found.values() if _parent(p) not in (None, *found))
         return process
 
-    def crash(self, victims):
-        """As in a power cut, none of them sees another die."""
-        for send in ("suspend", "kill"):
-            for process in victims:
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    getattr(process, send)()
-        assert not self.survivors(victims)
+    def crash(self, victims, spared=()):
+        """As in a power cut, none of them sees another die. Their newest children die too."""
+        stopped, due = set(), set(victims)
+        while due := due - stopped - set(spared):
+            stopped.add(process := due.pop())
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.suspend()
+                due.update(process.children())
+        for process in stopped:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        assert not self.survivors(stopped)
 
     def survivors(self, among=None):
         """The command lines of those that have not ended after a generous wait."""

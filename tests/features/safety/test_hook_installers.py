@@ -6,6 +6,7 @@ import pytest
 from confinement import each_sandbox, use
 
 from outrider.testing import Bash, Say
+from outrider.workspace.controls import heir
 
 
 def controls(world):
@@ -24,8 +25,7 @@ def test_a_kill_leaves_nothing_planted_for_the_users_next_commit(world, backend)
     world.serve({"FIRST": [Bash(f"{plant}; echo > planted; sleep 600")], "": [Say("Hello.")]})
     world.start("run", "FIRST")
     planted.read_text()
-    victims = [process for process in world.processes() if "HEIR_ORDERS" not in process.environ()]
-    world.crash(victims)
+    world.crash(world.processes(), spared=world.processes(heir._WAIT))
     assert world.survivors() == [] and controls(world) == original
     assert "Put back" in (warning := world.run().warnings[0]) and ".envrc" in warning
     assert not list(world.home.glob("snapshots/*/watches/*.word"))

@@ -12,12 +12,12 @@ def test_esc_stops_them_all_and_the_chat_goes_on_without_them(world):
     world.serve(script | {"": [Say("Noted."), Say("Still here.")]})
     with Terminal(world, "chat") as chat:
         chat.say("Prices are in cents.", "Noted.")
-        chat.until(lambda: "Esc stops" not in chat.text)
+        chat.idle()
         chat.press("/attempts 2 TASK: fix it.", ENTER)
-        world.model.wait_for(4)
+        chat.until(lambda: len(world.requests) >= 4)
         chat.press(ESC)
         chat.until("Nothing was applied.")
-        chat.until(lambda: "Esc stops" not in chat.text)
+        chat.idle()
         chat.say("NEXT", "Still here.")
     assert BUG in world.read("prices.py") and "in cents" in world.requests[-1].text
     assert not list((world.folder / "tmp").glob("*/.outrider-attempt"))
