@@ -154,11 +154,13 @@ def web(world: World) -> Iterator[Open]:
                 page.say(text)
                 return _wait(until)
             page.composer.fill(text)
-            return page.sees(_turn(world, store, lambda: page.page.keyboard.press("Enter")))
+            word = _turn(world, store, lambda: page.page.keyboard.press("Enter"))
+            shown = page.page.get_by_text(word).locator("visible=true").first
+            return shown.wait_for(timeout=1000 * _PATIENCE)
 
         def session(resume: bool = False) -> Send:
             if resume:
-                page.page.get_by_role("treeitem").last.click()
+                page.open(store.history.recent(1)[0].title)
                 page.strip.wait_for()
             elif next(used):
                 page.page.get_by_role("button", name="New Session").last.click()
