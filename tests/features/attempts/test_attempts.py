@@ -113,6 +113,7 @@ def test_permissions_and_folders_arrive_as_the_attempt_left_them(quick):
     assert (quick.read("d"), quick.read("f/x")) == ("2\n", "3\n")
     assert not (quick.project / "old").exists() and result.answer == str(quick.project)
     assert "Commits stay behind" in result.warnings[0]
+    assert result.warnings[0] in [event.text for event in quick.events]
     quick.run("/undo", continue_last=True)
     assert [quick.read(name) for name in ("d/a", "old/deep/a", "f")] == ["1\n"] * 3
 

@@ -86,8 +86,9 @@ def test_a_long_plan_is_refused_and_then_allowed_with_words(site):
     site.model.wait_for(lambda request: "They say: Mop as well" in request.last)
     expect(chat.words).to_have_value("")
     chat.words.fill("yes go ahead")
-    chat.button("Allow").click()
+    chat.button("Allow").press("Enter")
     chat.sees("Swept.")
+    expect(chat.composer).to_be_focused()
     assert site.read("swept.txt") == "yes" and "yes go ahead" in site.requests[-2].last
 
     chat.idle()

@@ -85,7 +85,7 @@ async def apply(
 
 async def _write(session: Session, changes: Sequence[Change]) -> None:
     """Where a file takes the place of a folder, or the reverse, the way is cleared first."""
-    workspace, allows = session.workspace, session.lead.edit_policy.allows_write
+    workspace, allows = session.workspace, session.lead.edit_policy.write_test()
     written = {change.path for change in changes if change.after is not None}
     folders = {folder for path in written for folder in path.parents}
     gone = [change for change in changes if change.after is None]

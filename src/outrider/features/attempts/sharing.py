@@ -7,6 +7,7 @@ from outrider.core.feature import Feature, RunTool
 from outrider.core.session import Session
 from outrider.core.tool import Call, ToolResult
 from outrider.features.check.commands import find_test_command
+from outrider.features.context.orientation import Beginning
 from outrider.features.costs.budget import Budget
 from outrider.features.tools.bash import Args
 
@@ -34,3 +35,8 @@ def join(attempt: Session, owner: Session, testing: asyncio.Lock) -> None:
     attempt.features[:] = [budget if isinstance(f, Budget) else f for f in attempt.features]
     attempt.features.append(TakingTurns(attempt, testing))
     attempt.user = owner.user
+
+
+def share_prefix(first: Session, attempt: Session) -> None:
+    """Asked again, git might run out of time for one attempt, whose prompt would then differ."""
+    attempt.lead.save(first.lead.state(Beginning))

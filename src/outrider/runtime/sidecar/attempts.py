@@ -21,7 +21,7 @@ from outrider.features.attempts import choosing, handover
 from outrider.features.attempts.applying import apply, merged
 from outrider.features.attempts.crossing import EndedAttempt, count_fixes, cross
 from outrider.features.attempts.records import Attempts
-from outrider.features.attempts.sharing import join
+from outrider.features.attempts.sharing import join, share_prefix
 from outrider.features.check.baseline import is_work
 from outrider.features.check.discovery import CODE
 from outrider.features.check.records import Standing, load, save
@@ -104,6 +104,8 @@ class Contest:
         asked = self._plan.count == 1 and not rows[0].files
         shown = [best] if best else rows
         turn.warnings = list(dict.fromkeys(text for row in shown for text in row.warnings))
+        for text in turn.warnings:
+            self._owner.lead.emit(events.Notice(text=text))
         if best:
             await self._adopt(best, turn)
             return
@@ -176,6 +178,7 @@ class Contest:
         work = EndedAttempt(row, session, "", {}, {})
         if not first:
             await self._answered.wait()
+            share_prefix(next(iter(self._live.values()))[0], session)
         status: Status = "stopped"
         try:
             if not self._stopped:
