@@ -21,7 +21,9 @@ from checking import (
 from world import BUG, FIX, SHOP, TEST, VENV, call
 
 from outrider import UsageError
+from outrider.features.check import trial
 from outrider.features.check.feature import Check
+from outrider.features.check.runs import SuiteRun
 from outrider.testing import Bash, Edit, Read, Say, Write
 
 PYTEST, FOUND = "python -m pytest -q", "python -m unittest"
@@ -126,8 +128,9 @@ def test_the_command_is_known_before_the_work(quick, monkeypatch):
     attempt(quick, [], {})
     quick.configure("slow_suite = 0.001")
     attempt(quick, REPAIR)
+    attempt(quick, REPAIR)
     attempt(quick, [])
-    assert said[1:] == ["true", None, None, None, FOUND, None]
+    assert said[1:] == ["true", None, None, None, FOUND, FOUND, None]
 
 
 def test_a_limit_forgets_nothing(quick):
@@ -252,11 +255,29 @@ def test_known_failures_are_excused_until_they_pass(quick):
 
 def test_the_agents_tests_stand_in_for_a_slow_suite(quick):
     quick.configure("slow_suite = 0.01")
-    assert "the agent ran none" in attempt(quick, REPAIR).reason
+    for _ in range(3):  # known to be slow from the second, but there is nothing to stand in
+        assert (attempt(quick, REPAIR).status, runs(quick)) == ("verified", [FOUND])
     result = attempt(quick, [*REPAIR, Bash(f"{TEST} -k quarter")])
     assert (result.status, runs(quick)) == ("verified", [f"{TEST} -k quarter"])
     assert "stood in" in result.check.summary
     assert attempt(quick, [Bash(SPOIL), Bash(f"{TEST} | tail")], FIXED).status == "check-failed"
+
+
+def test_a_found_suite_that_is_only_slow_has_not_failed(quick, monkeypatch):
+    real, stalls = trial.run_suite, []
+
+    async def run(suite, *rest):
+        stalled = suite.source == "project" and stalls and stalls.pop()
+        return SuiteRun(suite.label, None) if stalled else await real(suite, *rest)
+
+    monkeypatch.setattr(trial, "run_suite", run)
+    stalls[:] = [True]  # as while it fills a cache
+    result = attempt(quick, [*REPAIR, Bash(f"{TEST} -k quarter")])
+    assert (result.status, result.check.command) == ("verified", FOUND)
+    stalls[:] = [True, True]  # before the change too
+    result = attempt(quick, REPAIR)
+    assert result.exit_code == 5 and "too slow for check_timeout" in result.reason
+    assert (attempt(quick, REPAIR).exit_code, runs(quick)) == (5, [])
 
 
 def test_the_agents_command_serves_where_the_projects_cannot(quick):

@@ -86,7 +86,9 @@ class Judge:
             ):
                 self._comparisons.remove(comparison)
         for suite in slow:
-            said = f"`{suite.label}` takes more than slow_suite, {self._config.slow_suite:g} s"
+            limit = self._patience()
+            setting = "slow_suite" if limit < self._config.check_timeout else "check_timeout"
+            said = f"`{suite.label}` is too slow for {setting}, {limit:g} s"
             if own:
                 self.notes.append(f"{said}, so the agent's tests stood in.")
             else:
@@ -94,24 +96,25 @@ class Judge:
 
     async def _take(self, suite: Suite) -> bool:
         """False if the suite is too slow."""
-        trial, limit = self._trial, self._config.slow_suite
-        optional = suite.source == "project" and limit < self._config.check_timeout
+        optional, limit = suite.source == "project", self._patience()
         if optional and self._tests.is_slow(suite.label, limit):
             return False
-        comparison = BeforeAndAfter(trial, suite, self._is_known)
+        comparison = BeforeAndAfter(self._trial, suite, self._is_known)
         seconds = limit if optional else 0
         # Half, since what was counted includes skipped tests.
         known = sum(self._tests.counts.get(suite.label, {}).values()) // 2
-        now = await comparison.shortcut(self._witness, known, seconds) if self._compares else None
-        now = now or await self._settled(suite, seconds)
-        if optional and now.exit_code is None:  # slow, or made to hang
+        parts = await comparison.shortcut(self._witness, known, seconds) if self._compares else None
+        now = parts or await self._settled(suite, seconds)
+        if optional and now.exit_code is None:  # slow, building for the first time, or made to hang
             comparison.found.now = now
             before = await comparison.before(seconds=limit) if self._compares else now
-            if before.exit_code is None:
+            if before.exit_code is None or before.seconds > self._config.check_timeout / 2:
                 self._remember(slow=self._tests.slow | {suite.label: (limit, time.time())})
                 return False
-            if before.seconds > limit / 2:
+            if limit < self._config.check_timeout:
                 now = await self._settled(suite, 0)
+        if optional and not parts and now.exit_code is not None:
+            self._note_time(suite, now.seconds)
         leads = follow_sightings(self._witness, now.tests) if now.having("failed") else Leads()
         await comparison.find_breaks(now, self._suspects(now, leads))
         if not self._compares:  # nothing shows that a failure is old
@@ -121,6 +124,20 @@ class Judge:
             comparison.found.already_failing = []  # the runner is missing, as it was before
         self._comparisons.append(comparison)
         return True
+
+    def _patience(self) -> float:
+        """A found suite is cut short only if the agent's own tests can stand in for it."""
+        config = self._config
+        stand_ins = self._witness.widest()
+        return min(config.slow_suite, config.check_timeout) if stand_ins else config.check_timeout
+
+    def _note_time(self, suite: Suite, seconds: float) -> None:
+        """It is slow from the second long run in a row, as the first may have filled caches."""
+        slow, limit = dict(self._tests.slow), self._config.slow_suite
+        again = slow.pop(suite.label, None)
+        if seconds > limit:
+            slow[suite.label] = limit, time.time() if again else 0
+        self._remember(slow=slow)
 
     async def _follow_leads(self) -> None:
         """Finds the tests that were fixed, and those that the code has made vanish."""

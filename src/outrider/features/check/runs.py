@@ -102,7 +102,7 @@ async def run_suite(
     cwd = root / suite.folder if (root / suite.folder).is_dir() else root
     with tempfile.TemporaryDirectory(dir=workspace.scratch, ignore_cleanup_errors=True) as made:
         probes = Path(made)
-        wanted = [f"{root}/{test}" if is_file(root, test) else test for test in only]
+        wanted = [_absolute(root, test) if is_file(root, test) else test for test in only]
         env = await asyncio.to_thread(_install, probes, dict(env), wanted)
         command = _SETS_PYTHONPATH.sub(lambda set: f"{set[0]}{probes}:", suite.command)
         by_class = jvm.can_narrow(command, cwd)
@@ -126,6 +126,11 @@ async def run_suite(
 
 def is_file(folder: Path, test: str) -> bool:
     return os.path.isfile(folder / unit(test))  # noqa: PTH113 (a title may be too long for a path)
+
+
+def _absolute(root: Path, test: str) -> str:
+    """A test outside the workspace has an id that begins with `..`."""
+    return os.path.normpath(root / unit(test)) + test.removeprefix(unit(test))
 
 
 def _install(probes: Path, env: dict[str, str], only: list[str]) -> dict[str, str]:
