@@ -123,6 +123,12 @@ class Feature:
         """What the agent's shell and jobs may not read."""
         return ()
 
+    def turn_expected(self) -> None:
+        """A client will probably send the lead a task: the moment to start what is slow to start.
+
+        It is not called before every turn, and no turn may follow.
+        """
+
     async def turn_started(self, agent: Agent) -> None:
         pass
 

@@ -2,19 +2,43 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from outrider.base.errors import OutriderError
 from outrider.base.paths import git_root
 from outrider.workspace.sandbox.environment import without_secrets
+from outrider.workspace.sandbox.home import HomeWatch
 from outrider.workspace.sandbox.policy import Policy
 from outrider.workspace.shell.jobs import Job, Jobs
 from outrider.workspace.shell.session import Ran, Shell
 
 if TYPE_CHECKING:
     from outrider.core.agent import Agent
+
+
+class _Reader:
+    """A read-only shell for one line, which starts at once."""
+
+    def __init__(self, shell: Shell, terms: object) -> None:
+        self.shell, self._terms, self._home = shell, terms, HomeWatch()
+        self._starting = asyncio.create_task(self._start())
+
+    def fits(self, terms: object) -> bool:
+        """A login that was made since it started would be open to it."""
+        return terms == self._terms and not self._home.has_grown()
+
+    async def _start(self) -> None:
+        with suppress(OutriderError, OSError):  # its line will meet that again
+            await self.shell.start()
+
+    async def close(self) -> None:
+        await self._starting
+        await self.shell.close()
 
 
 class Terminal:
@@ -26,6 +50,7 @@ class Terminal:
         self.jobs = Jobs()
         self.preamble = ""  # the lead's runs first in every agent's shell
         self._begun_with = ""
+        self._reader: _Reader | None = None
 
     @property
     def lingering(self) -> bool:
@@ -73,6 +98,18 @@ class Terminal:
         self.cwd = ran.cwd
         return ran
 
+    def expect_git(self) -> None:
+        """Start the sandbox for the next `git` now, as that takes far longer than git does."""
+        workspace, root = self._workspace, self._workspace.root
+        if self._reader is None and git_root(root):
+            policy, env = terms = self._reading_terms()
+            with suppress(OSError):  # no room for a temporary folder, which the turn will report
+                self._reader = _Reader(workspace.shell(policy, root, env), terms)
+
+    def _reading_terms(self) -> tuple[Policy, dict[str, str]]:
+        env = self.clean_environment() | {"GIT_OPTIONAL_LOCKS": "0"}
+        return self._workspace.policy("read-only"), env
+
     async def git(self, line: str, timeout: float = 30) -> str:
         """What a line that only reads with git prints, or nothing if it fails.
 
@@ -81,9 +118,16 @@ class Terminal:
         workspace, root = self._workspace, self._workspace.root
         if git_root(root) is None:
             return ""
-        env = self.clean_environment() | {"GIT_OPTIONAL_LOCKS": "0"}
-        policy = workspace.policy("read-only")
-        ran = await workspace.run(f"({line}) 2>/dev/null", policy, root, env, timeout)
+        policy, env = terms = self._reading_terms()
+        reader, self._reader, line = self._reader, None, f"({line}) 2>/dev/null"
+        try:
+            if reader and reader.fits(terms):
+                ran = await reader.shell.run(line, timeout=timeout)
+            else:
+                ran = await workspace.run(line, policy, root, env, timeout)
+        finally:
+            if reader:
+                await reader.close()
         printed = ran.output.read_bytes().decode(errors="surrogateescape")
         ran.output.unlink()
         return printed if ran.exit_code == 0 else ""
@@ -96,6 +140,9 @@ class Terminal:
     async def close(self) -> None:
         shell, self._shell, self._policy = self._shell, None, None
         self.cwd = self._workspace.root
+        reader, self._reader = self._reader, None
+        if reader:
+            await reader.close()
         await self.jobs.close()
         if shell:
             await shell.close()

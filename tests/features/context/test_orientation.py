@@ -4,6 +4,8 @@ from world import FIX, SHOP, VENV
 
 from outrider.features.context.orientation import LAYOUT_CHARS, layout
 from outrider.testing import Bash, Edit, Say
+from outrider.workspace.shell.session import Shell
+from outrider.workspace.workspace import Workspace
 
 
 def test_the_first_message_spares_the_first_calls_and_the_last(world):
@@ -52,3 +54,20 @@ def test_a_large_project_is_described_within_a_budget():
     shown = layout([f"tests/test_{n}.py" for n in range(99)] + ["src/shop/cart.py", "README.md"])
     assert shown == "src/shop/ cart.py; tests/ (99 files)"
     assert len(layout([f"package_{n}/a.py" for n in range(999)])) <= LAYOUT_CHARS
+
+
+def test_the_sandbox_that_is_started_ahead_sees_later_changes(quick, monkeypatch):
+    async def run_late(shell, command, **options):
+        await shell.start()
+        quick.write({"late.txt": ""})
+        return await run(shell, command, **options)
+
+    run = Shell.run
+    monkeypatch.setattr(Shell, "run", run_late)
+    monkeypatch.delattr(Workspace, "run")  # which would start a second one
+    quick.commit()
+    quick.serve([Say("Hello.")])
+    assert quick.run(no_check=True).status == "done"
+    assert "branch main, ?? late.txt." in quick.requests[0].text
+    quick.restart()
+    assert quick.survivors() == []

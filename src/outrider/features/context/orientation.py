@@ -36,6 +36,10 @@ class Orientation(Feature):
     requires = (Check,)
     _tests: str | None = None
 
+    def turn_expected(self) -> None:
+        if self.session.lead.state(Beginning).text is None:
+            self.session.lead.terminal.expect_git()
+
     async def turn_started(self, agent: Agent) -> None:
         if agent.is_lead:
             self._tests = self.use(Check).foreseen()

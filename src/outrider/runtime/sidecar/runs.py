@@ -214,6 +214,8 @@ class Runs:
             from outrider.features.attempts.handover import salvage
 
             branch = salvage(session, left)
+        for feature in session.features:  # while dsh starts, or the user types
+            feature.turn_expected()
         try:
             if branch and branch.turns != 0 and not logged and history.agents(branch.source):
                 await _fork(session, branch, request.settings)
