@@ -107,7 +107,13 @@ class Check(Feature):
         due = agent.turn.sent_back[self] if listed else agent.role.writes == "workspace"
         if agent.is_lead and due:
             yield Tool(
-                "outside_task", OUTSIDE_TASK, NoArgs, self._declare, listed, unrestricted=True
+                "outside_task",
+                OUTSIDE_TASK,
+                NoArgs,
+                self._declare,
+                listed,
+                hint=None,
+                unrestricted=True,
             )
 
     async def _declare(self, call: Call, args: NoArgs) -> str:
