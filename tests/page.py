@@ -50,6 +50,8 @@ class Chat:
         page.on("request", lambda request: self.hosts.add(urlsplit(request.url).netloc))
         page.on("pageerror", lambda error: self.errors.append(error.stack or str(error)))
         page.goto(url)
+        # Until then, the chat that dsh shows first may yet be replaced by the project's.
+        self.until(lambda: "#outrider" not in page.url)
         self.composer = page.locator("[data-composer-card] [contenteditable=true]")
         self.flow = page.locator("[data-chat-flow]").first
         self.picker = page.locator(".or-chip")
@@ -106,8 +108,12 @@ class Chat:
         return self.panel.locator(f"[data-role={role}]")
 
     def new(self, mode="opencode-omo"):
-        self.page.get_by_role("button", name="New Session").last.click()
-        expect(self.page.get_by_role("treeitem", selected=True)).to_have_text("New Session")
+        """A blank chat is kept, as nothing would show when another had taken its place."""
+        expect(self.composer).to_be_visible()
+        selected = self.page.get_by_role("treeitem", selected=True)
+        if not selected.filter(has_text="New Session").count():
+            self.page.get_by_role("button", name="New Session").last.click()
+        expect(selected).to_have_text("New Session")
         expect(self.flow.locator("[data-chat-flow-kind=user]")).to_have_count(0)
         self.choose_mode(mode)
 

@@ -16,10 +16,13 @@ export const opening = {
   needs: ['workspaces', 'uiWorkspace'],
   async start(ctx) {
     if (location.hash !== '#outrider') return
-    history.replaceState(null, '', location.pathname) // so that a reload keeps the chat
-    const path = await ask('directory')
-    if (!path) return
-    const { workspaceId } = await ctx.workspaces.create({ path })
-    await ctx.uiWorkspace.openWorkspace(workspaceId)
+    try {
+      const path = await ask('directory')
+      if (!path) return
+      const { workspaceId } = await ctx.workspaces.create({ path })
+      await ctx.uiWorkspace.openWorkspace(workspaceId)
+    } finally {
+      history.replaceState(null, '', location.pathname) // so that a reload keeps the chat
+    }
   },
 }
