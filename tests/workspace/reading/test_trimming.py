@@ -126,3 +126,34 @@ def test_totals_outlast_any_amount_of_noise(run):
     log = f"{noise}test result: ok. 10 passed; 0 failed\n{noise}"
     shown = run("test.sh", f"cat <<'END'\n{log}END", "sh test.sh")
     assert "10 passed" in shown.text and "unused" in shown.text and len(shown.text) < 1_500
+
+
+def test_files_around_and_between_runs_are_shown_exactly(run, tmp_path):
+    notes = (
+        f"Title\n{'=' * 72}\n\nplugins: [a]\n  ✓ fast\n\n    code\n>   quote\n\nOK\n\n........\nend"
+    )
+    (tmp_path / "notes").write_text(f"{notes}\n".replace("OK", "ok 1"))
+    (tmp_path / "last").write_text(notes.replace("✓", "-"))
+    tests = f"{BARE} -q test_a.py::TestCart"
+    shown = run("test_a.py", PYTEST, f"cat notes; {tests}; cat notes; {tests}; cat last").text
+    assert shown.count(notes.replace("OK", "ok 1")) == 2 and notes.replace("✓", "-") in shown
+    assert shown.count("3 failed") == 2 and "%]" not in shown and "far_above" not in shown
+
+
+def test_a_run_that_dies_shows_where_it_was(run):
+    source = "import os\ndef test_a(): pass\ndef test_b(): os._exit(9)\n"
+    assert run("test_a.py", source, BARE).text == "test_a.py ."
+
+
+def test_a_tape_test_that_fails_after_a_pass_keeps_its_name(run):
+    source = TAPE.replace("t.equal(1070", "t.ok(1); t.equal(1070")
+    command = f"NODE_PATH={need('tape').parent.parent} {need('tape')} a.test.js"
+    shown = run("a.test.js", source, command).text
+    assert "# total" in shown and "# prices" not in shown
+
+
+def test_a_difference_and_the_projects_own_frames_are_not_altered(run, tmp_path):
+    (tmp_path / "tests/unittest").mkdir(parents=True)
+    source = UNITTEST + "T.test_table = lambda t: t.assertEqual('a\\n\\n' + '=' * 9, 'a\\n\\nb')\n"
+    shown = run("tests/unittest/test_a.py", source, "python -m unittest discover tests/unittest")
+    assert "  a\n  \n- =========" in shown.text and 'test_a.py", line 4' in shown.text

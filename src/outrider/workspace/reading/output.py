@@ -72,22 +72,34 @@ def _test_run(file: BinaryIO, output: Path, command: str, room: int, failed: boo
     if file.read(1) or asks_to_see(command):
         return None
     lines = as_displayed(data.decode(errors="replace")).rstrip("\n").split("\n")
-    if not (trimmed := trim(lines)):
+    among_files = shows_more(command)
+    if not (runs := trim(lines, among_files=among_files)):
         return None
-    before, after = lines[: trimmed.own.start], lines[trimmed.own.stop :]
-    own = "\n".join(line for line in trimmed.lines if line.strip())
-    others = sum(len(line) + 1 for line in (*before, *after))
+    log = list(lines)
+    for run in runs:
+        log[run.own.start : run.own.stop] = run.lines
+    own = ["\n".join(filter(None, run.lines)) for run in runs]
+    others = sum(len(line) + 1 for line in lines)
+    others -= sum(len(lines[n]) + 1 for run in runs for n in run.own)
     limited = sets_own_limit(command)
-    if others + len(own) > (room if limited else BUDGET_CHARS):
-        log = trimmed.lines
-        if others > room - BUDGET_CHARS or not (limited or shows_more(command)):
-            log, before, after = [*before, *log, *after], [], []
-        if len(own) > BUDGET_CHARS or log is not trimmed.lines:
-            scan = Scan(BytesIO("\n".join(log).encode()))
-            own = _digested(scan, output, failed, len(before), trimmed.totals)
-            return Shown("\n".join([*before, own, *after]), cut=True)
-    whole = [f"[Whole output: {output}]"] * trimmed.details_gone
-    return Shown("\n".join([*before, own, *after, *whole]).strip("\n"), cut=trimmed.details_gone)
+    long = []
+    if others + sum(map(len, own)) > (room if limited else BUDGET_CHARS):
+        condensed = sum(min(len(text), BUDGET_CHARS) for text in own)
+        if others + condensed > room or not (limited or among_files):
+            totals = [line for run in runs for line in run.totals][-8:]
+            return Shown(_digested(_scan(log), output, failed, 0, totals), cut=True)
+        long = [n for n, text in enumerate(own) if len(text) > BUDGET_CHARS]
+    for n in long:
+        own[n] = _digested(_scan(runs[n].lines), output, failed, runs[n].own.start, runs[n].totals)
+    for run, text in reversed(list(zip(runs, own, strict=True))):
+        lines[run.own.start : run.own.stop] = [text]
+    details_gone = any(run.details_gone for run in runs)
+    whole = [f"[Whole output: {output}]"] * (details_gone and not long)
+    return Shown("\n".join([*lines, *whole]).strip("\n"), cut=details_gone or bool(long))
+
+
+def _scan(lines: list[str]) -> Scan:
+    return Scan(BytesIO("\n".join(lines).encode()))
 
 
 def _digested(

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 FEW_PASSES = 8  # so few are named because somebody wants to see them
+_RULER_WIDTH = 70  # a shorter one is not the runner's
 _LEAD_UP = 3  # lines of source that are kept above the one that failed
 
 _PROGRESS = re.compile(
@@ -34,14 +35,21 @@ _FIXTURE = re.compile(
 )
 # These are followed by their indented source.
 _PYTHON_FRAME = re.compile(
-    r"""(?:  File ")?\S*/(?:_pytest|pluggy|unittest|importlib)/\S+\.py(?:", line \d+|:\d+: in )"""
+    r'(?:  File ")?\S*/(?:(?:python|pypy)[\d.]+t?|(?:site|dist)-packages)'
+    r'/(?:_pytest|pluggy|unittest|importlib)/\S+\.py(?:", line \d+|:\d+: in )'
     r'|  File "<frozen '
 )
 _SUMMARY = re.compile(
     r"=* ?\d+ (?:passed|failed|errors?)\b.* in [\d.]+s|(?:OK|FAILED)(?: \(.*\))?$|test result: "
     r"|(?:ok|FAIL)\s+\S+\s+(?:[\d.]+s|\(cached\))|(?:#|ℹ) (?:fail|pass|duration_ms) +\d"
-    r"|  \d+ (?:passing|failing)|Tests: +\d|Time: +\d| +Duration +\d|=+ (?:FAILURES|ERRORS) =+$"
+    r"|  \d+ (?:passing|failing)|Tests: +\d|Time: +\d| +Duration +\d"
 )
+# Only a runner prints these, whereas any file may have a line that looks like a passing test.
+_BEGINNING = re.compile(
+    r"=+ (?:test session starts|FAILURES|ERRORS) =+$|[.sxXFE]+ +\[ *\d+%\]$|> \S+@\d\S* \S+$"
+    r"|TAP version \d+$|=== RUN |running [1-9]\d* tests?$|(?:FAIL|ERROR): \w+ \([\w.]+\)"
+)
+_UNDER_WAY = re.compile(r"\S+\.py [.sxX]+$|=== RUN ")
 _SECTION = re.compile(r"_+ (\S[^[]*?)(?:\[.*\])? _+$")  # pytest's heading of one failure
 _RULER = re.compile(r"([=_-])\1{7,}|(?:_ ){8,}")
 
@@ -58,31 +66,56 @@ class Trimmed:
         return [line[:200] for line in self.lines if _SUMMARY.match(line[:200])][-8:]
 
 
-def trim(lines: list[str]) -> Trimmed | None:
-    """None if no runner's output is among them."""
+def trim(lines: list[str], *, among_files: bool) -> list[Trimmed]:
+    """The test runs in a command's output. `among_files` if it also shows files or diffs."""
+    return [_trimmed(lines, run) for run in (_each_run if among_files else _one_run)(lines)]
+
+
+def _one_run(lines: list[str]) -> Iterator[range]:
+    patterns = (_PROGRESS, _PASS, _BEGINNING, _SUMMARY)
     marks = [
         n
         for n, line in enumerate(lines)
-        if len(line) < 2_000 and any(p.match(line) for p in (_PROGRESS, _PASS, _SUMMARY))
+        if len(line) < 2_000 and any(p.match(line) for p in patterns)
     ]
-    if not marks:
-        return None
-    # Some runners list their failures last, below the summary.
-    end = 1 + max([marks[-1], *(n for n, line in enumerate(lines) if _FRAME.match(line[:500]))])
-    own = lines[marks[0] : end]
+    if marks:
+        # Some runners list their failures last, below the summary.
+        frames = (n for n, line in enumerate(lines) if _FRAME.match(line[:500]))
+        yield range(marks[0], 1 + max([marks[-1], *frames]))
+
+
+def _each_run(lines: list[str]) -> Iterator[range]:
+    """From a beginning to the next summary. The model will quote what lies outside in its edits."""
+    begun = passing = None
+    for n, line in enumerate(lines):
+        if len(line) >= 2_000:
+            continue
+        if _SUMMARY.match(line):
+            yield range(next(start for start in (begun, passing, n) if start is not None), n + 1)
+            begun = passing = None
+        elif begun is None and _BEGINNING.match(line):
+            begun = n
+        elif passing is None and _PASS.match(line):
+            passing = n
+
+
+def _trimmed(lines: list[str], run: range) -> Trimmed:
+    own = lines[run.start : run.stop]
     passes = set(_passes(own))
     count = sum(bool(_PASS.match(own[n])) for n in passes)
     passes = passes if count > FEW_PASSES else set()
     details = {*_frames(own), *_repeats(own)}
     gone = passes | details | {n for n, line in enumerate(own) if _PROGRESS.match(line[:300])}
+    if _UNDER_WAY.match(own[-1][:300]):  # the run hung or died, and this says where
+        gone.discard(len(own) - 1)
     kept = ["" if n in gone else _short(line) for n, line in enumerate(own)]
     if passes:
         kept[min(passes)] = f"[{count} passing tests are not listed]"
-    return Trimmed(range(marks[0], end), kept, bool(details))
+    return Trimmed(run, kept, bool(details))
 
 
 def _short(line: str) -> str:
-    if line[:1] in "=_-":
+    if len(line) >= _RULER_WIDTH and _RULER.match(line):
         return _RULER.sub(lambda ruler: ruler[0][:3], line)
     return _FIXTURE.sub("", line) if len(line) < 500 and re.match(r"\w+ = ", line) else line
 
@@ -90,6 +123,7 @@ def _short(line: str) -> str:
 def _passes(lines: list[str]) -> Iterator[int]:
     """Those that name a passing test, with their timings and the headings over nothing else."""
     below: str | None = None  # the nearest line under this one, if it goes
+    failed = False  # under the heading to come, which in tape is the only name of the test
     for n in reversed(range(len(lines))):
         line = lines[n][:2_000]
         if not line.strip():
@@ -99,6 +133,8 @@ def _passes(lines: list[str]) -> Iterator[int]:
             heads = heads and not re.match(r" *\d+(?:\)| passing| failing)", line)
         else:
             heads = below is not None and line.lstrip().startswith("# ") and "ok" in below
+            heads = heads and (not failed or "# Subtest: " in line)
+        failed = line.startswith("not ok") or (failed and not line.startswith("# "))
         if _PASS.match(line) and "# SKIP" not in line:
             yield n
             below = line
