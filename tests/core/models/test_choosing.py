@@ -172,3 +172,7 @@ def test_with_several_keys_a_terminal_is_asked_once(world):
     terminal.expect_exact("From OpenAI.")
     terminal.expect(pexpect.EOF)
     assert default(world) == "openai/gpt-6.1-sol" and (first.requests, len(second.steps)) == ([], 1)
+
+
+def test_deepseek_is_called_what_the_user_called_it(world):
+    assert login("deepseek", KEY.format("own")).startswith("Saved the key for deepseek in ")

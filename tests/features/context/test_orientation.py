@@ -71,3 +71,13 @@ def test_the_sandbox_that_is_started_ahead_sees_later_changes(quick, monkeypatch
     assert "branch main, ?? late.txt." in quick.requests[0].text
     quick.restart()
     assert quick.survivors() == []
+
+
+def test_changes_are_named_from_the_folder_where_the_tools_start(quick):
+    quick.write({"app/a.txt": "", "b.txt": ""})
+    quick.commit()
+    quick.write({"app/a.txt": "new", "b.txt": "new"})
+    quick.serve([Say("Hello.")])
+    quick.project /= "app"
+    quick.run(no_check=True)
+    assert "branch main, M a.txt." in quick.requests[0].text

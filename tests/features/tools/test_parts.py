@@ -75,3 +75,8 @@ def test_a_hook_sees_the_text_of_every_edit(quick):
 def test_an_agent_that_only_reports_gets_line_numbers(quick):
     (read,) = play(quick, call("read", filePath="cart.py", parts=["total"]), role="explore")
     assert read.endswith("6|    def total(self):\n7|        return 1")
+
+
+def test_parts_may_come_as_json_text(quick):
+    (read,) = play(quick, call("read", filePath="cart.py", parts='["Cart.total", "1-1"]'))
+    assert "return 1" in read and "import math" in read and "not defined" not in read

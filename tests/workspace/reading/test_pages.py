@@ -109,3 +109,17 @@ def test_listing(tmp_path):
     assert listing(tmp_path).endswith("[12 more entries; narrow them with glob]")
     with pytest.raises(ToolError, match="Cannot list"):
         listing(tmp_path / "gone")
+
+
+@pytest.mark.parametrize(
+    ("part", "line"),
+    [("6.1.0", 3), ("6.0.0", 5), ("a.b()", 7), ("2024", 9), ("getting started", 11)],
+)
+def test_a_heading_is_found_without_its_markup(part, line):
+    headings = "**6.1.0-rc**", "**6.1.0**", "[v6.0.0] - May", "`a.b()`", "2024", "Getting Started"
+    document = "".join(f"## {heading}\ntext\n" for heading in headings).encode()
+    assert page(document, "notes.md", [part]).lines == [line, line + 1]
+
+
+def test_one_name_over_and_over_is_no_outline():
+    assert len(page(b"def f():\n    pass\n" * 300, "a.py").lines) == 250

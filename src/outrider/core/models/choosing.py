@@ -125,6 +125,11 @@ def key_variable(config: Config, provider: str) -> tuple[str, str]:
     return name, found.key_variable
 
 
+def spoken(name: str) -> str:
+    """A provider as users name it. Only model ids need dsh's name for DeepSeek."""
+    return "deepseek" if name == DEEPSEEK else name
+
+
 def login(provider: str, key: str) -> str:
     """Save a key for every interface, and say what follows. A working default stays as it is."""
     config = _users_own()
@@ -134,7 +139,7 @@ def login(provider: str, key: str) -> str:
         raise UsageError("That is not a key. Paste the key alone. Nothing was saved.")
     before = _working_default(config)
     save_key(variable, key)
-    said = [f"Saved the key for {name} in {key_file()}."]
+    said = [f"Saved the key for {spoken(name)} in {key_file()}."]
     if os.environ.get(variable, "").strip() not in ("", key):
         said.append(f"{variable} is set too, and wins outside the web UI. Unset it.")
     found = endpoint(config, name)
@@ -150,10 +155,10 @@ def login(provider: str, key: str) -> str:
 def logout(provider: str) -> str:
     config = _users_own()
     name, variable = key_variable(config, provider)
-    said = [f"No key was saved for {name}."]
+    said = [f"No key was saved for {spoken(name)}."]
     if variable in saved_keys():
         save_key(variable, None)
-        said = [f"Removed the key for {name}."]
+        said = [f"Removed the key for {spoken(name)}."]
     if os.environ.get(variable, "").strip():
         said.append(f"{variable} is still set in the environment.")
     elif (config.model or "").startswith(f"{name}/"):

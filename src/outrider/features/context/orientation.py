@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from outrider.base.errors import OutriderError
+from outrider.base.paths import git_root
 from outrider.base.phrases import some
 from outrider.core.agent import Agent, State
 from outrider.core.feature import Feature, Step
@@ -59,16 +60,19 @@ class Orientation(Feature):
         status = files = ""
         with suppress(OutriderError):  # the first command will meet it again, and report it
             status, _, files = (await agent.terminal.git(_GIT, _SECONDS)).partition("\0\0")
-        facts = describe(status.split("\0"), files.splitlines()) if status else []
+        below = f"{root.relative_to(git_root(root) or root)}/"
+        facts = describe(status.split("\0"), files.splitlines(), below) if status else []
         found = (name for name in (".venv", "venv", "env") if (root / name / "bin/python").exists())
         if venv := next(found, None):
             facts.append(f"Python: {venv}/bin/python.")
         return " ".join(facts).encode(errors="replace").decode()
 
 
-def describe(status: Sequence[str], files: Sequence[str]) -> list[str]:
+def describe(status: Sequence[str], files: Sequence[str], below: str) -> list[str]:
+    """Git names changes from the repository's top, but the tools start `below` that."""
     branch = status[0].removeprefix("## ").removeprefix("No commits yet on ").partition("...")[0]
-    changed = some([_quoted(line.strip()) for line in status[1:]], MAX_CHANGED)
+    lines = (line[:3] + (line[3:].removeprefix(below) or "./") for line in status[1:])
+    changed = some([_quoted(line.strip()) for line in lines], MAX_CHANGED)
     facts = [f"At the start: branch {_quoted(branch)}, {changed or 'no changes'}."]
     if len(files) < _MOST_FILES and (code := layout(files)):
         facts.append(f"Code: {code}.")

@@ -25,7 +25,9 @@ class Args(msgspec.Struct, rename="camel"):
     end_line: Annotated[int, HIDDEN] = 0
 
     def wanted(self) -> list[str]:
-        given = self.parts.split(",") if isinstance(self.parts, str) else self.parts
+        given = self.parts
+        if isinstance(given, str):  # `a, b`, or the list as JSON text
+            given = [part.strip("[]\"' ") for part in given.split(",")]
         parts = [str(part) for part in given if part]
         first = self.offset or 1
         last = max(0, self.end_line) or (self.limit and first + self.limit - 1)

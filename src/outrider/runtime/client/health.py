@@ -33,8 +33,8 @@ _LIMITS = {
     "seatbelt": Finding("warn", "The sandbox for macOS is not tested."),
     "landlock": Finding(
         "warn",
-        "Landlock cannot close .git/hooks, .git/config or .outrider/ to commands, so a change "
-        "there is put back afterwards. Install bubblewrap to close them.",
+        "An agent's command can change .git/hooks, .git/config and .outrider/. Outrider reverses "
+        "that when the command ends. Install bubblewrap to block such changes outright.",
     ),
 }
 
@@ -67,7 +67,8 @@ def roles(cwd: Path) -> Iterator[Finding]:
     lead = config.role or load_modes()[config.mode].role
     if lead not in known or (lead in config.roles and config.roles[lead].disabled):
         raise UsageError(f"The lead, {lead}, is unknown or disabled. See `outrider roles`.")
-    yield Finding("ok", f"{len(known)} roles load, and {lead} leads.")
+    listed = sum(not role.hidden for role in known.values())  # as `outrider roles` counts
+    yield Finding("ok", f"{listed} roles load, and {lead} leads.")
     for name in sorted(config.roles.keys() - known.keys()):
         yield Finding("warn", f"[roles.{name}] names no role. See `outrider roles`.")
 

@@ -41,8 +41,9 @@ def login(provider: str | None = None, /) -> None:
         common = choosing.login_choices(config)[:_COMMON]
         provider = _choose("Which provider? Give its number, or any provider's name.", common)
     name, _ = choosing.key_variable(config, provider)
+    prompt = f"Key for {choosing.spoken(name)}: "
     try:
-        key = getpass.getpass(f"Key for {name}: ") if sys.stdin.isatty() else sys.stdin.read(9000)
+        key = getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.read(9000)
     except (EOFError, UnicodeError):
         key = ""
     print(plain(choosing.login(name, key)))

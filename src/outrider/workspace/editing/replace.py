@@ -32,7 +32,11 @@ def plan_replace(replacements: Sequence[Replacement], seen: Seen) -> Planned:
         except ToolError as error:
             if len(replacements) == 1:
                 raise
-            raise ToolError(f"No edit was made, because edit {number} failed. {error}") from None
+            # The error may quote text that an earlier edit wrote, and that is not on disk.
+            state = " on the text that the earlier ones would leave" * (number > 1)
+            raise ToolError(
+                f"No edit was made, because edit {number} failed{state}. {error}"
+            ) from None
     return draft.planned()
 
 

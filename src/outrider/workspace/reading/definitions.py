@@ -56,9 +56,13 @@ def grammar_of(name: str) -> str | None:
     return GRAMMARS.get(PurePath(name).suffix[1:].lower())
 
 
+def is_document(name: str) -> bool:
+    return name.lower().endswith((".md", ".mdx", ".markdown"))
+
+
 def definitions(lines: Sequence[str], file: str) -> list[Definition]:
     """In the order of the file. There are none in a language that is not known."""
-    if file.lower().endswith((".md", ".mdx", ".markdown")):
+    if is_document(file):
         return _sections(lines)
     if not (language := grammar_of(file)) or len(text := "\n".join(lines)) > MAX_CHARS:
         return []

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from outrider.base.errors import ToolError
 from outrider.workspace.editing.text import is_binary, split_lines
-from outrider.workspace.reading.definitions import Definition, definitions
+from outrider.workspace.reading.definitions import Definition, definitions, is_document
 
 # Sizes in lines and characters.
 PAGE = (500, 30_000)  # a file or a class that fits comes whole
@@ -99,6 +99,8 @@ class _Reader:
         first, last = max(1, int(match[1] or 0)), int(match[3] or 0)
         if not match[1]:
             return [self._all[-max(1, last) :]]
+        if first > len(self._all) and (sections := self._sections(part)):  # such as `## 2024`
+            return sections
         if first > len(self._all) or 0 < last < first:
             self._notes.append(f"There are no lines {part}: {self._name} has {len(self._all)}.")
             return []
@@ -112,11 +114,20 @@ class _Reader:
         for wanted in (part.lstrip("# "), name):
             if found := [d.lines for d in self._defined if f".{d.name}".endswith(f".{wanted}")]:
                 return [self._opened(span) for span in found]
+        if sections := self._sections(part):
+            return sections
         known = {d.name.rpartition(".")[2]: d.name for d in self._defined}
         close = difflib.get_close_matches(name.rpartition(".")[2][:100], known, n=5, cutoff=0.5)
         advice = f"Similar: {', '.join(map(known.__getitem__, close))}." if close else "Try grep."
         self._notes.append(f"{part[:100]} is not defined in {self._name}. {advice}")
         return []
+
+    def _sections(self, part: str) -> list[range]:
+        """Headings are asked for without their markup, links and dates: `1.2.0`."""
+        if not (is_document(self._name) and (wanted := _plain(part))):
+            return []
+        begins = re.compile(rf"v?{re.escape(wanted)}(?![\w.-])")
+        return [self._opened(d.lines) for d in self._defined if begins.match(_plain(d.name))]
 
     def _opened(self, span: range) -> range:
         """All of it if it is short. Otherwise its start, and the names in the rest."""
@@ -124,7 +135,7 @@ class _Reader:
             return span
         start = self._fitting(span, OPENING)
         rest = [d for d in self._defined if d.lines[0] in span[len(start) :] and len(d.lines) > 1]
-        if len(rest) < 3:
+        if len({d.name for d in rest}) < 3:
             return self._fitting(most, FIRST_PAGE)
         self._notes.append(f"The rest defines: {_outline(rest)}")
         return start
@@ -141,6 +152,10 @@ class _Reader:
         if len(text) <= LINE_CHARS:
             return text
         return f"{text[:LINE_CHARS]}[… line cut: {len(line)} characters; see more with bash]"
+
+
+def _plain(heading: str) -> str:
+    return re.sub(r"[#*`\[\]]", "", heading).strip().casefold()
 
 
 def _merged(spans: Iterable[range]) -> list[range]:
