@@ -15,7 +15,8 @@ _HEADLINES = {
 
 def headline(verdict: Verdict) -> str:
     own = _HEADLINES["verified" if verdict.passed else "check-failed"]
-    return f"{_HEADLINES.get(verdict.status, own)} {verdict.summary}".strip()
+    first = _HEADLINES.get(verdict.status, own)
+    return f"{first} {verdict.summary.removeprefix(first).lstrip()}".strip()
 
 
 def failure_tail(verdict: Verdict) -> list[str]:
