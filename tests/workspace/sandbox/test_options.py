@@ -88,7 +88,9 @@ def test_msbuild_keeps_its_workers_only_where_tmp_is_open(workspace):
         ("test_permission_denied PASSED\nexcept PermissionError:", False, ""),
     ],
 )
-def test_a_refused_write_is_recognised(workspace, said, failed, advice):
-    agent = SimpleNamespace(writes="workspace", policy=Policy("workspace-write", workspace))
+def test_a_refused_write_is_recognised(workspace, tmp_path, said, failed, advice):
+    session = SimpleNamespace(workspace=SimpleNamespace(scratch=tmp_path))
+    policy = Policy("workspace-write", workspace)
+    agent = SimpleNamespace(writes="workspace", policy=policy, session=session)
     hint = sandbox_hint(agent, said, failed=failed)
     assert advice in hint and bool(hint) == bool(advice)
