@@ -290,3 +290,32 @@ async def test_an_undo_that_was_killed_half_way_can_be_repeated(turn, monkeypatc
             await turn.undo()
     await turn.undo()
     assert state(turn.work) == original
+
+
+def folders(root):
+    found = (path.relative_to(root) for path in root.rglob("*") if path.is_dir())
+    return sorted(str(path) for path in found if ".git" not in path.parts)
+
+
+async def test_the_folders_that_a_turn_made_go_and_the_users_empty_ones_stay(turn):
+    turn.sh("mkdir -p uploads/old logs d/spare; echo logs/ > .gitignore")
+    before = folders(turn.work)
+    await turn(
+        "mkdir -p new/a/b new/unused d/pkg/__pycache__; rm -r d/deep; "
+        "touch new/a/b/f d/pkg/m.py d/pkg/__pycache__/m.pyc uploads/old/f logs/f d/spare/f"
+    )
+    await turn.undo()
+    assert folders(turn.work) == before
+    await turn.redo()
+    assert (turn.work / "new/a/b/f").exists() and not (turn.work / "d/deep").exists()
+    await turn.undo()
+    assert folders(turn.work) == before
+
+
+async def test_a_new_folder_stays_while_the_user_has_a_use_for_it(turn, monkeypatch):
+    await turn("mkdir -p a/gone b c; touch a/gone/f b/f c/f")
+    turn.sh("touch a/mine; ln -s ../d b/link")
+    monkeypatch.chdir(turn.work / "c")
+    await turn.undo()
+    left = [[path.name for path in (turn.work / name).iterdir()] for name in "abc"]
+    assert left == [["mine"], ["link"], []]

@@ -292,6 +292,8 @@ class Timeline:
                     details.others = list(
                         (await snapshots.diff(now.tree, after)).keys() - done.files.keys()
                     )
+                    written = (name for name, gone in done.files.items() if not gone)
+                    details.folders = await snapshots.folders_made(now, written)
                     self._log.end(id, after, details)
                 else:
                     self._log.drop(id)

@@ -181,7 +181,7 @@ async def test_a_file_that_came_into_view_is_no_change(work, snapshots):
 async def test_a_bulky_ignored_folder_is_left_out_and_its_losses_are_named(work, snapshots):
     files = {f"data/{folder}/{n}": "x" for folder in "ab" for n in range(4)}
     write(work, files | {".gitignore": "data/\n.env", ".env": "1"})
-    before, _, losses, _ = await snapshots.keep()
+    before, _, losses, *_ = await snapshots.keep()
     assert (losses.at_risk, losses.new()) == ({"data/"}, [])
     (work / "data/a/1").unlink()
     shutil.rmtree(work / "data/b")
@@ -257,7 +257,7 @@ async def test_edits_to_ignored_files_can_be_undone(work, snapshots):
 async def test_large_files_come_back_unless_a_huge_one_is_written_in_place(work, snapshots):
     large, huge = ("deleted", "overwritten", "shrunk"), ("huge deleted", "huge overwritten")
     write(work, dict.fromkeys(large, "x" * 2000) | dict.fromkeys(huge, "x" * 4000) | {"grown": ""})
-    original, (before, _, losses, _) = state(work), await snapshots.keep()
+    original, (before, _, losses, *_) = state(work), await snapshots.keep()
     assert losses.at_risk == set(huge)
     for name in ("deleted", "huge deleted"):
         (work / name).unlink()

@@ -18,7 +18,7 @@ from outrider.workspace.snapshots.outputs import Outputs
 from outrider.workspace.snapshots.quiet import QuietTimes
 from outrider.workspace.snapshots.records import SHARED, YOURS, ChangeRecords, Details
 from outrider.workspace.snapshots.repair import Move, destroyed, moves
-from outrider.workspace.snapshots.repository import TreeEntry, to_the_end
+from outrider.workspace.snapshots.repository import NOTHING, TreeEntry, to_the_end
 from outrider.workspace.snapshots.store import Kept, Snapshots
 
 
@@ -57,6 +57,7 @@ class Recording:
         self._log: TurnLog | None = None
         self._id = self._commands = 0
         self._amending = asyncio.Lock()
+        self._kept: Kept | None = None
         self._outputs: Outputs | None = None
         self._rescued: dict[str, TreeEntry] = {}  # of those, what the turn destroyed
 
@@ -69,7 +70,7 @@ class Recording:
         return kept
 
     def begin(self, kept: Kept) -> None:
-        self.before, self._details.git_before = kept.tree, kept.history
+        self._kept, self.before, self._details.git_before = kept, kept.tree, kept.history
         folder, self._outputs = self._snapshots.workspace, kept.outputs
         self._id = self._records.begin(self._session, folder, "turn", kept.tree, self._details)
 
@@ -129,7 +130,7 @@ class Recording:
                 log.mark(time.time_ns(), await self._snapshots.take())
 
     async def finish(self, after: str) -> TurnChanges:
-        assert self._log and self.before
+        assert self._log and self._kept and self.before
         snapshots, details, root = self._snapshots, self._details, self._snapshots.workspace
         if self._log.others():  # `after` may be from before their latest snapshots
             begun, after = time.time_ns(), await snapshots.take()
@@ -142,6 +143,8 @@ class Recording:
         details.others = shares.theirs
         details.unsure = dict.fromkeys(shares.unsure, SHARED)
         details.unsure |= {str(path.relative_to(root)): YOURS for path in yours}
+        added = (name for name in own if names[name][0] == NOTHING)
+        details.folders = await snapshots.folders_made(self._kept, added)
         moved, lost = await self._finish_git()
         await self._settle_rescued()
         if own or shares.unsure or moved or self._rescued:

@@ -25,6 +25,7 @@ class Details(Struct):
     others: list[str] = []  # they differ, but someone else changed them
     unsure: dict[str, str] = {}  # someone else may have, with the reason
     left: list[str] = []  # what an undo or redo had to skip
+    folders: list[str] = []  # the outermost of those that it made for its files
 
 
 class ChangeRecord(Struct):

@@ -12,6 +12,7 @@ from outrider.base.folders import made_writable
 from outrider.base.paths import journal, relative
 from outrider.workspace.editing.commit import commit
 from outrider.workspace.sandbox.policy import real
+from outrider.workspace.snapshots.folders import remove_emptied
 from outrider.workspace.snapshots.records import YOURS, ChangeRecord
 from outrider.workspace.snapshots.repair import Move, moves, repair
 from outrider.workspace.snapshots.repository import SKIPPED
@@ -36,6 +37,7 @@ class Reversal:
         self._snapshots, self._root = snapshots, snapshots.workspace
         self._trees: dict[str, str] = {}  # for each file, the snapshot that it goes back to
         self._modes: dict[str, int] = {}
+        self._made: set[str] = set()  # folders
 
     @property
     def has_own(self) -> bool:
@@ -60,6 +62,7 @@ class Reversal:
         assert record.after
         others, modes = set(details.others), await self._snapshots.modes(record.before)
         self._modes |= modes
+        self._made.update(details.folders)
         for name, (old, new) in (await self._snapshots.diff(record.before, record.after)).items():
             if name not in others:
                 self.wishes[name], self._trees[name] = (
@@ -104,6 +107,8 @@ class Reversal:
                 await asyncio.to_thread(_remove_empty_folders, [self._root / n for n in plan.left])
                 plan = await self._snapshots.plan_restore({n: wishes[n] for n in plan.left})
                 await asyncio.to_thread(self._write, plan, done)
+            removed = [name for name, gone in done.files.items() if gone]
+            await asyncio.to_thread(remove_emptied, self._root, removed, self._made)
         for name, reason in (plan.left | held).items():
             done.left[name] = relative(self._root / name, self._root), reason
         if self.moves:

@@ -17,7 +17,7 @@ from outrider.base.locks import try_lock
 from outrider.base.paths import home
 from outrider.workspace.editing.change import Change
 from outrider.workspace.sandbox.policy import real
-from outrider.workspace.snapshots import modes
+from outrider.workspace.snapshots import folders, modes
 from outrider.workspace.snapshots.capture import Captured, Indexer, Limits, TooLargeError
 from outrider.workspace.snapshots.history import GitHistory
 from outrider.workspace.snapshots.ignores import covered, is_plain
@@ -53,6 +53,7 @@ class Kept(NamedTuple):
     history: str  # of the git repositories
     losses: Losses  # watches what it does not hold
     outputs: Outputs
+    folders: frozenset[str]  # those that the tree does not show, such as empty ones
 
 
 class Snapshots:
@@ -101,7 +102,12 @@ class Snapshots:
                 "outputs"
             ):
                 self._repository.save("outputs", joined(ids))
-            return Kept(tree, history, losses, outputs)
+            return Kept(tree, history, losses, outputs, await folders.unrecorded(self._repository))
+
+    async def folders_made(self, since: Kept, files: Iterable[str]) -> list[str]:
+        """The outermost of the folders around these files that did not exist then."""
+        async with self._repository.locked():
+            return await folders.made_for(self._repository, files, since.tree, since.folders)
 
     @contextlib.asynccontextmanager
     async def _measuring(self) -> AsyncIterator[None]:
