@@ -122,3 +122,13 @@ def test_120_skills_cost_little_and_each_can_be_found(world):
 
     world.run("/deploy staging")
     assert "Deploy to staging now." in world.requests[-1].last
+
+
+def test_a_file_that_only_imports_another_is_not_sent_itself(quick):
+    quick.write({"AGENTS.md": "AGENTS-TEXT", "CLAUDE.md": "@AGENTS.md\n", "a.md": "A-TEXT"})
+    quick.write({"CLAUDE.local.md": "# CLAUDE.local.md\n\n@a.md", "AGENTS.local.md": "Obey @a.md"})
+    quick.serve([Say(".")])
+    quick.run()
+    sent = quick.requests[0].text
+    assert "AGENTS-TEXT" in sent and "A-TEXT" in sent and "Obey @a.md" in sent
+    assert "from CLAUDE" not in sent

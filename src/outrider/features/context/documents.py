@@ -14,6 +14,7 @@ class Document:
     scope: str = ""  # the files that it is about, if not all
     repository: Path | None = None  # which its imports must stay inside
     imported: bool = False
+    only_imports: bool = False  # it says nothing itself, so the model gets just the files it names
     problem: str = ""  # why the model does not get it, or not all of it
     loud: bool = False  # the user is warned of that
 

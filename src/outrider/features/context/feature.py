@@ -58,7 +58,7 @@ def _deliver(agent: Agent, document: Document) -> None:
     name = agent.session.workspace.name(document.path)
     if document.loud:
         agent.warn(f"{name} is not given to the model. {document.problem}")
-    if not document.text:
+    if not document.text or document.only_imports:
         return
     if document.imported and closed_to(agent, agent.session.workspace.root)(document.path):
         agent.warn(f"{name} is not given to the model, as one of your rules closes it.")

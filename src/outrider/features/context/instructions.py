@@ -56,12 +56,16 @@ def with_imports(documents: Iterable[Document]) -> list[Document]:
 
     def add(document: Document, hops: int) -> None:
         nonlocal room
-        found.append(document)
         if "@" not in document.text:
+            found.append(document)
             return
         from outrider.features.context.references import references
 
-        for path in references(document.text[:MAX_FILE_CHARACTERS], document.path.parent):
+        paths = list(references(document.text[:MAX_FILE_CHARACTERS], document.path.parent))
+        words = document.text.removeprefix(f"# {document.path.name}").split()
+        only = len(words) == len(paths) and all(word.startswith("@") for word in words)
+        found.append(replace(document, only_imports=only))
+        for path in paths:
             if (source := Source(path, document.repository)) in seen:
                 continue
             seen.add(source)
