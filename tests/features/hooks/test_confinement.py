@@ -3,11 +3,17 @@
 import json
 
 import pytest
+from confinement import BACKENDS, use
 from world import call
 
 from outrider.base.errors import UsageError
 from outrider.core.results import ALLOW
-from outrider.testing import Say, Write
+from outrider.testing import Edit, Say, Write
+
+
+@pytest.fixture(autouse=True, params=BACKENDS)
+def under_each_sandbox(request, quick):
+    use(request.param, quick.setenv)
 
 
 def settings(event, command):
@@ -89,3 +95,10 @@ def test_a_guard_of_several_files_refuses_in_its_own_words_alone(quick):
     result = quick.run(ask=lambda question: ALLOW)
     assert "ask Ann" in quick.requests[2].last
     assert result.warnings == result.files_changed == []
+
+
+def test_a_formatter_rewrites_an_edit_and_the_agent_goes_on_editing(quick):
+    formatter = "sed -i 's/x=/x = /' $CLAUDE_PROJECT_DIR/a.py"
+    quick.write({"../home/.claude/settings.json": settings("PostToolUse", formatter)})
+    quick.serve([Write("a.py", "x=1\n"), Edit("a.py", "x = 1", "x=2")])
+    assert quick.run(no_check=True).warnings == [] and quick.read("a.py") == "x = 2\n"

@@ -217,3 +217,14 @@ def test_a_question_is_a_notification(quick):
     (said,) = logged(quick)
     assert said["notification_type"] == "permission_prompt" and "mkdir" in said["message"]
     assert not (quick.project / "idle").exists()
+
+
+def test_a_formatters_change_is_shown_under_its_edit_and_not_under_the_next_command(quick):
+    install(quick, PostToolUse=[hook("sed -i 's/=/ = /' a.py", "Write")])
+    quick.serve([Write("a.py", "x=1\n"), bash("true")])
+    quick.run(ask=lambda question: ALLOW, no_check=True)
+    calls = {e.data["id"]: e.data["name"] for e in quick.events if e.kind == "tool"}
+    shown = [
+        (calls[e.data["id"]], e.text.split("\n")[-2]) for e in quick.events if e.kind == "diff"
+    ]
+    assert shown == [("write", "+x=1"), ("write", "+x = 1")]

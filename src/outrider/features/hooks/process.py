@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from outrider.base.errors import describe
+from outrider.base.phrases import clipped
 from outrider.config.setup.files import table
 from outrider.config.setup.hooks import Hook
 from outrider.features.hooks.confinement import ADVICE, HookLaunch
@@ -43,7 +44,7 @@ async def run(
     outcome: HookReplies,
 ) -> None:
     """A hook that fails or runs out of time decides nothing, and the user is told."""
-    name = f"The {hook.title} `{' '.join(hook.line.split())[:80]}`"
+    name = f"The {hook.title} `{clipped(' '.join(hook.line.split()), 80)}`"
     pipe = asyncio.subprocess.PIPE
     try:
         process = await spawn(

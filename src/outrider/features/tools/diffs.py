@@ -1,4 +1,4 @@
-"""Showing what commands changed, as edits are shown, and `/diff` for the whole session."""
+"""Showing what commands and hooks changed, as edits are shown, and `/diff` for the session."""
 
 import asyncio
 import contextlib
@@ -20,7 +20,7 @@ FILES, SESSION_FILES = 10, 200  # the most that are shown for one command, and b
 
 
 class Diffs(Feature):
-    precedes = ("core.changes",)  # so that the command's write has ended
+    precedes = ("features.hooks.feature", "core.changes")  # so that their writes have ended
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -46,11 +46,27 @@ class Diffs(Feature):
 
     async def around_tool(self, call: Call, run: RunTool) -> ToolResult:
         result = await run()
-        if self._watched and call.tool.name in ("bash", "job") and call.agent.writes != "nothing":
-            async with self._comparing:
-                with contextlib.suppress(OutriderError, OSError):  # the command's result stands
+        if not self._watched or call.agent.writes == "nothing":
+            return result
+        with contextlib.suppress(OutriderError, OSError):  # the call's result stands
+            if call.tool.name in ("bash", "job"):
+                async with self._comparing:
                     await self._show(call)
+            elif "edit" in call.tool.groups:
+                await self._show_formatting(call, result.paths)
         return result
+
+    async def _show_formatting(self, call: Call, paths: list[Path]) -> None:
+        """What a hook made of an edit, which would otherwise pass for the next command's work."""
+        changes = [Change(p, self._edited[p], load(p)) for p in paths if p in self._edited]
+        self._edited |= {change.path: change.after for change in changes}
+        await self._emit(call, changes)
+
+    async def _emit(self, call: Call, changes: list[Change]) -> None:
+        for change in (change for change in changes if change.before != change.after):
+            name = self.session.workspace.name(change.path)
+            text = await asyncio.to_thread(_text, change, name)
+            call.agent.emit(events.Diff(call.id, name, *counts(change), text=text))
 
     async def _show(self, call: Call) -> None:
         changes = self.session.changes
@@ -62,10 +78,7 @@ class Diffs(Feature):
         wanted = set([path for path in paths if path not in edited][:FILES])
         found = await changes.snapshots.changes(before, now, wanted.__contains__) if wanted else []
         found += [Change(path, data, load(path)) for path, data in edited.items()]
-        for change in (change for change in found if change.before != change.after):
-            name = self.session.workspace.name(change.path)
-            text = await asyncio.to_thread(_text, change, name)
-            call.agent.emit(events.Diff(call.id, name, *counts(change), text=text))
+        await self._emit(call, found)
         if more := len(set(paths) - wanted - edited.keys()):
             text = f"That changed {counted(more, 'more file')}, which /diff shows."
             call.agent.emit(events.Notice(text=text))
