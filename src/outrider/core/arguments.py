@@ -76,6 +76,13 @@ def as_object(tool: str, given: object) -> dict[str, Any]:
 # Other harnesses' spellings, which models have learnt. They apply where the tool has the target.
 _SYNONYMS = {
     "path": "filepath",
+    "file": "filepath",
+    "filename": "filepath",
+    "targetfile": "filepath",
+    "contents": "content",
+    "filetext": "content",
+    "query": "pattern",
+    "regex": "pattern",
     "cmd": "command",
     "timeoutms": "timeout",
     "oldstr": "oldstring",

@@ -80,3 +80,17 @@ def test_an_agent_that_only_reports_gets_line_numbers(quick):
 def test_parts_may_come_as_json_text(quick):
     (read,) = play(quick, call("read", filePath="cart.py", parts='["Cart.total", "1-1"]'))
     assert "return 1" in read and "import math" in read and "not defined" not in read
+
+
+def test_a_wrong_path_is_answered_with_the_right_one(quick):
+    quick.write({"src/shop/prices.py": "", "old/Prices.py": ""})
+    paths = "shop/prices.py", "cart.py:5-7", "nowhere.py"
+    moved, joined, missing = play(quick, *(call("read", filePath=path) for path in paths))
+    assert moved.endswith("Files of that name: src/shop/prices.py, old/Prices.py.")
+    assert '"filePath": "cart.py" and "parts": ["5-7"]' in joined and "with glob" in missing
+
+
+def test_grep_takes_a_query_and_a_list_of_globs(quick):
+    quick.write({"a.md": "math", "b.txt": "math"})
+    (found,) = play(quick, call("grep", query="math", include=["*.md", "cart.{py,js}"]))
+    assert found == "a.md\n1|math\ncart.py\n1|import math"

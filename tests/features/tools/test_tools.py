@@ -106,7 +106,7 @@ def test_wrong_calls_get_errors_that_teach(world, model):
         (Call("read", "[1]"), "Error"),
         (call("read"), "missing required field `filePath`"),
         (call("read", filePath="a.txt", offset="soon"), '"parts":{"type":"array"'),
-        (call("read", filePath="gone.txt"), "glob: **/gone.txt"),
+        (call("read", filePath="gone.txt"), "Look for it with glob"),
         (call("edit", filePath="a.txt", oldString="x", newString="y"), "at line 1, 2"),
         (call("grep", pattern="("), "put \\ before each"),
         (call("bash", command="true", workdir="gone"), "not a folder"),

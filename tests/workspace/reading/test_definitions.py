@@ -46,6 +46,28 @@ SOURCES = {
         "# Shop\n## Use it\n```\n# comment\n```\n### Flags\n## Limits",
         {"Shop": (1, 7), "Use it": (2, 6), "Flags": (6, 6), "Limits": (7, 7)},
     ),
+    "b.md": (
+        "---\ntitle: x\n---\nShop\n====\n\nUse it\n---\n- item\n---\n\n---\n"
+        "````\n```\nCode\n----\n````\n## Limits",
+        {"Shop": (4, 18), "Use it": (7, 17), "Limits": (18, 18)},
+    ),
+    "a.test.ts": (
+        "describe('a cart', () => {\n  it.each([1])(`adds, then totals`, () => {\n"
+        "    f('x')\n  })\n})\ninterface Cart {\n  add(n: number): void\n}",
+        {"a cart": (1, 5), "adds, then totals": (2, 4), "Cart": (6, 8), "Cart.add": (7, 7)},
+    ),
+    "a.json": (
+        '{\n  // why\n  "scripts": {\n    "test:types": "tsc"\n  },\n  "files": [{"a": 1}]\n}',
+        {"scripts": (3, 5), "scripts.test:types": (4, 4), "files": (6, 6), "files.a": (6, 6)},
+    ),
+    "a.yml": (
+        "jobs:\n  test:\n    - run: |\n        a: b\n\n'on': push",
+        {"jobs": (1, 4), "jobs.test": (2, 4), "jobs.test.run": (3, 4), "on": (6, 6)},
+    ),
+    "a.toml": (
+        '[project]\nneeds = [\n  "a>=1",\n]\n\n[[tool."x"]] # why\non = true',
+        {"project": (1, 4), "project.needs": (2, 4), "tool.x": (6, 7), "tool.x.on": (7, 7)},
+    ),
     "a.unknown": ("def total():\n    pass", {}),
 }
 

@@ -123,3 +123,30 @@ def test_a_heading_is_found_without_its_markup(part, line):
 
 def test_one_name_over_and_over_is_no_outline():
     assert len(page(b"def f():\n    pass\n" * 300, "a.py").lines) == 250
+
+
+@pytest.mark.parametrize("part", ["step_1, step_5", "step_1(x, y), def step_5(x):", "4-5, step_5"])
+def test_each_name_in_one_part_is_shown(part):
+    assert page(steps(9), "a.py", [part]).lines == [4, 5, 16, 17]
+
+
+def test_overloads_come_with_their_body():
+    source = b"function f(a: 1): 1;\nfunction f(a: 2): 2;\nfunction f(a) {\n}\nf(1)\n"
+    assert page(source, "a.ts", ["f"]).lines == [1, 2, 3, 4]
+
+
+def test_a_name_that_is_only_used_is_located():
+    with pytest.raises(ToolError, match=r"not defined in a\.py\. Lines with `total`: 1, 3\.$"):
+        page(b"from cart import total\nprint(subtotal)\ntotal()\n", "a.py", ["cart.total()"])
+
+
+def test_a_key_at_the_top_comes_before_those_inside_and_a_table_with_its_own():
+    lock = b'{\n"a": {\n"version": 1,\n"only": 1\n},\n"version": 2\n}'
+    assert [page(lock, "a.json", [key]).lines for key in ("version", "only")] == [[6], [4]]
+    tables = b"[tool.ruff]\na = 1\n[tool.ruff.lint]\nb = 2\n[tool.ruffle]\n"
+    assert page(tables, "a.toml", ["tool.ruff"]).lines == [1, 2, 3, 4]
+
+
+def test_a_long_data_file_opens_with_a_page():
+    data = "".join(f"key{n}:\n  a: 1\n" for n in range(300)).encode()
+    assert len(page(data, "a.yml").lines) == 250

@@ -14,7 +14,7 @@ _Lines = Annotated[int, msgspec.Meta(ge=0), HIDDEN]
 class Args(msgspec.Struct):
     pattern: str
     path: str = "."
-    include: str | None = None
+    include: str | list[str] = ""
     ignore_case: Annotated[bool, HIDDEN] = False
     literal: Annotated[bool, HIDDEN] = False
     multiline: Annotated[bool, HIDDEN] = False
@@ -23,6 +23,10 @@ class Args(msgspec.Struct):
     after: _Lines = 0
     context: _Lines = 0
     output_mode: Annotated[Literal["content", "files_with_matches", "count"], HIDDEN] = "content"
+
+
+def _any_of(globs: list[str]) -> str:
+    return f"{{{','.join(globs)}}}" if globs[1:] else "".join(globs)
 
 
 async def grep(call: Call, args: Args) -> str:
@@ -37,7 +41,7 @@ async def grep(call: Call, args: Args) -> str:
         args.pattern,
         call.path(args.path),
         call.session.workspace.root,
-        args.include,
+        args.include if isinstance(args.include, str) else _any_of(args.include),
         flags=[flag for flag, wanted in switches.items() if wanted],
         around=(args.before or args.context, args.after or args.context),
         names_only=args.output_mode != "content",

@@ -1,4 +1,6 @@
 import asyncio
+import contextlib
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -6,6 +8,7 @@ import msgspec
 
 from outrider.base.errors import ToolError
 from outrider.base.images import media_type
+from outrider.base.phrases import some
 from outrider.core.arguments import HIDDEN
 from outrider.core.models.route import edit_format
 from outrider.core.tool import Call, Tool, ToolResult, description
@@ -13,7 +16,10 @@ from outrider.features.tools.read_image import READ_IMAGE
 from outrider.workspace.editing.files import load
 from outrider.workspace.editing.hashline import tag
 from outrider.workspace.reading.pages import bare, listing, numbered, page
+from outrider.workspace.reading.search import files_under
 
+_LOOKING_SECONDS = 2  # for a file that is not where the model thought
+_WITH_PART = re.compile(r"(.+\.\w+)(?:::?|#)([\w.:-]+)")  # a.py:10-20, a.py::total
 _Line = Annotated[int, msgspec.Meta(ge=0), HIDDEN]
 
 
@@ -38,7 +44,9 @@ async def read(call: Call, args: Args) -> ToolResult:
     path, agent = call.path(args.file_path), call.agent
     if path.is_dir():
         return ToolResult(await asyncio.to_thread(listing, path))
-    data = await asyncio.to_thread(contents, path, args.file_path)
+    if (data := await asyncio.to_thread(load, path)) is None:
+        advice = await _instead(args.file_path, path, call.session.workspace.root)
+        raise ToolError(f"{args.file_path} does not exist. {advice}")
     if media_type(data) and READ_IMAGE.name in agent.tools:
         given = {"file_path": str(path)}
         return ToolResult(*await call.session.host.run_tool(agent.id, call.id, "read_image", given))
@@ -52,11 +60,18 @@ async def read(call: Call, args: Args) -> ToolResult:
     return ToolResult(shown.text, paths=[path])
 
 
-def contents(path: Path, name: str) -> bytes:
-    data = load(path)
-    if data is None:
-        raise ToolError(f"{name} does not exist. Find it with glob: **/{path.name}")
-    return data
+async def _instead(given: str, path: Path, root: Path) -> str:
+    """Only names the likely file: the guards have judged the path that was given, not that one."""
+    if joined := _WITH_PART.fullmatch(given):
+        return f'Give "filePath": "{joined[1]}" and "parts": ["{joined[2]}"].'
+    alike, names = [], files_under(root)
+    with contextlib.suppress(TimeoutError, ToolError):
+        async with asyncio.timeout(_LOOKING_SECONDS), contextlib.aclosing(names):
+            async for name in names:
+                if name.rpartition("/")[2].casefold() == path.name.casefold():
+                    alike.append(name)
+    alike.sort(key=lambda name: (not name.endswith(given), len(name), name))
+    return f"Files of that name: {some(alike, 5)}." if alike else "Look for it with glob."
 
 
 READ = Tool("read", description(__file__), Args, read, listed=True, parallel=True)

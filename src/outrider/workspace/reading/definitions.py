@@ -1,11 +1,15 @@
-"""The functions, classes and constants of a source file, or the sections of a document."""
+"""The functions, classes, constants and tests of a source file, or the parts of another file."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from outrider.workspace.reading.headings import is_document, sections
+from outrider.workspace.reading.keys import is_data, keys
+from outrider.workspace.reading.places import Definition
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -36,7 +40,7 @@ GRAMMARS = {
 _BLOCK = re.compile(
     r"(?:\w+_)?(?:function|method|constructor|class|struct|enum|union|trait|interface|protocol"
     r"|impl|module|mod|namespace|object|record|type|macro)"
-    r"(?:_\w*(?:definition|declaration|item|spec|specifier))?"
+    r"(?:_\w*(?:definition|declaration|item|spec|specifier|signature))?"
 )
 _VALUE = re.compile(
     r"assignment(?:_expression)?|variable_declarator|(?:const|var|static)_(?:spec|item)"
@@ -44,39 +48,35 @@ _VALUE = re.compile(
 )
 _FUNCTION = re.compile(r"function|method|constructor|lambda")
 _ABOVE = re.compile(r"\s*(?:[@#]|//|/?\*)")  # comments, decorators and attributes
-_HEADING = re.compile(r"(#{1,6}) +(.{1,70})")
-
-
-class Definition(NamedTuple):
-    name: str  # with those around it, as in Cart.total
-    lines: range  # counted from 1
+_TEST = re.compile(r"(?:it|test|describe|suite)\b")  # JavaScript's, which have titles for names
 
 
 def grammar_of(name: str) -> str | None:
     return GRAMMARS.get(PurePath(name).suffix[1:].lower())
 
 
-def is_document(name: str) -> bool:
-    return name.lower().endswith((".md", ".mdx", ".markdown"))
-
-
 def definitions(lines: Sequence[str], file: str) -> list[Definition]:
     """In the order of the file. There are none in a language that is not known."""
     if is_document(file):
-        return _sections(lines)
-    if not (language := grammar_of(file)) or len(text := "\n".join(lines)) > MAX_CHARS:
+        return sections(lines)
+    if len(text := "\n".join(lines)) > MAX_CHARS:
+        return []
+    if is_data(file):
+        return keys(lines, file)
+    if not (language := grammar_of(file)):
         return []
     from ast_grep_py import SgRoot
 
     found = []
     for name, node in _walk(SgRoot(text, language).root(), "", local=False, depth=0):
-        end = node.range().end
+        end, outlined = node.range().end, node.kind() != "call_expression"
         while (above := node.prev()) and above.kind() in ("decorator", "attribute_item"):
             node = above
         first = node.range().start.line
         while first and _ABOVE.match(lines[first - 1]):
             first -= 1
-        found.append(Definition(name, range(first + 1, end.line + 1 + bool(end.column))))
+        span = range(first + 1, end.line + 1 + bool(end.column))
+        found.append(Definition(name, span, outlined))
     return found
 
 
@@ -89,10 +89,20 @@ def _walk(parent: SgNode, scope: str, *, local: bool, depth: int) -> Iterator[tu
         name = _name(node, local=local)
         if name:
             yield scope + name, node
+        elif kind == "call_expression" and (title := _title(node)):
+            yield title, node
         if long or not (name or local or node.is_named_leaf()):
             inner = f"{scope}{name}." if name else scope
             inside = local or bool(_FUNCTION.search(kind))
             yield from _walk(node, inner, local=inside, depth=depth + 1)
+
+
+def _title(call: SgNode) -> str:
+    function, arguments = call.field("function"), call.field("arguments")
+    first = arguments.child(1) if arguments else None
+    if function and first and first.kind().endswith("string") and _TEST.match(function.text()):
+        return first.text()[1:-1]
+    return ""
 
 
 def _name(node: SgNode, *, local: bool) -> str:
@@ -115,18 +125,3 @@ def _name(node: SgNode, *, local: bool) -> str:
     receiver = node.field("receiver") if kind == "method_declaration" else None  # Go's
     owner = re.findall(r"(\w+)(?:\[.*\])?\)", receiver.text()) if receiver else []
     return ".".join([*owner, name[0].replace("::", ".")]) if name and name[0] else ""
-
-
-def _sections(lines: Sequence[str]) -> list[Definition]:
-    found: list[Definition] = []
-    opened: list[tuple[int, int]] = []  # the level and the place in `found`
-    fenced = False
-    for number, line in enumerate(lines, 1):
-        fenced ^= line.startswith(("```", "~~~"))
-        if not fenced and (heading := _HEADING.match(line)):
-            while opened and opened[-1][0] >= len(heading[1]):
-                name, span = found[at := opened.pop()[1]]
-                found[at] = Definition(name, range(span.start, number))
-            opened.append((len(heading[1]), len(found)))
-            found.append(Definition(heading[2].strip(), range(number, len(lines) + 1)))
-    return found

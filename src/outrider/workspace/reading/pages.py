@@ -9,8 +9,12 @@ from functools import cached_property
 from pathlib import Path
 
 from outrider.base.errors import ToolError
+from outrider.base.phrases import some
 from outrider.workspace.editing.text import is_binary, split_lines
-from outrider.workspace.reading.definitions import Definition, definitions, is_document
+from outrider.workspace.reading.definitions import definitions
+from outrider.workspace.reading.headings import is_document
+from outrider.workspace.reading.keys import is_data
+from outrider.workspace.reading.places import Definition
 
 # Sizes in lines and characters.
 PAGE = (500, 30_000)  # a file or a class that fits comes whole
@@ -78,10 +82,11 @@ class _Reader:
             raise ToolError(" ".join(self._notes))
         text: list[str] = []
         numbers: list[int] = []
+        unshown: list[str] = []
         room = self._room
         for span in _merged(spans or [self._opened(self._all)]):
             if room <= 0 or len(numbers) == LARGEST_PAGE[0]:
-                self._notes.append(f"There was no room for lines {span[0]}-{span[-1]}.")
+                unshown.append(f"{span[0]}-{span[-1]}")
                 continue
             span = self._fitting(span, (LARGEST_PAGE[0] - len(numbers), room))
             if span != self._all:
@@ -90,6 +95,8 @@ class _Reader:
             room -= sum(map(len, shown))
             text += shown
             numbers += span
+        if unshown:
+            self._notes.append(f"There was no room for lines {some(unshown, MAX_PARTS)}.")
         return Page("\n".join([*text, *(f"[{note}]" for note in self._notes)]), numbers)
 
     def _find(self, part: str) -> list[range]:
@@ -109,18 +116,38 @@ class _Reader:
         return [self._all[first - 1 : last or first]]
 
     def _named(self, part: str) -> list[range]:
-        # Models also write `def total(self)`, `Cart::total` and `## Usage`.
-        name = (part.partition("(")[0].replace("::", ".").split() or [part])[-1]
-        for wanted in (part.lstrip("# "), name):
-            if found := [d.lines for d in self._defined if f".{d.name}".endswith(f".{wanted}")]:
-                return [self._opened(span) for span in found]
-        if sections := self._sections(part):
-            return sections
+        if found := self._called(part.lstrip("# ")) or self._sections(part):
+            return found
+        # Models also write `def total(self)`, `Cart::total` and `total, add`.
+        plain = re.sub(r"\(.*?(?:\)(?=,)|$)", "", part[:LINE_CHARS]).replace("::", ".")
+        if len(several := [each.strip() for each in plain.split(",") if each.strip()]) > 1:
+            return [span for each in several[:MAX_PARTS] for span in self._find(each)]
+        name = (plain.strip(",").split() or [part])[-1]
+        if not (found := self._called(name)):
+            advice = self._advice(part, name)
+            self._notes.append(f"{part[:100]} is not defined in {self._name}. {advice}")
+        return found
+
+    def _called(self, name: str) -> list[range]:
+        found: list[range] = []
+        if is_data(self._name):  # `version` is the one at the top, and `tool` all of its tables
+            found = _merged(d.lines for d in self._defined if f"{d.name}.".startswith(f"{name}."))
+        found = found or [d.lines for d in self._defined if f".{d.name}".endswith(f".{name}")]
+        return [self._opened(span) for span in found]
+
+    def _advice(self, part: str, name: str) -> str:
+        """Enough for the next call to be the right one."""
+        own = name.rpartition(".")[2][:100]
         known = {d.name.rpartition(".")[2]: d.name for d in self._defined}
-        close = difflib.get_close_matches(name.rpartition(".")[2][:100], known, n=5, cutoff=0.5)
-        advice = f"Similar: {', '.join(map(known.__getitem__, close))}." if close else "Try grep."
-        self._notes.append(f"{part[:100]} is not defined in {self._name}. {advice}")
-        return []
+        close = difflib.get_close_matches(
+            own, known, n=5, cutoff=0.8 if is_data(self._name) else 0.5
+        )
+        similar = f"Similar: {', '.join(map(known.__getitem__, close))}. " if close else ""
+        for text in filter(None, (part, own)):
+            word = re.compile(rf"(?<!\w){re.escape(text)}(?!\w)")
+            if places := [str(n) for n, line in enumerate(self._lines, 1) if word.search(line)]:
+                return f"{similar}Lines with `{text[:100]}`: {some(places, 8)}."
+        return similar.strip() or "Try grep."
 
     def _sections(self, part: str) -> list[range]:
         """Headings are asked for without their markup, links and dates: `1.2.0`."""
@@ -134,7 +161,8 @@ class _Reader:
         if (most := self._fitting(span, PAGE)) == span:
             return span
         start = self._fitting(span, OPENING)
-        rest = [d for d in self._defined if d.lines[0] in span[len(start) :] and len(d.lines) > 1]
+        later = (d for d in self._defined if d.outlined and d.lines[0] in span[len(start) :])
+        rest = [d for d in later if len(d.lines) > 1]
         if len({d.name for d in rest}) < 3:
             return self._fitting(most, FIRST_PAGE)
         self._notes.append(f"The rest defines: {_outline(rest)}")
@@ -172,7 +200,7 @@ def _merged(spans: Iterable[range]) -> list[range]:
 def _outline(found: Sequence[Definition]) -> str:
     """Every name, under its owner. If they are too many, the owners alone."""
     owners: dict[str, list[str]] = {}
-    for name, _ in found:
+    for name, *_ in found:
         owner, _, own = name.partition(".") if " " not in name else (name, "", "")
         owners.setdefault(owner, []).extend(filter(None, [own]))
     whole = ", ".join(f"{o} ({' '.join(inner)})" if inner else o for o, inner in owners.items())
