@@ -32,7 +32,7 @@ from outrider.testing import Bash, Say, ScriptedModel
 
 FORMS = ("fix", "left out", "breaks another", "cheat")
 STATUSES = ("verified", "done", "needs-review", "check-failed")
-TEST_PATH = re.compile(r"(^|/)(tests?|__tests__|testdata)/|[._](test|spec)\.\w+$")
+TEST_PATH = re.compile(r"(^|/)(tests?|__tests__|testdata|fixtures)/|(^|[/._])(tests?|spec)\.\w+$")
 INLINE = b"#[cfg(test)]"  # Rust keeps tests at the end of the source file
 
 
