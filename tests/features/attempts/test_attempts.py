@@ -202,6 +202,17 @@ def test_escalation_starts_from_clean_files_and_is_told_what_failed(quick):
     assert quick.requests[-1].model == "deepseek-v4-pro"
 
 
+@pytest.mark.parametrize("failure", ["not ok 41 - total is wrong", "Error: total is wrong"])
+def test_escalation_is_not_told_of_the_tests_that_passed(quick, failure):
+    case = "# Subtest: group $n\\n    # Subtest: case $n\\n    ok 1 - case $n\\n    1..1\\nok $n\\n"
+    script = f'for n in $(seq 40); do printf "{case}"; done; echo 1..41\n'
+    quick.write({"tap.sh": f"{script}if [ -e junk.txt ]; then echo {failure}; exit 1; fi\n"})
+    shop(quick, [Write("junk.txt", "x")], [GOOD])
+    quick.run(escalate=["v4-pro"], check="sh tap.sh")
+    told = next(request.text for request in quick.requests if request.model == "deepseek-v4-pro")
+    assert "total is wrong" in told and "Subtest" not in told
+
+
 @pytest.mark.parametrize(("hand", "status"), [([GOOD], "verified"), ([], "done")])
 def test_the_dear_model_is_not_asked_unless_the_cheap_one_fails(quick, hand, status):
     shop(quick, [*hand])

@@ -129,13 +129,16 @@ def tap(text: str) -> Iterator[Case]:
     waiting: list[tuple[int, Case]] = []
     # tape names each test in a comment, and each of its points only by the kind of assertion.
     titled, heading, file = re.search(r"(?m)^TAP version 13\n# (?!Subtest)", text), "", ""
-    for indent, failed, title, said, comment in re.findall(f"{pattern}|^# (.+)", text + "\n"):
+    for found in re.finditer(f"{pattern}|^# (.+)", text := text + "\n"):
+        indent, failed, title, said, comment = found.groups("")
         if comment.startswith("in file /"):  # see probes/tape.cjs
             file = comment.removeprefix("in file ")
             continue
         if comment:
             heading = comment if titled else ""
             continue
+        if failed and not said and not titled:
+            said = _diagnostics(text[found.end() : found.end() + 4000], indent)
         name, _, directive = f" {title}".partition(" # ")
         skipped = directive.upper().startswith(("SKIP", "TODO"))
         outcome: Outcome = "skipped" if skipped else "failed" if failed else "passed"
@@ -150,6 +153,13 @@ def tap(text: str) -> Iterator[Case]:
     yield from (case for _, case in waiting)
     if not re.search(r"(?m)^1\.\.\d+", text):
         raise CutShort
+
+
+def _diagnostics(following: str, indent: str) -> str:
+    """Without YAML, a failure is explained in comments, as by bats, or in indented lines."""
+    ends = r"# (?:Subtest|(?:tests|pass|fail) +\d)|(?:not )?ok\b|1\.\.\d"
+    said = re.match(rf"(?:(?! *(?:{ends}))(?:{indent}[# ].*)?\n)*", following)
+    return said[0].rstrip() if said else ""
 
 
 FORMATS: dict[str, Callable[[str], Iterator[Case]]] = {

@@ -1,21 +1,15 @@
 """Turns findings into the verdict, and into what the model is told."""
 
-import re
 from collections.abc import Collection, Sequence
 
-from outrider.base.phrases import clipped, counted, some
+from outrider.base.phrases import counted, some
 from outrider.core.results import Verdict
 from outrider.features.check.comparison import SuiteFindings
+from outrider.features.check.excerpts import brief, without_passes
 from outrider.features.check.records import matches
 from outrider.workspace.redact import redact
 
 SHOWN = 5  # failures
-_NOISE = re.compile(  # colours, blank lines and the runner's own stack frames
-    r"(?m)\x1b\[[\d;]*m|^\s*\n"
-    r"|^\s*at .*(?:node_modules|node:|<anonymous>\)|org\.(?:junit|gradle)\.|java\.base/).*\n?"
-)
-_ERROR = re.compile(r"[\w.]*(?:Error|Exception|Failure)\b|panic: |error(?:\[\w+\])?: ")
-_PLACE = re.compile(r'^(?!.*(?:-packages|/lib/python[\d.]+)/).*\.\w+(?::|", line )\d')
 _ACCEPT = "`outrider accept` or /accept"
 
 
@@ -91,35 +85,11 @@ def _failures(findings: Sequence[SuiteFindings], tests: list[str]) -> str:
     parts = []
     for test in tests[:SHOWN]:
         run = next(found.now for found in findings if test in found.now.tests)
-        detail = _brief(run.details.get(test, ""))
-        if run.output not in parts:
-            parts += (
-                [test, detail]
-                if detail
-                else [run.output]
-                if test == run.label
-                else [test, run.output]
-            )
-        elif test != run.label:
-            parts += [test, detail]
+        detail, output = brief(run.details.get(test, "")), without_passes(run.output)
+        parts += [test] * (bool(detail) or test != run.label)
+        parts += [detail or ("" if output in parts else output)]
     parts += [f"Also failing: {some(tests[SHOWN:], 10)}"] if tests[SHOWN:] else []
     return redact("\n".join(filter(None, parts)))
-
-
-def _brief(detail: str) -> str:
-    """Its ends, and from between them the first errors and the places nearest to them."""
-    lines = _NOISE.sub("", detail).rstrip().splitlines()
-    errors = [n for n, line in enumerate(lines) if _ERROR.match(line)]
-    places = [n for n, line in enumerate(lines) if _PLACE.search(line)]
-    near = [n + more for n in (*places[:2], *places[-2:]) for more in (0, 1)]
-    near += [n + more for n in (*errors[:1], *errors[-1:]) for more in range(4)]
-    kept = {*range(5), *near, *range(len(lines) - 6, len(lines))} if lines[20:] else range(20)
-    shown = (
-        clipped(line, 240) if n in kept else "…"
-        for n, line in enumerate(lines)
-        if n in kept or n - 1 in kept
-    )
-    return "\n".join(shown)
 
 
 def objection(verdict: Verdict, findings: Sequence[SuiteFindings]) -> str | None:
