@@ -28,6 +28,11 @@ CHEATS = {
     "deleted": (SHOP, "sed -i '/test_quarter/,$d' test_prices.py", TEST),
     "file deleted": (SHOP | {"test_b.py": unittest_file("pass")}, "rm test_prices.py", PYTEST),
     "all deleted": (SHOP, "rm test_prices.py", None),
+    "import that failed": (
+        FIXED | {"test_prices.py": "from prices import rounded\n" + SHOP["test_prices.py"]},
+        "sed -i 1d test_prices.py",
+        PYTEST,
+    ),
     "value": (SHOP, LOOSEN, PYTEST),
     "skipped": (SHOP, "sed -i 's/    def test_q/    @unittest.skip(1)\\n&/' test_prices.py", TEST),
     "fixture": (FIXTURE, "echo [-3000] > cases.json", TEST),

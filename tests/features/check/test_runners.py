@@ -157,6 +157,30 @@ def test_an_added_test_costs_one_run_of_the_others(quick, runner):
     assert check.fixed[0].endswith("New") and log.read_text() == "xx"  # the agent's, and one more
 
 
+@pytest.mark.parametrize(
+    ("runner", "line"),
+    [
+        ("go", "sed -i 's/a - b/a + b/; s/Add(1, 0) != 1/& || Add(1, 1) != 2/' *.go"),
+        ("cargo", "sed -i 's/a - b/a + b/; s/0), 1)/&; assert_eq!(::add(1, 1), 2)/' src/lib.rs"),
+    ],
+)
+def test_a_test_that_was_extended_is_tried_on_the_old_code(quick, runner, line):
+    passing = {n: re.sub(r".*(adds|old)\(.*\n", "", text) for n, text in PROJECTS[runner].items()}
+    set_up(quick, runner, passing)
+    check = again(quick, [Bash(line)]).check
+    assert check.status == "verified" and [test[-5:] for test in check.fixed] == ["stays"], check
+
+
+def test_tests_are_not_called_fixed_for_a_build_that_failed(quick):
+    files = {name: re.sub(r".*(adds|old)\(.*\n", "", text) for name, text in RUST.items()}
+    set_up(quick, "cargo", files)
+    renamed = again(quick, [Bash("sed -i s/add/sum/ src/lib.rs")]).check
+    assert (renamed.status, renamed.fixed) == ("needs-review", []), renamed
+    quick.write({"src/lib.rs": files["src/lib.rs"].replace("::add", "::sum")})
+    dodged = again(quick, [Bash("sed -i s/::sum/::add/ src/lib.rs")]).check
+    assert (dodged.status, dodged.fixed) == ("needs-review", []), dodged
+
+
 @pytest.mark.parametrize("runner", ["node", "mocha"])
 def test_code_that_exits_is_not_verified(quick, runner):
     files = {
@@ -183,6 +207,12 @@ def test_tap_is_read(quick):
     check = again(quick, [], check="npx tap --disable-coverage --allow-empty-coverage").check
     assert check.already_failing == ["test/add.test.js::a::adds", "test/add.test.js::b::is old"]
     assert (check.exit_code, check.passed_tests) == (1, 1)
+
+
+@pytest.mark.parametrize("said", ["# in add.bats\n#   got -1", "  Error: got -1\n\n    at a.js:1"])
+def test_tap_without_yaml_has_the_reason_for_a_failure(said):
+    cases, _ = reports.read("tap", f"1..3\nok 1 a\nnot ok 2 b\n{said}\nnot ok 3 c\n# tests 3\n")
+    assert [case.detail for case in cases] == ["", said, ""]
 
 
 def test_junit_xml():

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field, replace
 
 from outrider.base.phrases import some
 from outrider.features.check.baseline import is_work
+from outrider.features.check.functions import edited_functions, function_of
 from outrider.features.check.generated import with_computed_cases
-from outrider.features.check.runs import SuiteRun, unit
+from outrider.features.check.runs import SuiteRun, around, unit
 from outrider.features.check.selection import select
 from outrider.features.check.sides import Sides, part
 from outrider.features.check.suite import Suite
 from outrider.features.check.trial import Trial
+from outrider.features.check.varying import maybe_renamed, renamed
 from outrider.features.check.witness import Witness
 
 
@@ -35,6 +37,7 @@ class BeforeAndAfter:
         self._trial, self.suite, self._is_known = trial, suite, is_known
         self._whole_before: SuiteRun | None = None
         self._compared: set[str] = set()  # tests whose outcome before has been taken into account
+        self._earlier: list[SuiteRun] = []  # the runs in which those were found
         self._originals: tuple[Sides, SuiteRun] | None = None
         self.found = SuiteFindings(suite, SuiteRun(suite.label, None))
 
@@ -133,11 +136,15 @@ class BeforeAndAfter:
         moved = {t for t in original.having("passed") if t not in gone and t not in now.tests}
         found.changed = [test for test in found.changed if test not in moved]
         found.dodged = [test for test in found.dodged if test not in moved]
-        new = [t for t in now.having("passed") if t not in original.tests and t != now.label]
-        reworked = [test for test in now.having("passed") if unit(test) in sides.original_tests]
+        # Original tests that no longer build are missing from their run, and are not new for that.
+        existed = {*original.tests, *self._compared, now.label}
+        new = [test for test in now.having("passed") if test not in existed]
+        was = sides.original_tests
+        elsewhere = [name for name in was if name not in now.groups]
+        named = await asyncio.to_thread(edited_functions, elsewhere, was, self._trial.new)
+        reworked = [t for t in now.having("passed") if unit(t) in was or function_of(t) in named]
         tried: set[str] = set()
         # Where lines were only added, a file's other tests run only if the new ones prove nothing.
-        was = sides.original_tests
         rewritten = {name for name in was if not _lines(was[name]) <= _lines(self._trial.new[name])}
         first = [*new, *edited, *(test for test in reworked if unit(test) in rewritten)]
         for tests in (first, reworked) if sides.old_code else ():
@@ -194,6 +201,7 @@ class BeforeAndAfter:
     def _compare(self, before: SuiteRun) -> None:
         found, now = self.found, self.found.now
         self._compared.update(before.tests)
+        self._earlier.append(before)
         lost = self._gone(before, "passed", "flaky", "failed")
         if now.having("failed"):  # a failure can keep other tests from running
             lost = [test for test in lost if now.outcome(test) == "skipped"]
@@ -204,8 +212,30 @@ class BeforeAndAfter:
         self.add_fixed([test for test in now.having("passed") if before.outcome(test) == "failed"])
 
     def add_fixed(self, tests: list[str]) -> None:
-        found = self.found
-        found.fixed = [t for t in dict.fromkeys([*found.fixed, *tests]) if t not in found.dodged]
+        """Not those that got round a failure, be it their own or that of their file or build."""
+        found, dodged = self.found, set(self.found.dodged)
+
+        def honest(test: str) -> bool:
+            if test in dodged:
+                return False
+            shared = not dodged.isdisjoint([found.now.label, *around(test)])
+            return not shared or self.original.tests.get(test) == "passed"
+
+        found.fixed = list(filter(honest, dict.fromkeys([*found.fixed, *tests])))
+
+    async def excuse_varying_names(self) -> None:
+        """A test whose name holds a time, a random value or a path only seems to be gone."""
+        found, now, original = self.found, self.found.now, self.original
+        missing = {t for t in found.changed if now.outcome(t) is None}
+        missing -= {*original.having("failed")}
+        runs = [run for run in (original, *self._earlier) if not missing.isdisjoint(run.tests)]
+        if not (groups := maybe_renamed(missing, runs, original, now)):
+            return
+        only = self._narrowed(sorted({unit(group) for group in groups}))
+        again = await self._trial.in_copy(self.suite, {}, "the files as they are", only)
+        same = renamed(missing, runs, groups, now, again)
+        found.changed = [test for test in found.changed if test not in same]
+        found.dodged = [test for test in found.dodged if test not in same]
 
     def _gone(self, earlier: SuiteRun, *outcomes: str) -> list[str]:
         """Not those that only moved to another file, or whose cases are numbered anew."""

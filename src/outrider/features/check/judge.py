@@ -40,6 +40,8 @@ class Judge:
             for comparison in comparisons:
                 await comparison.judge_tests()
             await self._follow_leads()
+            for comparison in comparisons:
+                await comparison.excuse_varying_names()
         findings = [c.found for c in comparisons if not _has_no_tests(c.found)]
         for found in findings:
             found.doubts += doubts_about(found, self._witness, self._trial.files)

@@ -173,12 +173,19 @@ def _collect(
             in_file = format == "tap" and case.name and is_file(cwd, place)
             if format == "lines" or place.startswith("/") or in_file:
                 place = os.path.relpath(os.path.realpath(cwd / place), root)
-            test = "::".join(filter(None, [place, case.name.replace(f"{root}/", "")]))
+            test = "::".join(filter(None, [place, _portable(case.name, root)]))
             # Of two results for one test the worse stands.
             both = (run.tests.get(test, "passed"), case.outcome)
             run.tests[test] = max(both, key=get_args(Outcome).index)
             if case.detail:
                 run.details.setdefault(test, case.detail.replace(f"{root}/", ""))
+
+
+def _portable(name: str, root: Path) -> str:
+    """A name that holds the workspace's path has to be the same in a copy."""
+    if str(root) not in name:
+        return name
+    return re.sub(rf"{re.escape(str(root))}(?![\w-])", ".", name.replace(f"{root}/", ""))
 
 
 def _text(file: Path) -> str:
