@@ -84,7 +84,6 @@ _SYNONYMS = {
     "query": "pattern",
     "regex": "pattern",
     "cmd": "command",
-    "timeoutms": "timeout",
     "oldstr": "oldstring",
     "newstr": "newstring",
     "oldtext": "oldstring",

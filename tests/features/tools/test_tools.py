@@ -9,6 +9,7 @@ import pytest
 from confinement import each_sandbox, use
 from world import call, patch
 
+from outrider.features.tools import bash
 from outrider.testing import Bash, Call, Calls, Edit, Grep, Read, Say, Write
 
 LOCAL = """model = "local/{model}"
@@ -302,3 +303,8 @@ def test_the_prefix_holds_across_folders_and_midnight(world):
     before, after, elsewhere = world.requests
     assert after.extends(before) and len(set(re.findall(r"date (\S+);", after.text))) == 2
     assert (elsewhere.system, elsewhere.tools) == (before.system, before.tools)
+
+
+@pytest.mark.parametrize(("given", "seconds"), [(30, 30), (600, 600), (1000, 1), (120_000, 120)])
+def test_a_small_timeout_is_in_seconds(given, seconds):
+    assert bash.Args("true", given).seconds == seconds

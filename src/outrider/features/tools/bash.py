@@ -46,9 +46,14 @@ class Args(msgspec.Struct):
     sandbox_permissions: Annotated[str, HIDDEN] = ""
     justification: Annotated[str, HIDDEN] = ""
 
+    @property
+    def seconds(self) -> float:
+        """Other harnesses take seconds, and 30 ms would end the command along with its shell."""
+        return self.timeout if self.timeout < 1000 else self.timeout / 1000
+
 
 async def bash(call: Call, args: Args) -> ToolResult:
-    agent, terminal, seconds = call.agent, call.agent.terminal, args.timeout / 1000
+    agent, terminal, seconds = call.agent, call.agent.terminal, args.seconds
     workdir = call.path(args.workdir) if args.workdir else None
     if workdir and not workdir.is_dir():
         raise ToolError(f"workdir {args.workdir} is not a folder.")
@@ -74,7 +79,9 @@ async def bash(call: Call, args: Args) -> ToolResult:
         ran = await terminal.run(args.command, seconds, workdir)
         result = ToolResult(await report(ran, args.command, agent.page_chars), ran=ran)
     if ran.timed_out:
-        result.add(f"[Stopped after {args.timeout} ms. Raise timeout, or use run_in_background.]")
+        result.add(
+            f"[Stopped after {seconds * 1000:.0f} ms. Raise timeout, or use run_in_background.]"
+        )
     else:
         blocked = sandbox_hint(agent, result.text, failed=bool(ran.exit_code)) if confined else ""
         if hint := _tool_hint(agent, result.text) or blocked:
