@@ -110,7 +110,7 @@ _SYNONYMS = {
 # Remarks for a reader, and grep's -n: leaving them out changes nothing.
 _IDLE = {"description", "explanation", "justification", "reason", "instruction", "n"}
 # A model that must fill in every field says "unset" so.
-_NEVER_ZERO = ("timeout", "offset", "limit")
+_NEVER_ZERO = ("timeout", "timeout_ms", "offset", "limit")
 
 
 def ignored(struct: type, given: dict[str, Any]) -> list[str]:

@@ -35,11 +35,13 @@ _NO_LOGIN = re.compile(
 )
 _ASK = 'repeat with sandbox_permissions="full-access" and a justification to ask the user'
 _NO_PROGRAM = re.compile(r"\b(\w+): command not found")
+_Limit = Annotated[int, msgspec.Meta(gt=0, le=3_600_000)]
 
 
 class Args(msgspec.Struct):
     command: str
-    timeout: Annotated[int, msgspec.Meta(gt=0, le=3_600_000)] = 300_000
+    timeout: _Limit = 300_000
+    timeout_ms: Annotated[_Limit | None, HIDDEN] = None  # dsh's and Codex's spelling
     workdir: Annotated[str | None, HIDDEN] = None
     run_in_background: bool = False
     tty: Annotated[bool, HIDDEN] = False  # the description of `job` tells of it
@@ -49,6 +51,8 @@ class Args(msgspec.Struct):
     @property
     def seconds(self) -> float:
         """Other harnesses take seconds, and 30 ms would end the command along with its shell."""
+        if self.timeout_ms:
+            return self.timeout_ms / 1000
         return self.timeout if self.timeout < 1000 else self.timeout / 1000
 
 
