@@ -10,6 +10,7 @@ from concurrent.futures import Future
 from typing import Self
 
 from outrider.base.errors import UsageError
+from outrider.base.waiting import next_from
 from outrider.config.schema import Config
 from outrider.core import events
 from outrider.core.models.advice import Interface
@@ -82,7 +83,7 @@ class BlockingClient:
             work = asyncio.run_coroutine_threadsafe(running, self._loop)
         work.add_done_callback(lambda _: callbacks.put(None))
         try:
-            while callback := callbacks.get():
+            while callback := next_from(callbacks):
                 callback()
         except BaseException as error:  # Ctrl-C, or a failing callback: the agents must not go on
             self.stop(request.session_id)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from outrider.base.phrases import counted
+from outrider.base.waiting import typed_line
 from outrider.core import events
 from outrider.core.results import Question, Result
 from outrider.ui.cli import standings
@@ -162,9 +163,9 @@ class Progress:
 
 
 def _input(prompt: str) -> str:
-    print(prompt, end="", file=sys.stderr, flush=True)  # stdout is for the answer alone
     try:
-        return input().strip()
+        print(prompt, end="", file=sys.stderr, flush=True)  # stdout is for the answer alone
+        return typed_line().strip()
     except (EOFError, KeyboardInterrupt):
         print(file=sys.stderr)
         raise
