@@ -39,9 +39,9 @@ def test_ordinary_lines_pass(line):
     assert not found(CODE, f"{line}\n")
 
 
-def test_the_file_is_kept_and_the_model_is_told(quick):
-    quick.write({"a.py": CODE})
-    quick.configure('comments = "off"')
-    quick.serve([Read("a.py"), Write("a.py", "a = 0\n# ... rest unchanged\n")])
-    assert quick.run().files_changed == []
-    assert "would replace code in a.py" in quick.requests[2].last
+def test_the_file_is_kept_and_the_model_is_told(world):
+    world.write({"a.py": CODE})
+    world.configure('comments = "off"')
+    world.serve([Read("a.py"), Write("a.py", "a = 0\n# ... rest unchanged\n")])
+    assert world.run().files_changed == []
+    assert "would replace code in a.py" in world.requests[2].last
