@@ -31,3 +31,27 @@ def test_commands_cannot_read_what_a_rule_denies(quick, backend):
     assert "FOUND" not in shown and 'hr/pay.csv: it matches "hr/"' in shown
     assert "full-access" not in searched + shown
     assert worked == "new\nA  made\npay.csv"
+
+
+@each_sandbox
+def test_gits_history_does_not_show_what_a_rule_denies(world, backend):
+    use(backend, world.setenv)
+    closed = ("hr/deep/pay.csv", "a/b.pem", "c.key", "my notes/one.md", "gone.pem")
+    world.write(dict.fromkeys(closed, "FOUND closed\n") | {"open.txt": "FOUND open\n"})
+    world.commit()
+    world.git("rm", "-q", "gone.pem")
+    world.git("commit", "-qm", "Remove one")
+    (theirs := world.folder / "attributes").write_text("*.txt eol=crlf")
+    (settings := world.folder / "gitconfig").write_text(f"[core]\nattributesFile = {theirs}\n")
+    world.setenv(GIT_CONFIG_GLOBAL=str(settings))
+    world.configure("reading = {deny = ['hr/', '*.{pem,key}', '/my notes/*.md']}")
+    shown = ("git log -p | grep FOUND", "git grep FOUND HEAD~", "cd a; git show HEAD~")
+    named = ("git show HEAD~:gone.pem", "git cat-file -p HEAD:./b.pem")
+    others = ("git show HEAD:open.txt", "git check-attr eol open.txt")
+    world.serve([*map(Bash, (*shown, *named, *others)), Say("Done.")])
+    world.run(no_check=True)
+    said = [request.last for request in world.requests[1:]]
+    assert "FOUND closed" not in world.requests[-1].text
+    assert all("FOUND open" in text for text in (*said[:3], said[5]))
+    assert all("you may not read" in text for text in said[3:5])
+    assert said[6] == "open.txt: eol: crlf"

@@ -1,13 +1,15 @@
 """Matching paths against patterns that are written as in .gitignore."""
 
 import glob
+import json
 import os
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
+from outrider.base.paths import git_root
 from outrider.features.safety.command_patterns import ParsedCommand
 from outrider.workspace.sandbox.policy import Unreadable, real
 
@@ -40,7 +42,26 @@ def unreadable(pattern: str, unless: tuple[str, ...], root: Path) -> Unreadable:
     bases, rest = _parts(pattern, root)
     plain = not unless and not re.search(r"[*?\[{\\]", rest)
     places = tuple(base / rest for base in bases if plain and not re.match(_RUNS_ON, f"/{rest}/"))
-    return Unreadable(f"(?!{spared})(?:{_expression(pattern, root)})", places)
+    lines = [f"{name} -diff" for name in _for_git(pattern, root)]
+    lines += [f"{name} !diff" for other in unless for name in _for_git(other, root)]
+    return Unreadable(f"(?!{spared})(?:{_expression(pattern, root)})", places, "\n".join(lines))
+
+
+def _for_git(pattern: str, root: Path) -> Iterator[str]:
+    """Quoted, without braces, and from the top of the repository."""
+    from bracex import expand
+
+    top, (bases, rest) = git_root(root) or root, _parts(pattern, root)
+    start = glob.escape(str(top)).rstrip("/")
+    for base, name in product(bases, expand(rest, keep_escapes=True, limit=0)):
+        whole = f"{glob.escape(str(base)).rstrip('/')}/{name}"
+        if whole.startswith(f"{start}/"):
+            inside = whole.removeprefix(start)
+        elif name.startswith("**/") and top.is_relative_to(base):
+            inside = name
+        else:
+            continue
+        yield from (json.dumps(inside + below, ensure_ascii=False) for below in ("", "/**"))
 
 
 def _expression(pattern: str, root: Path) -> str:
@@ -78,6 +99,10 @@ def named_by(command: ParsedCommand, cwd: Path) -> tuple[list[Path], list[Path]]
         in_place = name in ("sed", "perl") and any(w.startswith(("-i", "-pi")) for w in words)
         if name not in _READ_NOTHING:
             read += [path for path in _paths(operands, folder) if os.path.lexists(path)]
+        if name == "git" and {"show", "cat-file"}.intersection(words):
+            for inner in (word.rpartition(":")[2] for word in operands if ":" in word):
+                here = inner.startswith(("./", "../"))  # HEAD:a starts at the top, HEAD:./a here
+                read.append((folder if here else git_root(folder) or folder) / inner)
         if name in _CHANGE_ALL or (name == "git" and words[:1] in (["rm"], ["mv"])):
             changed += _paths(operands, folder)
         elif in_place:

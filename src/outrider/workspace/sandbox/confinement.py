@@ -13,6 +13,7 @@ from outrider.workspace.sandbox import bubblewrap, landlock, seatbelt, signing
 from outrider.workspace.sandbox.backend import backend
 from outrider.workspace.sandbox.caches import cache_variables
 from outrider.workspace.sandbox.git import shared_folder, worktree_storage
+from outrider.workspace.sandbox.history import git_options
 from outrider.workspace.sandbox.home import NAME, stand_in
 from outrider.workspace.sandbox.network.gate import Gate
 from outrider.workspace.sandbox.options import extra_options, with_options
@@ -97,6 +98,8 @@ class Confinement:
             if "GNUPGHOME" in self.replaced and not self.gate:  # which would do so when needed
                 await signing.start("gpg-agent", policy.workspace)
         self.options = extra_options(scratch, cache, policy, ours)
+        if policy.unreadable:
+            self.options |= await asyncio.to_thread(git_options, policy.unreadable, scratch)
         self.env = with_options(self.env | self.replaced | cache_variables(cache), self.options)
 
 

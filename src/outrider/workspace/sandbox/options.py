@@ -10,7 +10,13 @@ from pathlib import Path
 
 from outrider.workspace.sandbox.policy import Policy
 
-_LISTS = ("JAVA_TOOL_OPTIONS", "MAVEN_ARGS", "MAVEN_OPTS", "PYTEST_ADDOPTS")
+_LISTS = (
+    "JAVA_TOOL_OPTIONS",
+    "MAVEN_ARGS",
+    "MAVEN_OPTS",
+    "PYTEST_ADDOPTS",
+    "GIT_CONFIG_PARAMETERS",
+)
 _REPOSITORY = "-Dmaven.repo.local="
 
 

@@ -26,6 +26,7 @@ class Unreadable(NamedTuple):
 
     pattern: str  # a regular expression for whole paths
     places: tuple[Path, ...] = ()  # the same, if it has no wildcard and no exception
+    attributes: str = ""  # the same, as lines for git's attributes file
 
 
 @dataclass(frozen=True)
