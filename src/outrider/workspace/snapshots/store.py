@@ -89,7 +89,7 @@ class Snapshots:
         """With permissions, large files and git's history."""
         async with self._measuring():
             await seed(self._repository, self.history, self._limits.file_bytes)
-            captured, tree = await self._take()
+            captured, tree, unrecorded = await self._take_with_folders()
             await modes.record(self._repository, tree)
             history = await to_the_end(self.history.keep)
             exposed = await to_the_end(lambda: self.large.keep(captured.skipped))
@@ -102,7 +102,7 @@ class Snapshots:
                 "outputs"
             ):
                 self._repository.save("outputs", joined(ids))
-            return Kept(tree, history, losses, outputs, await folders.unrecorded(self._repository))
+            return Kept(tree, history, losses, outputs, unrecorded)
 
     async def folders_made(self, since: Kept, files: Iterable[str]) -> list[str]:
         """The outermost of the folders around these files that did not exist then."""
@@ -133,6 +133,19 @@ class Snapshots:
         self._note(tree, captured.ignored)
         self._latest = captured, tree
         return self._latest
+
+    async def _take_with_folders(self) -> tuple[Captured, str, frozenset[str]]:
+        """Each walks the whole workspace. They can go side by side if the index stays as it is."""
+        repository = self._repository
+        head = repository.load("HEAD")
+        early = asyncio.create_task(folders.unrecorded(repository))
+        try:
+            captured, tree = await self._take()
+            same = repository.load("HEAD") == head
+            return captured, tree, await (early if same else folders.unrecorded(repository))
+        finally:
+            early.cancel()
+            await asyncio.gather(early, return_exceptions=True)
 
     async def ignored(self, paths: Iterable[Path]) -> set[Path]:
         """Those that git's ignore rules match now, whether or not they are tracked."""
