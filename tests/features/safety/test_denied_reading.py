@@ -3,6 +3,7 @@
 import os
 import re
 
+import pytest
 from confinement import each_sandbox, use
 
 from outrider.testing import Bash, Say
@@ -55,3 +56,26 @@ def test_gits_history_does_not_show_what_a_rule_denies(world, backend):
     assert all("FOUND open" in text for text in (*said[:3], said[5]))
     assert all("you may not read" in text for text in said[3:5])
     assert said[6] == "open.txt: eol: crlf"
+
+
+@each_sandbox
+@pytest.mark.parametrize("storage", [".git", "../elsewhere"])
+def test_a_repositorys_own_attributes_do_not_lift_a_rule(quick, backend, storage):
+    use(backend, quick.setenv)
+    quick.write({"conf/keys.php": "FOUND closed\n", "open.php": "FOUND open\n"})
+    quick.write({".gitattributes": "*.php diff=php", "more": "open.php theirs"})
+    quick.commit()
+    if storage != ".git":
+        quick.git("init", "-q", "--separate-git-dir", storage)
+    quick.git("config", "core.attributesFile", "more")
+    quick.write({f"{storage}/info/attributes": "open.php local"})
+    quick.configure("reading = {deny = ['conf/keys.php']}")
+    shown = ("git log -p | grep FOUND", "git -C conf grep FOUND HEAD -- :/")
+    others = ("git check-attr -a open.php | sort", f"cat {storage}/info/attributes")
+    quick.serve([*map(Bash, (*shown, *others)), Say("Done.")])
+    quick.run(no_check=True)
+    logged, searched, attributes, stored = (request.last for request in quick.requests[1:])
+    assert "FOUND closed" not in logged + searched
+    assert "FOUND open" in logged and "FOUND open" in searched
+    assert attributes == "open.php: diff: php\nopen.php: local: set\nopen.php: theirs: set"
+    assert stored == "open.php local"

@@ -13,7 +13,7 @@ from outrider.workspace.sandbox import bubblewrap, landlock, seatbelt, signing
 from outrider.workspace.sandbox.backend import backend
 from outrider.workspace.sandbox.caches import cache_variables
 from outrider.workspace.sandbox.git import shared_folder, worktree_storage
-from outrider.workspace.sandbox.history import git_options
+from outrider.workspace.sandbox.history import git_attributes, git_options
 from outrider.workspace.sandbox.home import NAME, stand_in
 from outrider.workspace.sandbox.network.gate import Gate
 from outrider.workspace.sandbox.options import extra_options, with_options
@@ -66,6 +66,7 @@ class Confinement:
             "git": str(git) if git and not (name == "landlock" and _within(git, opened)) else None,
             "scratch": scratch and str(scratch),
             "unreadable": [rule.pattern for rule in policy.unreadable],
+            "git_attributes": git_attributes(policy.unreadable),
             "spares": str(scratch) if ledger and any(_within(p, [_TMP]) for p in hidden) else None,
             "gate": self.gate.address if self.gate else None,
             "proxies": self.gate.proxy_ports if self.gate else [],
@@ -98,7 +99,7 @@ class Confinement:
             if "GNUPGHOME" in self.replaced and not self.gate:  # which would do so when needed
                 await signing.start("gpg-agent", policy.workspace)
         self.options = extra_options(scratch, cache, policy, ours)
-        if policy.unreadable:
+        if policy.unreadable and backend() == "seatbelt":
             self.options |= await asyncio.to_thread(git_options, policy.unreadable, scratch)
         self.env = with_options(self.env | self.replaced | cache_variables(cache), self.options)
 

@@ -14,10 +14,15 @@ from outrider.base.atomic import replace_file
 from outrider.workspace.sandbox.policy import Unreadable
 
 
-def git_options(rules: Sequence[Unreadable], scratch: Path) -> dict[str, str]:
+def git_attributes(rules: Sequence[Unreadable]) -> str:
     # The last line that matches wins, and one rule's exception must not lift another rule.
     ours = sorted((rule.attributes for rule in rules), key=lambda lines: "!diff" not in lines)
-    text = b"\n".join([_their_attributes(), *map(os.fsencode, ours)])
+    return "\n".join(ours)
+
+
+def git_options(rules: Sequence[Unreadable], scratch: Path) -> dict[str, str]:
+    """For macOS, which has no guard to hand git the lines. A `.gitattributes` outranks this."""
+    text = b"\n".join([_their_attributes(), os.fsencode(git_attributes(rules))])
     file = scratch / f".gitattributes-{hashlib.sha256(text).hexdigest()[:12]}"
     replace_file(file, text)
     quoted = str(file).replace("'", r"'\''")

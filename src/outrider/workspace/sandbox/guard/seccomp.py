@@ -109,7 +109,8 @@ class Waiting:
 
     def status(self, field: str) -> str:
         with open(f"/proc/{self.thread}/status", "rb") as file:
-            return file.read().partition(f"\n{field}:".encode())[2].split()[0].decode()
+            lines = b"\n" + file.read()
+        return os.fsdecode(lines.partition(f"\n{field}:".encode())[2].split()[0])
 
     def borrow(self, descriptor: int) -> int:
         """Our own descriptor for one of the caller's."""

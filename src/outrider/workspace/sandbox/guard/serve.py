@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         git: str | None
         scratch: str | None
         unreadable: list[str]  # regular expressions for paths
+        git_attributes: str  # the same, as lines for git
         spares: str | None  # the folder for `Places.keep_spares`, if they are needed
         gate: str | None  # these two as for `Sockets`; without a gate the network is open
         proxies: list[int]
@@ -42,7 +43,9 @@ class Guard:
         if orders["unreadable"]:
             from . import reading
 
-            self._reading = reading.Reading(orders["unreadable"], self._places)
+            self._reading = reading.Reading(
+                orders["unreadable"], orders["git_attributes"], self._places
+            )
             self._rules, self._opening = reading.added_to(self._rules), self._reading.CALLS
         if ruleset is not None:  # under bubblewrap we own the namespace, and can look anyway
             self._rules = self._rules | seccomp.STAY_VISIBLE
@@ -84,8 +87,8 @@ class Guard:
                 self._on_socket(call)
 
     def _on_open(self, call: Waiting) -> int | None:
-        refusal = self._reading.answer(call)
-        return refusal or (self._on_file(call) if entries.is_writing(call) else None)
+        result = self._reading.answer(call)
+        return self._on_file(call) if result is None and entries.is_writing(call) else result
 
     def _on_file(self, call: Waiting) -> int | None:
         result = entries.answer(call, self._places) if call.number in self._entries else None
