@@ -22,7 +22,7 @@ from outrider.workspace.redact import redact
 from outrider.workspace.snapshots.losses import Losses
 from outrider.workspace.snapshots.recording import Recording
 from outrider.workspace.snapshots.store import Kept
-from outrider.workspace.undo import tidy
+from outrider.workspace.snapshots.tidying import tidy
 
 if TYPE_CHECKING:
     from outrider.core.session import Session

@@ -2,8 +2,6 @@
 
 import asyncio
 import contextlib
-import shutil
-import time
 from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
@@ -21,7 +19,6 @@ from outrider.workspace.snapshots.store import Snapshots
 
 Direction = Literal["undo", "redo"]
 _LINES = 200
-_DISPLACED_SECONDS = 30 * 24 * 3600
 
 
 class Point(msgspec.Struct):
@@ -298,19 +295,3 @@ class Timeline:
                 else:
                     self._log.drop(id)
         return done
-
-
-async def tidy(log: ChangeRecords, snapshots: Snapshots) -> None:
-    """Once a day, drop the snapshots that no recent turn needs, here and in forsaken folders."""
-    with contextlib.suppress(OutriderError, OSError):  # tomorrow will do
-        if snapshots.claim_tidying():
-            await snapshots.prune(log.trim(snapshots.workspace))
-            for workspace in await asyncio.to_thread(snapshots.drop_forsaken):
-                log.forget(workspace)
-            await asyncio.to_thread(_drop_displaced)
-
-
-def _drop_displaced() -> None:
-    for folder in (home() / "displaced").glob("*"):
-        if time.time() - folder.stat().st_mtime > _DISPLACED_SECONDS:
-            shutil.rmtree(folder)

@@ -14,6 +14,7 @@ from outrider.workspace.snapshots.capture import Limits
 from outrider.workspace.snapshots.records import ChangeRecord, Details
 from outrider.workspace.snapshots.reversal import Reversal, Reversed
 from outrider.workspace.snapshots.store import Snapshots
+from outrider.workspace.snapshots.tidying import claim_tidying, drop_forsaken
 
 
 @pytest.fixture
@@ -352,8 +353,8 @@ async def test_only_forsaken_workspaces_lose_their_snapshots(work, snapshots):
     (work / "gone").rmdir()
     (work / "unplugged").rmdir()
     await snapshots.take()
-    assert snapshots.claim_tidying() and not snapshots.claim_tidying()
-    assert {path.name for path in snapshots.drop_forsaken()} == {"gone", "abandoned"}
+    assert claim_tidying(snapshots) and not claim_tidying(snapshots)
+    assert {path.name for path in drop_forsaken(work.parent / "store")} == {"gone", "abandoned"}
     assert len(list(work.parent.glob("store/*"))) == 3
 
 

@@ -14,7 +14,8 @@ from outrider.features.delegation.pool import Delegates
 from outrider.features.delegation.recorded import Recorded
 from outrider.workspace.redact import redact
 from outrider.workspace.snapshots.recording import Recording
-from outrider.workspace.undo import snapshots_of, tidy
+from outrider.workspace.snapshots.tidying import tidy
+from outrider.workspace.undo import snapshots_of
 
 
 class Delegated(Result, kw_only=True):

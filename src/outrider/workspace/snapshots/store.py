@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from outrider.base.errors import OutriderError
-from outrider.base.locks import try_lock
 from outrider.base.paths import home
 from outrider.workspace.editing.change import Change
 from outrider.workspace.sandbox.policy import real
@@ -41,8 +40,7 @@ from outrider.workspace.snapshots.restore import RestorePlan, Wish, mode_of, pla
 from outrider.workspace.snapshots.seed import seed
 
 _REFUSAL_SECONDS = 600  # how long a workspace found too large is not measured again
-_DAY = 24 * 3600
-_UNUSED_DAYS = 30
+DAY = 24 * 3600
 _ABSENT = "//"  # in a note, before a left-out name that `widened` found free
 
 
@@ -67,10 +65,11 @@ class Snapshots:
         self.workspace = workspace.resolve()
         self._limits = limits or Limits()
         key = hashlib.sha256(os.fsencode(self.workspace)).hexdigest()[:20]
-        self._repository = Repository(self.workspace, store.resolve() / key)
+        self.folder = store.resolve() / key
+        self._repository = Repository(self.workspace, self.folder)
         self._private = [
             f"{folder.relative_to(self.workspace)}/"
-            for folder in (home().resolve(), store.resolve(), self._repository.folder)
+            for folder in (home().resolve(), store.resolve(), self.folder)
             if self.workspace in folder.parents
         ]
         self._capture = Indexer(self._repository, self._private, self._limits)
@@ -178,7 +177,7 @@ class Snapshots:
         """Writes a snapshot's files into an empty folder, with the large ones that are kept."""
         async with self._repository.locked():
             self._require(tree)
-            git, scratch = self._repository.git, self._repository.folder / "scratch"
+            git, scratch = self._repository.git, self.folder / "scratch"
             await git("read-tree", tree, index=scratch)
             await git("checkout-index", "-a", f"--prefix={folder.absolute()}/", index=scratch)
             for line in split(await git("ls-files", "-s", "-z", index=scratch)):
@@ -272,7 +271,7 @@ class Snapshots:
 
     def discard(self) -> None:
         """Deletes them all, as their workspace is being deleted."""
-        shutil.rmtree(self._repository.folder, ignore_errors=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     async def diff(self, a: str, b: str) -> dict[str, tuple[TreeEntry, TreeEntry]]:
         """By relative name."""
@@ -330,37 +329,16 @@ class Snapshots:
         async with self._repository.locked():
             return modes.load(self._repository, tree)
 
-    def claim_tidying(self) -> bool:
-        """True once a day, for whichever process asks first."""
-        stamp = self._repository.folder / "tidied"
-        if stamp.exists() and time.time() - stamp.stat().st_mtime < _DAY:
-            return False
-        stamp.touch()
-        return True
-
-    def drop_forsaken(self) -> list[Path]:
-        """Deletes the snapshots of workspaces that are gone or long unused, and names those."""
-        dropped = []
-        for folder in self._repository.folder.parent.iterdir():
-            with contextlib.suppress(OSError), (folder / "mutex").open() as mutex:
-                workspace = Path(os.fsdecode((folder / "workspace").read_bytes()))
-                days = (time.time() - os.fstat(mutex.fileno()).st_mtime) / _DAY
-                # A missing one gets a day, as its disk may only be unplugged.
-                if days > (_UNUSED_DAYS if workspace.is_dir() else 1) and try_lock(mutex.fileno()):
-                    shutil.rmtree(folder)
-                    dropped.append(workspace)
-        return dropped
-
-    async def prune(self, keep: Iterable[str], grace_seconds: float = _DAY) -> None:
+    async def prune(self, keep: Iterable[str], grace_seconds: float = DAY) -> None:
         """Drops all other snapshots, except recent ones, which another process may be using."""
         kept = set(keep)
         async with self._repository.locked():
-            notes = list((self._repository.folder / "notes").iterdir())
+            notes = list((self.folder / "notes").iterdir())
             cutoff = time.time() - grace_seconds
             old = {n for n in notes if n.name not in kept and n.stat().st_mtime <= cutoff}
             for note in old:
                 note.unlink()
-                (self._repository.folder / "modes" / note.name).unlink(missing_ok=True)
+                (self.folder / "modes" / note.name).unlink(missing_ok=True)
             left = [note.name for note in notes if note not in old]
             if old:
                 await self._repository.keep_only(left)
@@ -385,7 +363,7 @@ class Snapshots:
         return name if is_plain(name) and not covered(name, self._private) else None
 
     def _has(self, tree: str) -> bool:
-        return tree.isalnum() and (self._repository.folder / "notes" / tree).exists()
+        return tree.isalnum() and (self.folder / "notes" / tree).exists()
 
     def _require(self, *trees: str) -> None:
         for tree in trees:
@@ -401,4 +379,4 @@ class Snapshots:
 
     def _note(self, tree: str, ignored: set[str]) -> None:
         self._repository.add_to_list(f"notes/{tree}", ignored)
-        (self._repository.folder / "notes" / tree).touch()
+        (self.folder / "notes" / tree).touch()
